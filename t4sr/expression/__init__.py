@@ -1,0 +1,1 @@
+"""Formulas: the operator table, prefix and normal forms, compiled evaluation, parsing and printing."""

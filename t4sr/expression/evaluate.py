@@ -1,0 +1,179 @@
+"""Values and derivatives of a formula, over blocks of rows. One interpreter serves every formula."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from t4sr.arrays import BoolArray, FloatArray, IntArray
+from t4sr.compiled import compiled, elementwise, inner
+from t4sr.expression.formula import Formula
+from t4sr.expression.operators import (
+    ADD,
+    ARITY,
+    CONSTANT,
+    MUL,
+    OPERATORS,
+    POW,
+    VARIABLE,
+    Operator,
+    power_and_slopes,
+)
+
+BLOCK = 64  # rows evaluated together: all of a formula's values stay in the first-level cache
+
+
+class Tape(NamedTuple):
+    """What one pass over a block of rows leaves behind, for each node."""
+
+    value: FloatArray  # [node, row]
+    slope: FloatArray  # [node, row] the derivative of the node's parent by the node
+    influence: FloatArray  # [node, row] the derivative of the whole formula by the node
+    end: IntArray  # where the node's subtree stops; a second operand starts at end[node + 1]
+    live: BoolArray  # whether the node depends on a fitted constant
+
+
+def _dispatcher(operators: Sequence[Operator]) -> Callable[[int, FloatArray, FloatArray, int], None]:
+    """Compiles the table's one-argument operators into a chain of tests, each with a vectorised loop."""
+    if not operators:
+        return elementwise(lambda token, value, slope, node: None)
+    first, others = operators[0], _dispatcher(operators[1:])
+    assert first.value_and_slope is not None
+    own_token, value_and_slope = first.token, elementwise(first.value_and_slope)
+
+    def apply(token: int, value: FloatArray, slope: FloatArray, node: int) -> None:
+        if token != own_token:
+            others(token, value, slope, node)
+            return
+        operand, result, derivative = value[node + 1], value[node], slope[node + 1]
+        for row in range(len(result)):
+            result[row], derivative[row] = value_and_slope(operand[row])
+
+    apply.__qualname__ = f"apply_{first.name}"
+    return inner(apply)
+
+
+_apply_unary = _dispatcher([operator for operator in OPERATORS if operator.arity == 1])
+
+
+@compiled
+def new_tape(size: int) -> Tape:
+    rows = np.empty((3, size, BLOCK))
+    return Tape(rows[0], rows[1], rows[2], np.empty(size, np.int64), np.empty(size, np.bool_))
+
+
+@inner
+def link(tokens: IntArray, tape: Tape, all_live: bool) -> None:
+    """Prepares the tape for a formula."""
+    end, live = tape.end, tape.live
+    for node in range(len(tokens) - 1, -1, -1):
+        end[node], live[node] = node + 1, all_live or tokens[node] == CONSTANT
+        for _ in range(ARITY[tokens[node]]):
+            live[node] |= live[end[node]]
+            end[node] = end[end[node]]
+
+
+@inner
+def forward(tokens: IntArray, values: FloatArray, columns: FloatArray, start: int, tape: Tape, fresh: bool) -> None:
+    """Evaluates the block of rows at `start`. Unless `fresh`, nodes without a constant keep their last values."""
+    value, slope = tape.value, tape.slope
+    for node in range(len(tokens) - 1, -1, -1):
+        if not (fresh or tape.live[node]):
+            continue
+        token, result = tokens[node], value[node]
+        if ARITY[token] == 2:
+            second = tape.end[node + 1]
+            a, b = value[node + 1], value[second]
+            if token == MUL:
+                for row in range(len(result)):
+                    result[row] = a[row] * b[row]
+            elif token == ADD:
+                for row in range(len(result)):
+                    result[row] = a[row] + b[row]
+            elif token == POW:
+                by_a, by_b = slope[node + 1], slope[second]
+                for row in range(len(result)):
+                    result[row], by_a[row], by_b[row] = power_and_slopes(a[row], b[row])
+        elif ARITY[token] == 1:
+            _apply_unary(token, value, slope, node)
+        elif token == VARIABLE:
+            column = columns[int(values[node]), start:]
+            for row in range(len(result)):
+                result[row] = column[row]
+        else:
+            same = values[node]
+            for row in range(len(result)):
+                result[row] = same
+
+
+@inner
+def backward(tokens: IntArray, tape: Tape) -> None:
+    """Carries `influence[0]`, which the caller sets, down to every live node."""
+    for node in range(len(tokens)):
+        token, above, operand = tokens[node], tape.influence[node], node + 1
+        for position in range(ARITY[token]):
+            if tape.live[operand]:
+                below = tape.influence[operand]
+                if token == ADD:
+                    for row in range(len(below)):
+                        below[row] = above[row]
+                else:
+                    sibling = tape.end[operand] if position == 0 else node + 1
+                    factor = tape.value[sibling] if token == MUL else tape.slope[operand]
+                    for row in range(len(below)):
+                        below[row] = above[row] * factor[row]
+            operand = tape.end[operand]
+
+
+@compiled
+def _sweep(tokens: IntArray, values: FloatArray, columns: FloatArray, value: FloatArray, influence: FloatArray) -> None:
+    """Fills as many nodes' rows of `value` and `influence` as each has."""
+    tape = new_tape(len(tokens))
+    link(tokens, tape, len(influence) > 0)
+    for start in range(0, columns.shape[1], BLOCK):
+        forward(tokens, values, columns, start, tape, np.True_)
+        for row in range(BLOCK):
+            tape.influence[0, row] = 1.0
+        backward(tokens, tape)
+        for source, output in ((tape.value, value), (tape.influence, influence)):
+            for node in range(len(output)):
+                destination = output[node, start:]
+                for row in range(BLOCK):
+                    destination[row] = source[node, row]
+
+
+def as_columns(inputs: FloatArray) -> FloatArray:
+    """Rows [n, k] as the interpreter reads them: [k, n], filled up to whole blocks with copies of the last row."""
+    columns = np.empty((inputs.shape[1], -(-len(inputs) // BLOCK) * BLOCK))
+    columns[:, : len(inputs)] = inputs.T
+    columns[:, len(inputs) :] = inputs[-1:].T
+    return columns
+
+
+def evaluate_columns(formula: Formula, columns: FloatArray) -> FloatArray:
+    value = np.empty((1, columns.shape[1]))
+    _sweep(formula.tokens, formula.values, columns, value, value[:0])
+    return value[0]
+
+
+def evaluate(formula: Formula, inputs: FloatArray) -> FloatArray:
+    """The formula at each row of `inputs`: NaN or infinite outside its domain."""
+    return evaluate_columns(formula, as_columns(inputs))[: len(inputs)]
+
+
+def trace(formula: Formula, columns: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Each node's value, and the derivative of the formula by that value: both [node, row]."""
+    value, influence = np.empty((2, formula.size, columns.shape[1]))
+    _sweep(formula.tokens, formula.values, columns, value, influence)
+    return value, influence
+
+
+def value_and_jacobian(formula: Formula, inputs: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The formula at each row, and its derivatives [row, constant]."""
+    values, jacobians = [], []
+    for start in range(0, len(inputs), 256 * BLOCK):
+        rows = inputs[start : start + 256 * BLOCK]
+        value, influence = trace(formula, as_columns(rows))
+        values.append(value[0, : len(rows)].copy())
+        jacobians.append(influence[formula.tokens == CONSTANT, : len(rows)].T)
+    return np.concatenate(values), np.concatenate(jacobians)

@@ -1,0 +1,111 @@
+"""Other spellings of a formula. Each is the same function, but may be shorter, or nearer to the next edit."""
+
+import math
+from collections.abc import Iterator
+from itertools import combinations
+
+from t4sr.expression import algebra
+from t4sr.expression.algebra import GROUP, Base, Free, Sum, Term, add, is_fixed_at, is_whole, multiply, power, product
+from t4sr.expression.operators import COS, LOG, SIN, VARIABLE
+
+
+def _spread(terms: Sum, factor: Sum) -> Sum:
+    return add(*[multiply((term,), factor) for term in terms])
+
+
+def _without(terms: Sum, *positions: int) -> Sum:
+    return tuple(term for position, term in enumerate(terms) if position not in positions)
+
+
+def _gathered(terms: Sum) -> Iterator[Sum]:
+    """x*(a + b) + c for a*x + b*x + c."""
+    for identity in dict.fromkeys(base.identity for term in terms for base, _ in term.factors):
+        sharing = [i for i, term in enumerate(terms) if any(base.identity == identity for base, _ in term.factors)]
+        if 1 < len(sharing) < len(terms):
+            yield add(algebra.factored(tuple(terms[i] for i in sharing)), _without(terms, *sharing))
+
+
+def _divided_through(terms: Sum) -> Iterator[Sum]:
+    """x*(1 + y/x) for x + y, and (x + y)/x for 1 + y/x."""
+    choices = [[pair] for term in terms for pair in term.factors] + [list(t.factors) for t in terms if t.factors[1:]]
+    for factors in choices:
+        if all(type(exponent) is not Free for _, exponent in factors):
+            divisor = product(1.0, factors)
+            yield multiply(divisor, _spread(terms, power(divisor, -1.0)))
+
+
+def _completed_squares(terms: Sum) -> Iterator[Sum]:
+    """a*(u + k*v)**2 - a*k**2*v**2 for a*u**2 + b*u*v. The last part may cancel a third term."""
+    for i, square in enumerate(terms):
+        if square.factors and all(is_whole(exponent) and exponent % 2 == 0 for _, exponent in square.factors):
+            u = product(1.0, [(base, exponent / 2) for base, exponent in square.factors])
+            for j, mixed in enumerate(terms):
+                v = multiply((mixed,), algebra.scaled(power(u, -1.0), 0.5 / square.coefficient))
+                if j != i and len(v) == 1 and len(v[0].factors) < len(mixed.factors):
+                    parts = [algebra.scaled(power(add(u, v), 2.0), square.coefficient)]
+                    yield add(*parts, algebra.scaled(power(v, 2.0), -square.coefficient), _without(terms, i, j))
+
+
+def _joined_logarithms(terms: Sum) -> Iterator[Sum]:
+    """a*log(x*y**k) for a*log(x) + b*log(y), where b/a is nearly the whole number k."""
+    logs = [(i, t) for i, t in enumerate(terms) if [(b.token, e) for b, e in t.factors] == [(LOG, 1)]]
+    for (i, first), (j, second) in combinations(logs, 2):
+        ratio = second.coefficient / first.coefficient
+        if 0.5 < abs(ratio) < 4.5 and abs(ratio - round(ratio)) < 0.05:
+            inside = multiply(first.factors[0][0].argument, power(second.factors[0][0].argument, float(round(ratio))))
+            yield add(algebra.scaled(algebra.function(LOG, inside), first.coefficient), _without(terms, i, j))
+
+
+def _respelled_factors(base: Base, exponent: float) -> Iterator[Sum]:
+    """Other spellings of base**exponent by the identities of its function."""
+    argument = base.argument
+    if base.token == LOG:
+        coefficient, factors = algebra.as_term(argument)
+        if coefficient > 0 and not is_fixed_at(coefficient, 1):
+            split = add(algebra.function(LOG, product(1.0, factors)), algebra.scalar(Free(math.log(coefficient))))
+            yield power(split, exponent)
+    elif base.token in (SIN, COS) and is_whole(exponent) and exponent % 2 == 0:
+        sign = -1.0 if base.token == SIN else 1.0
+        doubled = algebra.scaled(algebra.function(COS, algebra.scaled(argument, 2.0)), sign / 2)
+        yield power(add(algebra.scalar(0.5), doubled), exponent / 2)
+        other = power(algebra.function(SIN + COS - base.token, argument), 2.0)
+        yield power(add(algebra.scalar(1.0), algebra.scaled(other, -1.0)), exponent / 2)
+    elif base.token == COS:
+        for token, sign in ((SIN, -1.0), (COS, 1.0)):
+            half = power(algebra.function(token, algebra.scaled(argument, 0.5)), 2.0)
+            yield power(add(algebra.scalar(-sign), algebra.scaled(half, 2 * sign)), exponent)
+    elif base.token == GROUP and is_fixed_at(exponent, 2) and len(argument) < 4:
+        yield add(*[_spread(argument, (term,)) for term in argument])
+
+
+def _respelled_terms(term: Term) -> Iterator[Sum]:
+    for position, (base, exponent) in enumerate(term.factors):
+        if base.token == VARIABLE:
+            continue
+        rest = (Term(term.coefficient, term.factors[:position] + term.factors[position + 1 :]),)
+        if base.token == GROUP and is_fixed_at(exponent, 1):
+            yield _spread(base.argument, rest)
+        for factor in _respelled_factors(base, exponent):
+            yield multiply(rest, factor)
+        for argument in _respellings(base.argument):
+            yield multiply(rest, power(algebra.rebuilt(base, argument), exponent))
+
+
+def _respellings(terms: Sum) -> Iterator[Sum]:
+    if len(terms) > 1:
+        for rule in (_gathered, _divided_through, _completed_squares, _joined_logarithms):
+            yield from rule(terms)
+    for position, term in enumerate(terms):
+        for spelling in _respelled_terms(term):
+            yield add(spelling, _without(terms, position))
+
+
+def respellings(terms: Sum) -> list[Sum]:
+    """The formulas that one identity, applied anywhere, makes of this one; up to the first that overflows."""
+    found = []
+    try:
+        for spelling in _respellings(terms):
+            found.append(algebra.factored(spelling))
+    except (ArithmeticError, ValueError):
+        pass
+    return found

@@ -1,0 +1,61 @@
+"""Formulas as SymPy expressions."""
+
+from collections.abc import Callable, Sequence
+
+import sympy
+
+from t4sr.expression.formula import Formula
+from t4sr.expression.numbers import recognised
+from t4sr.expression.operators import ADD, BY_TOKEN, CONSTANT, EXP, MUL, NEG, POW, VARIABLE
+
+_UNITS = {"pi": sympy.pi, "sqrt": sympy.sqrt}
+
+
+def full_precision(value: float) -> sympy.Expr:
+    return sympy.Float(repr(float(value)), 17)
+
+
+def exact_number(value: float) -> sympy.Expr:
+    if value % 1 == 0 and abs(value) < 1e6:
+        return sympy.Integer(int(value))
+    if simple := recognised(value):
+        return sympy.Rational(simple.numerator, simple.denominator) * sympy.sympify(simple.unit, _UNITS)  # our own text
+    return full_precision(value)
+
+
+def _exp(argument: sympy.Expr) -> sympy.Expr:
+    """b**g for exp(g*log(b)), which is how the normal form holds a variable exponent."""
+    powers, rest = [], []
+    for term in sympy.Add.make_args(argument):
+        logs = [factor for factor in sympy.Mul.make_args(term) if isinstance(factor, sympy.log)]
+        if len(logs) == 1:
+            powers.append(logs[0].args[0] ** (term / logs[0]))
+        else:
+            rest.append(term)
+    return sympy.Mul(*powers) * sympy.exp(sympy.Add(*rest), evaluate=not any(term.is_Float for term in rest))
+
+
+def _branch(token: int, *operands: sympy.Expr) -> sympy.Expr:
+    operator = BY_TOKEN[token]
+    if token == EXP:
+        return _exp(*operands)
+    if operator.function:
+        return getattr(sympy, operator.function)(*operands)
+    if operator.exponent:
+        return operands[0] ** sympy.Rational(operator.exponent)
+    return {ADD: sympy.Add, MUL: sympy.Mul, POW: sympy.Pow, NEG: lambda a: -a}[token](*operands)
+
+
+def to_sympy(
+    formula: Formula, symbols: Sequence[sympy.Expr], fitted: Callable[[float], sympy.Expr] = full_precision
+) -> sympy.Expr:
+    """`fitted` writes the fitted constants; it is called from the last one to the first."""
+
+    def leaf(token: int, value: float) -> sympy.Expr:
+        return symbols[int(value)] if token == VARIABLE else fitted(value) if token == CONSTANT else exact_number(value)
+
+    return formula.fold(leaf, _branch)
+
+
+def numbered_symbols(count: int) -> list[sympy.Symbol]:
+    return [sympy.Symbol(f"x{column + 1}") for column in range(count)]
