@@ -1,0 +1,134 @@
+"""Weight files, which say what model they hold: safetensors, and `.pdparams` of ours or of PaddleScience's."""
+
+import hashlib
+import io
+import json
+import pickle
+import urllib.request
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from t4sr.expression.operators import VOCABULARY
+from t4sr.files import PathLike, replacing
+
+FORMAT = 1
+BUNDLED = Path(__file__).with_name("bundled.safetensors")
+MAX_BYTES = 2**31
+DESCRIPTION_KEY = "t4sr"
+PAPER_VOCABULARY = VOCABULARY[2:20]
+_HARMLESS = {
+    ("collections", "OrderedDict"),
+    ("numpy", "dtype"),
+    ("numpy", "ndarray"),
+    ("numpy.core.multiarray", "_reconstruct"),
+    ("numpy.core.multiarray", "scalar"),
+    ("numpy._core.multiarray", "_reconstruct"),
+    ("numpy._core.multiarray", "scalar"),
+}
+
+Weights = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Description:
+    model: str  # "paper" or "compact"
+    arguments: dict[str, Any]  # of the model's class
+    rows: int  # of a table that the model is shown
+    vocabulary: list[str] = field(default_factory=lambda: list(VOCABULARY[2:]))  # the words after padding and SOS
+    var_type: str = "normal"
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT, **asdict(self)})
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Description":
+        fields = json.loads(text)
+        if fields.pop("format") > FORMAT:
+            raise ValueError("it is in a newer format than this release reads")
+        return cls(**fields)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    source: str
+    description: Description
+    weights: Weights
+    digest: str  # of the file
+
+
+class _ArraysOnly(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) not in _HARMLESS:
+            raise pickle.UnpicklingError(f"it refers to {module}.{name}, and only arrays are allowed")
+        return super().find_class(module, name)
+
+
+def unpickle_arrays(data: bytes) -> dict[str, Any]:
+    """What `paddle.save` wrote, without the power to run code that `paddle.load` gives a file."""
+    contents = dict(_ArraysOnly(io.BytesIO(data)).load())
+    contents.pop("StructuredToParameterName@@", None)
+    return contents
+
+
+def _describe_paddlescience(weights: Weights, heads: int) -> Description:
+    """Its files hold no description. All but the number of heads shows in the shapes."""
+    vocab_size, d_model = weights["decoder.token_embeddings.embed.weight"].shape
+    encoder, decoder = (
+        len({name.split(".")[2] for name in weights if name.startswith(f"{part}.layers.")})
+        for part in ("encoder", "decoder")
+    )
+    columns = len(weights["encoder.layers.0.mlp.layers.0.weight"]) // d_model
+    sizes = {"num_var_max": columns, "vocab_size": vocab_size, "seq_length": 30, "d_model": d_model, "heads": heads}
+    arguments = sizes | {"num_layers_enc": encoder, "num_layers_dec": decoder}
+    return Description("paper", arguments, 50, list(VOCABULARY[2:vocab_size]), "both" if columns == 14 else "normal")
+
+
+def _fetch(source: str) -> bytes:
+    is_url = source.startswith(("http://", "https://", "file://"))
+    try:
+        with urllib.request.urlopen(source, timeout=30) if is_url else Path(source).expanduser().open("rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        kind = FileNotFoundError if isinstance(error, FileNotFoundError) else OSError
+        raise kind(f"cannot get the weights {source}: {error.strerror or error}") from None
+    if len(data) > MAX_BYTES:
+        raise ValueError(f"the weights {source} are larger than the limit of {MAX_BYTES >> 30} GiB")
+    return data
+
+
+def read_checkpoint(source: PathLike | None = None, heads: int = 4) -> Checkpoint:
+    """Reads a file or a URL; by default, the bundled weights. `heads` is for PaddleScience's files only."""
+    name = str(source or BUNDLED)
+    if not Path(name).suffix and Path(f"{name}.pdparams").is_file():  # as PaddleScience allows
+        name += ".pdparams"
+    data = _fetch(name)
+    try:
+        if data[8:9] == b"{":
+            weights = safetensors.numpy.load(data)
+            header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+            text = header["__metadata__"][DESCRIPTION_KEY]
+        else:
+            weights = unpickle_arrays(data)
+            text = weights.pop(DESCRIPTION_KEY, np.zeros(0)).tobytes()
+        weights = {key: np.asarray(value, np.float32) for key, value in weights.items()}
+        description = Description.from_json(text) if text else _describe_paddlescience(weights, heads)
+    except KeyError as error:
+        raise ValueError(f"cannot read the weights {name}: the key {error} is missing") from None
+    except Exception as error:  # damaged pickles raise nearly anything
+        raise ValueError(f"cannot read the weights {name}, which are damaged or of another kind: {error}") from None
+    return Checkpoint(name, description, weights, hashlib.sha256(data).hexdigest())
+
+
+def write_checkpoint(path: Path, description: Description, weights: Weights) -> None:
+    """The suffix chooses between safetensors and a `.pdparams` file that `paddle.load` also reads."""
+    with replacing(path) as draft:
+        if path.suffix == ".safetensors":
+            draft.write_bytes(safetensors.numpy.save(weights, {DESCRIPTION_KEY: description.to_json()}))
+        else:
+            text = np.frombuffer(description.to_json().encode(), np.uint8)
+            draft.write_bytes(pickle.dumps({**weights, DESCRIPTION_KEY: text}, protocol=4))

@@ -1,0 +1,86 @@
+"""Builds a checkpoint's network on Paddle, and runs it."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from t4sr.arrays import FloatArray, IntArray
+from t4sr.expression.formula import complete_length
+from t4sr.network.attention import empty_cache
+from t4sr.network.backend import nn, paddle
+from t4sr.network.checkpoint import Checkpoint, Description, read_checkpoint
+from t4sr.network.compact import CompactTransformer
+from t4sr.network.models import CompactModel, Model, PaperModel, batch_features, shared_ids
+from t4sr.network.paper import Transformer
+
+
+def new_network(description: Description) -> nn.Layer:
+    if description.model == "compact":
+        return CompactTransformer(**description.arguments)
+    return Transformer(**{"input_keys": ("input", "target_seq"), "output_keys": ("output",), **description.arguments})
+
+
+def set_weights(network: nn.Layer, checkpoint: Checkpoint) -> None:
+    """Unlike Paddle's own loading, this takes the weights whole or not at all."""
+    shapes, weights = {name: tuple(value.shape) for name, value in network.state_dict().items()}, checkpoint.weights
+    faults = [f"the key {name} is missing" for name in shapes if name not in weights]
+    for name, value in weights.items():
+        if name not in shapes:
+            faults.append(f"the key {name} is extra")
+        elif value.shape != shapes[name]:
+            faults.append(f"{name} has the shape {list(value.shape)} instead of {list(shapes[name])}")
+        elif not np.isfinite(value).all():
+            faults.append(f"{name} holds NaN or infinite values")
+    if faults:
+        others = f", and {len(faults) - 1} more such faults" * (len(faults) > 1)
+        raise ValueError(f"the weights {checkpoint.source} do not fit the model: {faults[0]}{others}")
+    network.set_state_dict(weights)
+
+
+def load_network(checkpoint: Checkpoint) -> nn.Layer:
+    with paddle.utils.unique_name.guard("loaded_"):  # an optimizer's saved state depends on the numbering of layers
+        network = new_network(checkpoint.description)
+    set_weights(network, checkpoint)
+    network.eval()
+    return network
+
+
+class EagerStepper:
+    def __init__(self, network: CompactTransformer, rows: int) -> None:
+        self.network, self.rows = network, rows
+
+    def start(self, tables: list[FloatArray]) -> Any:
+        with paddle.no_grad():
+            memory = self.network.encode(*map(paddle.to_tensor, batch_features(tables, self.rows)))
+            return memory, empty_cache(memory)
+
+    def advance(self, state: Any, parents: IntArray, tokens: IntArray, position: int) -> tuple[NDArray[Any], Any]:
+        memory, cache = state
+        with paddle.no_grad():
+            if not np.array_equal(parents, np.arange(cache[0].shape[0])):
+                order = paddle.to_tensor(parents)
+                cache = [paddle.gather(part, order) for part in cache]
+            logits, *cache = self.network.step(paddle.to_tensor(tokens), paddle.to_tensor([position]), memory, cache)
+        return logits.numpy(), (memory, cache)
+
+
+def as_model(network: nn.Layer, description: Description) -> Model:
+    if description.model == "compact":
+        return CompactModel(EagerStepper(network, description.rows))
+    words = shared_ids(description)
+
+    def is_complete(ids: IntArray) -> bool:
+        return complete_length(words[ids[ids > 0]].tolist()) is not None
+
+    return PaperModel(description, lambda cells: network.decode_process(cells, is_complete).numpy())
+
+
+def load_model(checkpoint: Checkpoint) -> Model:
+    return as_model(load_network(checkpoint), checkpoint.description)
+
+
+@cache
+def bundled_model() -> Model:
+    return load_model(read_checkpoint())

@@ -1,0 +1,1 @@
+"""Random formulas and their tables, by the paper's recipe. Nothing here imports Paddle."""
