@@ -1,0 +1,67 @@
+"""What a move is, and what it is given."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from t4sr.arrays import FloatArray
+from t4sr.expression.evaluate import trace
+from t4sr.expression.formula import Formula, variable
+from t4sr.search.anatomy import Anatomy
+from t4sr.search.batch import Batch
+from t4sr.search.problem import Candidate, Problem
+
+
+class Proposer(Protocol):
+    """A network, run eagerly or from exported graphs."""
+
+    @property
+    def max_inputs(self) -> int: ...
+
+    def propose(self, table: FloatArray, count: int, rng: np.random.Generator) -> list[Formula]:
+        """Formulas, with starting constants, for shuffled rows of y, x1..xk in which each column is of order one."""
+
+
+@dataclass
+class Context:
+    problem: Problem
+    proposer: Proposer
+    rng: np.random.Generator
+    parent: Candidate
+    visit: int  # how many times the move has had this parent before
+    turn: int  # how many times the move has run before
+    relevance: FloatArray  # of each useful column
+
+    @cached_property
+    def parts(self) -> Anatomy:
+        return Anatomy(self.parent.formula)
+
+    @cached_property
+    def traced(self) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """Each [node, row] on the confirming rows: the value, the value wanted, and the residual's slope by it."""
+        many, noise = self.problem.many, self.problem.noise
+        values, influence = trace(self.parent.formula, many.columns)
+        slopes = np.abs(influence) * many.weight / noise.size_at(many.y)
+        wanted = self.parts.wanted(values, many.y)
+        return values[:, : many.rows], wanted[:, : many.rows], np.nan_to_num(slopes[:, : many.rows], posinf=0.0)
+
+    def columns(self, most: int = 10) -> list[int]:
+        """Up to `most` columns worth trying: the parent's own, then others drawn by their relevance."""
+        useful = np.array(self.problem.useful, int)
+        merit = np.log(self.relevance) + 0.5 * self.rng.gumbel(size=len(useful))
+        merit += 2.0 * np.isin(useful, self.parent.formula.columns)
+        return sorted(useful[np.argsort(-merit)[:most]].tolist())
+
+    def variables(self, most: int = 10) -> list[Formula]:
+        return [variable(column) for column in self.columns(most)]
+
+    def some(self, items: list, most: int) -> list:
+        """All of them, or a random choice of `most`."""
+        return items if len(items) <= most else [items[i] for i in np.sort(self.rng.permutation(len(items))[:most])]
+
+
+#: A move makes formulas, in the user's units and with starting constants. The search fits them and keeps the best.
+Move = Callable[[Context], Iterator[Batch]]

@@ -1,0 +1,180 @@
+"""Finds the product of powers that a formula lacks at some place, however many variables it holds.
+
+Regression on logarithms gives a start, a fit with every exponent free improves it, and the exponents are then rounded.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from t4sr.arrays import FloatArray
+from t4sr.expression.evaluate import evaluate_columns
+from t4sr.expression.formula import Formula, apply, constant, number, variable
+from t4sr.expression.operators import ABS, ADD, CONSTANT, COS, EXP, INV, MUL, POW, SIN, SQRT, VARIABLE
+from t4sr.search.batch import Batch
+from t4sr.search.context import Context
+from t4sr.search.noise import typical_size
+from t4sr.search.splice import Parts, as_sites, splice, templates
+
+_ONE = number(1.0)
+_MOST_SIGNED = 7
+
+
+class Use(NamedTuple):
+    """A way to put a monomial M beside the subtree H."""
+
+    build: Callable[[Formula, Formula], Formula]
+    solve: Callable[[FloatArray, FloatArray], FloatArray]  # M from the value wanted and that of H
+    is_correction: bool
+
+
+_USES = (
+    Use(lambda h, m: apply(MUL, h, m), lambda wanted, h: wanted / h, False),
+    Use(lambda h, m: apply(ADD, h, m), lambda wanted, h: wanted - h, True),
+    Use(lambda h, m: apply(MUL, h, apply(INV, apply(ADD, _ONE, m))), lambda wanted, h: h / wanted - 1, True),
+    Use(lambda h, m: apply(MUL, h, apply(EXP, m)), lambda wanted, h: np.log(wanted / h), True),
+    Use(lambda h, m: apply(MUL, h, apply(ADD, _ONE, m)), lambda wanted, h: wanted / h - 1, True),
+    Use(lambda h, m: apply(MUL, h, apply(SQRT, apply(ADD, _ONE, m))), lambda wanted, h: (wanted / h) ** 2 - 1, True),
+)
+
+#: Functions whose series begin 1 + P, for a small correction P.
+_CLOSED_FORMS = templates(
+    "mul H sqrt add 1 mul ~2 P",
+    "mul H inv sqrt add 1 mul ~-2 P",
+    "mul H inv add 1 mul ~-1 P",
+    "mul H sq add 1 mul ~0.5 P",
+    "mul H pow add 1 mul ~-0.7 P ~-1.5",
+    "mul H exp mul ~1 P",
+    "mul ~0.5 mul H mul inv P add -1 exp mul ~2 P",
+    "mul ~-2 mul H mul P inv add -1 exp mul ~-2 P",
+    "mul ~-0.5 mul H mul inv P log add 1 mul ~-2 P",
+    "mul ~2 mul H inv add 1 exp mul ~-2 P",
+)
+#: And those whose series begin 1 - P**2 or 1 + P**2.
+_EVEN_CLOSED_FORMS = templates(
+    "mul H cos,cosh mul ~1.4 P",
+    "mul H inv cos,cosh mul ~1.4 P",
+    "mul ~0.5 mul H mul inv P sin,tan,tanh,asin,atan,sinh mul ~2 P",
+    "mul ~2 mul H mul P inv sin,tanh,sinh mul ~2 P",
+    "mul H sq mul ~0.6 mul inv P sin mul ~1.7 P",
+    "mul H sq add 1 mul ~1,~-1 P",
+)
+
+
+class Atoms:
+    """What monomials are made of. Their logarithms and signs are extra columns of a sample."""
+
+    def __init__(self, context: Context) -> None:
+        problem, parts, rng = context.problem, context.parts, context.rng
+        self.formulas = context.variables(min(12, max(1, problem.few.rows // 4)))
+        if context.visit or rng.random() < 0.4:
+            self.formulas += context.some(parts.subtrees(parts.brackets + parts.functions), 3)
+        if context.turn and rng.random() < 0.25:
+            angles = [atom for atom in self.formulas if 1 < np.abs(problem.values(atom)).max() < 7 and atom.size == 1]
+            self.formulas += [apply(wave, angle) for angle in context.some(angles, 2) for wave in (SIN, COS)]
+        values = np.nan_to_num([problem.values(atom) for atom in self.formulas], nan=1.0)
+        least = [[0.01 * typical_size(row, 0.0)] for row in values]
+        logs = np.log(np.maximum(np.abs(values), least))
+        self.logs, self.signs = logs - logs.mean(1, keepdims=True), np.where(values < 0, -1.0, 1.0)
+        self.signed = np.flatnonzero(np.ptp(self.signs, axis=1))[:_MOST_SIGNED]
+        self.first, rows = len(problem.few.columns), len(problem.few.y)
+        extra = np.vstack([np.ones(rows), self.logs[:, :rows], self.signs[:, :rows]])
+        self.sample = problem.few._replace(columns=np.vstack([problem.few.columns, extra]))
+
+    def regress(self, targets: FloatArray, weights: FloatArray) -> list[Formula]:
+        """For each row of `targets`, a monomial near it, with free exponents."""
+        rows, count = targets.shape[1], len(self.formulas)
+        design = np.vstack([np.ones(rows), self.logs[:, :rows]])
+        gram = (weights[:, None] * design) @ design.T + 1e-9 * np.eye(count + 1)
+        solutions = np.linalg.solve(gram, ((weights * np.log(np.abs(targets))) @ design.T)[..., None])[..., 0]
+        subsets = np.array(list(product((0, 1), repeat=len(self.signed))), int)
+        parities = 1 - 2 * (subsets @ (self.signs[self.signed, :rows] < 0) % 2)
+        agreement = (weights * np.sign(targets)) @ parities.T
+        exponent = apply(ADD, *(apply(MUL, _ONE, variable(self.first + 1 + j)) for j in range(count)))
+        shape = apply(EXP, exponent)
+        shape.tokens[shape.tokens == _ONE.tokens[0]] = CONSTANT
+        monomials = []
+        for solution, votes in zip(solutions, agreement, strict=True):
+            best = np.abs(votes).argmax()
+            signs = [variable(self.first + 1 + count + j) for j in self.signed[subsets[best] == 1]]
+            size = constant(np.copysign(np.exp(solution[0]), votes[best]))
+            monomials.append(
+                apply(MUL, variable(self.first), size, *signs, shape.with_constants(solution[1:].clip(-8, 8)))
+            )
+        return monomials
+
+    def locate(self, formula: Formula) -> int:
+        """The node at which the free monomial starts."""
+        return int(np.argmax((formula.tokens == VARIABLE) & (formula.values == self.first))) - 1
+
+    def rounded(self, free: Formula, root: bool = False) -> list[Formula]:
+        """Monomials in the real variables near a free one, or near the square root of its size."""
+        exponents, goal = free.constants[1:], evaluate_columns(free, self.sample.columns)
+        if root:
+            exponents, goal = exponents / 2, np.sqrt(np.abs(goal))
+        halves = np.rint(2 * exponents) / 2
+        choices = [np.rint(exponents), halves, np.where(np.abs(exponents - halves) < 0.06, halves, exponents)]
+        monomials = []
+        for choice in {tuple(choice + 0.0): choice for choice in choices[: 2 if root else 3]}.values():
+            factors = [self._power(j, exponent) for j, exponent in enumerate(choice) if exponent]
+            if factors and np.abs(choice).max() < 20:
+                ratios = goal / evaluate_columns(apply(MUL, *factors), self.sample.columns)
+                sign = np.sign(np.nan_to_num(np.sign(ratios)).sum() + 0.5)
+                monomials.append(apply(MUL, constant(sign * typical_size(ratios)), *factors))
+        return monomials
+
+    def _power(self, j: int, exponent: float) -> Formula:
+        atom = apply(ABS, self.formulas[j]) if exponent % 1 and self.signs[j].min() < 0 else self.formulas[j]
+        return atom if exponent == 1 else apply(POW, atom, constant(exponent) if exponent % 0.5 else number(exponent))
+
+
+def _questions(context: Context) -> tuple[list[tuple[int, Use, float]], FloatArray, FloatArray]:
+    """(node, use, factor on H), with the monomial's target and weight on each row."""
+    parts, (values, wanted, slopes) = context.parts, context.traced
+    asked, targets, weights = [], [], []
+    for node in context.some(parts.products, 6) + context.some(parts.variables, 2):
+        ratios = np.sort(np.nan_to_num(wanted[node] / values[node], nan=1.0))
+        # The fit has let H absorb part of the correction, so it is also tried at each edge of the ratios.
+        edges = [edge for edge in ratios[[len(ratios) // 25, -1 - len(ratios) // 25]] if edge > 0]
+        for use, factor in [(_USES[0], 1.0), *context.some(list(product(_USES[1:], [1.0, *edges])), 9)]:
+            target = use.solve(wanted[node], factor * values[node])
+            usable = np.isfinite(target) & (target != 0)
+            effect = np.where(usable, np.abs(wanted[node] - factor * values[node]) * slopes[node], 0.0)
+            clear = np.minimum(effect / typical_size(effect, 0.6), 1.0) ** 4 if use.is_correction else usable
+            asked.append((node, use, factor))
+            targets.append(np.where(usable, target, 1.0))
+            weights.append(np.nan_to_num(clear * 1.0))
+    return asked, np.array(targets), np.array(weights)
+
+
+def grow(context: Context) -> Iterator[Batch]:
+    problem, formula, atoms = context.problem, context.parent.formula, Atoms(context)
+    asked, targets, weights = _questions(context)
+    trials = []
+    for (node, use, factor), monomial in zip(asked, atoms.regress(targets, weights), strict=True):
+        hole = formula.subtree(node)
+        trials.append(
+            formula.replaced(node, use.build(hole if factor == 1 else apply(MUL, constant(factor), hole), monomial))
+        )
+    batch = Batch.of(trials)
+    losses = problem.screen(batch, atoms.sample, steps=30, bar=problem.loss_on_few(formula) - 0.1)[0]
+    problem.work += 2e-4 * len(asked) + 4e-3
+    best = list({round(losses[i], 2): i for i in np.argsort(losses)[:20][::-1] if losses[i] < np.inf}.values())
+    formulas, closed = [], []
+    for rank, i in enumerate(sorted(best, key=lambda i: losses[i])[:8]):
+        fitted, (node, use, _) = batch.formula(i), asked[i]
+        start = atoms.locate(fitted)
+        free = fitted.subtree(start)
+        formulas += [fitted.replaced(start, monomial) for monomial in atoms.rounded(free)]
+        if use.is_correction and use is not _USES[1] and rank < 4:
+            sites = as_sites(fitted.replaced(node, fitted.subtree(node + 1)), [node], problem.few)
+            for shapes, root in ((_CLOSED_FORMS, False), (_EVEN_CLOSED_FORMS, True)):
+                pieces = [_fixed(piece, -1 if use is _USES[2] else 1) for piece in atoms.rounded(free, root)]
+                closed += [splice(sites, shapes, Parts(Batch.of(pieces), np.ones(len(pieces))))]
+    yield Batch.joined([Batch.of(formulas), *closed])
+
+
+def _fixed(monomial: Formula, sign: int) -> Formula:
+    return monomial.replaced(1, number(sign * monomial.values[1]))

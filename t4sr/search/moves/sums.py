@@ -1,0 +1,102 @@
+"""Picks a few terms out of thousands by sparse regression, for the whole formula or for one sum inside it."""
+
+from collections.abc import Iterator
+from functools import cache
+from math import comb
+
+import numpy as np
+
+from t4sr.arrays import FloatArray, IntArray
+from t4sr.expression.formula import Formula, apply, constant, number
+from t4sr.expression.operators import ADD, COS, EXP, INV, LOG, MUL, POW, SIN, SQRT
+from t4sr.search.batch import Batch
+from t4sr.search.context import Context
+
+_LIBRARY, _ROWS, _MOST_TRIED, _MOST_KEPT = 1200, 128, 12, 7
+
+
+@cache
+def exponent_table(atoms: int, negative: bool, size: int = _LIBRARY) -> IntArray:
+    """Exponents [monomial, atom] of all monomials up to the highest degree, at most 6, that keeps them under `size`."""
+    steps = np.vstack([np.eye(atoms, dtype=int), -np.eye(atoms, dtype=int)][: 1 + negative])
+    table = np.zeros((1, atoms), int)
+    for degree in range(1, 7):
+        if degree > 1 and comb(atoms + degree, degree) > size:
+            break
+        grown = np.unique(np.vstack([table, (table[:, None] + steps).reshape(-1, atoms)]), axis=0)
+        if degree > 1 and len(grown) > size:
+            break
+        table = grown
+    return table[np.abs(table).sum(1).argsort(kind="stable")]
+
+
+def library(values: FloatArray, exponents: IntArray) -> FloatArray:
+    """The monomials [monomial, row] of the atoms' values; zero for any that is not finite on all rows."""
+    powers = values[:, None] ** np.arange(-6.0, 7.0)[:, None]
+    terms = np.ones((len(exponents), values.shape[1]))
+    for atom, own in enumerate(exponents.T):
+        terms *= powers[atom, own + 6]
+    return np.where(np.isfinite(terms).all(axis=1, keepdims=True), terms, 0.0)
+
+
+def monomial(atoms: list[Formula], exponents: IntArray, coefficient: float) -> Formula:
+    powers = [atom if n == 1 else apply(POW, atom, number(n)) for atom, n in zip(atoms, exponents, strict=True) if n]
+    return apply(MUL, constant(coefficient), *powers)
+
+
+def sparse_fits(terms: FloatArray, target: FloatArray) -> Iterator[tuple[list[int], FloatArray]]:
+    """Choices of rows of `terms` with their coefficients: adding the most useful, then dropping the least."""
+    sizes = np.abs(terms).max(axis=1) + 1e-300
+    terms = terms / sizes[:, None]
+    rest, left, chosen = terms.copy(), target.copy(), []
+    paths = []
+    while len(chosen) < min(_MOST_TRIED, len(target) // 2) and left @ left > 1e-26 * (target @ target):
+        lengths = np.einsum("ij,ij->i", rest, rest)
+        gains = np.where(lengths > 1e-20, (rest @ left) ** 2 / lengths, 0.0)
+        if not gains.max() > 0:
+            break
+        chosen.append(int(np.argmax(gains >= 0.999 * gains.max())))  # the simplest among equals
+        direction = rest[chosen[-1]] / np.sqrt(lengths[chosen[-1]])
+        left -= (left @ direction) * direction
+        rest -= np.outer(rest @ direction, direction)
+        paths.append(chosen.copy())
+    while len(chosen) > 1:
+        inverse = np.linalg.pinv(terms[chosen])
+        del chosen[np.argmin((target @ inverse) ** 2 / (inverse**2).sum(0))]
+        paths.append(chosen.copy())
+    for path in paths:
+        if len(path) <= _MOST_KEPT:
+            yield path, np.linalg.lstsq(terms[path].T, target, rcond=None)[0] / sizes[path]
+
+
+def _atoms(context: Context) -> list[Formula]:
+    rng, parts, atoms = context.rng, context.parts, context.variables(8)
+    if context.turn:
+        atoms += context.some(parts.subtrees(parts.brackets + parts.functions), rng.integers(3))
+        for atom in context.some(atoms, rng.integers(3)):
+            values = context.problem.values(atom)
+            fitting = [SIN, COS, COS, EXP] * int(0.5 < np.abs(values).max() < 20) + [LOG, SQRT] * int(values.min() > 0)
+            atoms += [apply(rng.choice(fitting), atom)] if fitting else []
+    return atoms
+
+
+def sparse_sums(context: Context) -> Iterator[Batch]:
+    problem, formula = context.problem, context.parent.formula
+    _, wanted, slopes = context.traced
+    atoms = _atoms(context)
+    values = np.array([problem.values(atom)[: min(_ROWS, problem.many.rows)] for atom in atoms])
+    exponents = exponent_table(len(atoms), bool(context.turn % 2))
+    terms, y, slope = library(values, exponents), wanted[0], slopes[0]
+    questions = [(0, y, slope, None), (0, 1 / y, slope * y * y, INV), (0, y * y, slope / np.abs(y), SQRT)]
+    questions += [(0, np.log(y), slope * y, EXP)]
+    questions += [(node, wanted[node], slopes[node], None) for node in context.parts.sums[1:]]
+    formulas = []
+    for node, target, weight, undo in [questions[0], *context.some(questions[1:], 2)]:
+        target, weight = target[: values.shape[1]], weight[: values.shape[1]]
+        usable = np.isfinite(target * weight)
+        weight = np.where(usable, weight, 0.0) / (np.abs(weight[usable]).max(initial=0.0) + 1e-300)
+        for path, coefficients in sparse_fits(terms * weight, np.where(usable, target * weight, 0.0)):
+            total = apply(ADD, *(monomial(atoms, exponents[i], c) for i, c in zip(path, coefficients, strict=True)))
+            formulas.append(formula.replaced(node, apply(undo, total) if undo else total))
+        problem.work += 2e-3 + 3e-8 * terms.size
+    yield Batch.of(formulas)

@@ -1,0 +1,28 @@
+"""Which moves there are, and the share of the work that each gets. A new move needs one line here."""
+
+from typing import NamedTuple
+
+from t4sr.search.context import Move
+from t4sr.search.moves import edits, monomials, questions, ratios, respell, shapes, sums, waves
+
+
+class Entry(NamedTuple):
+    move: Move
+    share: float
+
+
+#: Ties go to the earlier move, so this is also the order of the opening.
+SCHEDULE = {
+    "propose": Entry(questions.propose, 2.0),
+    "grow": Entry(monomials.grow, 3.0),
+    "edit": Entry(edits.edit, 2.5),
+    "sum": Entry(sums.sparse_sums, 0.7),
+    "pair": Entry(edits.edit_with_pairs, 1.0),
+    "reuse": Entry(edits.reuse, 1.0),
+    "leftover": Entry(questions.ask_about_leftover, 2.0),
+    "wave": Entry(waves.add_waves, 0.5),
+    "ratio": Entry(ratios.ratios, 0.3),
+    "respell": Entry(respell.respell, 0.3),
+    "shape": Entry(shapes.add_shapes, 0.6),
+    "recast": Entry(questions.recast, 1.2),
+}

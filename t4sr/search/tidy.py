@@ -1,0 +1,129 @@
+"""Shorter formulas that score no worse: idle parts dropped, constants snapped, the best spelling chosen."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from t4sr.arrays import FloatArray
+from t4sr.expression.algebra import Sum, factored, opened
+from t4sr.expression.formula import Formula, constant, number
+from t4sr.expression.normal_form import loosened, with_leading_coefficient
+from t4sr.expression.numbers import simple_numbers_near
+from t4sr.expression.operators import CONSTANT
+from t4sr.expression.rewrite import respellings
+from t4sr.search.anatomy import Anatomy
+from t4sr.search.batch import Batch
+from t4sr.search.problem import Candidate, Problem, key_of
+from t4sr.search.splice import typical_values
+
+_ERRORS_TO_SNAP = 2.5  # standard errors within which a constant may be snapped
+_CHANCE_OF_COINCIDENCE = 0.03  # roughly, that a coefficient lies that close to so simple a number by luck
+
+
+def relative_errors(precision: FloatArray) -> FloatArray:
+    size = np.sqrt(precision.diagonal() + 1e-4)
+    correlation = (precision + np.diag(1e-4 + 1e-14 * size**2)) / np.outer(size, size)
+    return np.sqrt(np.abs(np.linalg.inv(correlation).diagonal())) / size
+
+
+def _snaps(problem: Problem, candidate: Candidate, coefficients: bool) -> list[tuple[float, int, float]]:
+    """(doubt, node, number) for each number that a constant might really be, surest first. Zero drops a term."""
+    formula, found = candidate.formula, []
+    exponents = Anatomy(formula).exponents
+    nodes = np.flatnonzero(formula.tokens == CONSTANT).tolist()
+    for node, error in zip(nodes, relative_errors(candidate.fit.precision).tolist(), strict=True):
+        value, error = formula.values[node], max(error, 2 * problem.floor)
+        if error > 1 / _ERRORS_TO_SNAP:
+            found.append((-100 - math.log(error), node, 0.0))
+        if not (coefficients or node in exponents):
+            continue
+        for simple in simple_numbers_near(value, _ERRORS_TO_SNAP * (1 + candidate.exact) * error * abs(value)):
+            luck = error * math.exp(simple.cost)
+            if node in exponents:
+                luck = math.inf if simple.unit != "1" else luck * (1e-3 if simple.denominator < 3 else 0.1)
+            if luck < _CHANCE_OF_COINCIDENCE:
+                doubt = simple.cost + 0.5 * ((simple.value / value - 1) / error) ** 2 - 10 * (node in exponents)
+                found.append((doubt, node, simple.value))
+    return sorted(found)
+
+
+def _first_better(problem: Problem, candidate: Candidate, trials: Iterable[Sum | None]) -> Candidate | None:
+    assessed = (problem.assess(terms) for terms in trials)
+    return next(
+        (new for new in assessed if new and new.score < candidate.score and new.defined >= candidate.defined), None
+    )
+
+
+def snapped(problem: Problem, candidate: Candidate, coefficients: bool = True) -> Candidate:
+    """With exponents, and coefficients if asked, fixed at the simple numbers that they equal within their errors."""
+    while True:
+        formula, snaps = candidate.formula, _snaps(problem, candidate, coefficients)[:5]
+        trials = (problem.normalised(formula.replaced(node, number(to)), not coefficients) for _, node, to in snaps)
+        if not (better := _first_better(problem, candidate, trials)):
+            return candidate
+        candidate = better
+
+
+def _deletions(problem: Problem, formula: Formula) -> list[Formula]:
+    parts = Anatomy(formula)
+    sizes = typical_values(formula, problem.few)
+    shorter = [formula.replaced(node, number(0.0)) for node in parts.terms]
+    shorter += [formula.replaced(node, constant(sizes[node])) for node in parts.factors]
+    return shorter + [formula.replaced(node, formula.subtree(node + 1)) for node in parts.functions]
+
+
+def pruned(problem: Problem, candidate: Candidate) -> Candidate:
+    """Without the terms, factors and functions that do not earn their cost; every coefficient is left free."""
+    while True:
+        candidate = snapped(problem, candidate, coefficients=False)
+        batch, own = Batch.of(_deletions(problem, candidate.formula)), problem.loss_on_few(candidate.formula)
+        losses, costs = problem.screen(batch, problem.few, steps=12, bar=own + 0.3)
+        hopeful = [i for i in np.argsort(30 * losses + costs)[:3] if losses[i] < own + 0.1 + 10 / problem.many.rows]
+        if not (better := _first_better(problem, candidate, (problem.normalised(batch.formula(i)) for i in hopeful))):
+            return candidate
+        candidate = better
+
+
+def _loose_spellings(terms: Sum) -> Iterator[Sum]:
+    for spelling in respellings(terms):
+        try:
+            yield factored(loosened(spelling))
+        except (ArithmeticError, ValueError):
+            continue
+
+
+def _gauges(problem: Problem, candidate: Candidate) -> Iterator[Sum | None]:
+    """The formula with its redundant scales fixed in different ways, each of which makes other constants simple."""
+    for pivot in (None, 0, 1, 2):
+        terms = problem.normalised(candidate.formula, pivot=pivot)
+        yield terms
+        if terms and pivot is not None and pivot < len(opened(terms)) > 1:
+            try:
+                yield with_leading_coefficient(opened(terms), pivot)
+            except (ArithmeticError, ValueError):
+                continue
+
+
+def polished(problem: Problem, candidate: Candidate, breadth: int = 3) -> Candidate:
+    """The best that pruning, respelling and snapping make of it. `breadth` spellings are followed at each step."""
+    start = pruned(problem, candidate)
+    found, followed = {key_of(start): start}, set()
+    for _ in range(2 * breadth):
+        best = sorted(found.values(), key=lambda spelling: spelling.score)[:breadth]
+        if not (unfollowed := [spelling for spelling in best if key_of(spelling) not in followed]):
+            break
+        followed.add(key_of(unfollowed[0]))
+        for terms in list(_loose_spellings(unfollowed[0].terms))[: 8 * breadth]:
+            if (new := problem.assess(terms, steps=8)) and new.defined and key_of(new) not in found:
+                new = snapped(problem, new, coefficients=False)
+                found.setdefault(key_of(new), new)
+    gauged = {}
+    for spelling in sorted(found.values(), key=lambda spelling: spelling.score)[:breadth]:
+        for gauge in [spelling, *(problem.assess(terms, steps=8) for terms in _gauges(problem, spelling))]:
+            if gauge and gauge.defined:
+                gauged.setdefault(key_of(gauge), gauge)
+    finished = [candidate, *(snapped(problem, gauge) for gauge in gauged.values())]
+    best_of_all = min(finished, key=lambda spelling: (not problem.permits(spelling.formula), spelling.score))
+    best_of_all.origin = candidate.origin
+    return best_of_all
