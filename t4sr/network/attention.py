@@ -8,6 +8,13 @@ from t4sr.network.backend import Tensor, nn, paddle
 KeysValues = list[Tensor]
 
 
+class Linear(nn.Linear):
+    """Paddle's own spends two thirds of a small call on reading flags."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return paddle.matmul(x, self.weight) + self.bias
+
+
 class Attention(nn.Layer):
     """Its parameters are named as in PaddleScience's checkpoints."""
 
@@ -16,7 +23,7 @@ class Attention(nn.Layer):
         if heads < 1 or d_model % heads:
             raise ValueError(f"d_model={d_model} cannot be split among heads={heads}")
         self.d_model, self.heads, self.channels = d_model, heads, d_model // heads
-        self.W_Q, self.W_K, self.W_V, self.W_O = (nn.Linear(d_model, d_model) for _ in range(4))
+        self.W_Q, self.W_K, self.W_V, self.W_O = (Linear(d_model, d_model) for _ in range(4))
 
     def _by_head(self, x: Tensor) -> Tensor:
         return x.reshape([0, 0, self.heads, self.channels]).transpose([0, 2, 1, 3])

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from types import ModuleType
 
 from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
@@ -14,4 +15,24 @@ with warnings.catch_warnings():
     import paddle
     from paddle import Tensor, nn
 
-__all__ = ["Tensor", "nn", "paddle"]
+__all__ = ["Tensor", "choose_device", "nn", "paddle", "ppsci_package"]
+
+
+def ppsci_package() -> ModuleType:
+    """PaddleScience takes seconds to import, so only the modes that use its Solver ask for it."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        import ppsci
+    return ppsci
+
+
+def choose_device(name: str | None = None, gpu_id: int = 0) -> str:
+    """Makes "cpu" or "gpu" Paddle's device; by default the GPU, if Paddle has one."""
+    present = ["cpu", "gpu"] if paddle.is_compiled_with_cuda() and paddle.device.cuda.device_count() else ["cpu"]
+    if name not in (None, *present):
+        raise ValueError(
+            f"INFER.device={name} cannot be honoured: this build of Paddle has only {' and '.join(present)}"
+        )
+    name = name or present[-1]
+    paddle.set_device(f"gpu:{gpu_id}" if name == "gpu" else name)
+    return name

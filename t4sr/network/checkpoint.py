@@ -5,7 +5,7 @@ import io
 import json
 import pickle
 import urllib.request
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,6 @@ FORMAT = 1
 BUNDLED = Path(__file__).with_name("bundled.safetensors")
 MAX_BYTES = 2**31
 DESCRIPTION_KEY = "t4sr"
-PAPER_VOCABULARY = VOCABULARY[2:20]
 _HARMLESS = {
     ("collections", "OrderedDict"),
     ("numpy", "dtype"),
@@ -52,6 +51,15 @@ class Description:
             raise ValueError("it is in a newer format than this release reads")
         return cls(**fields)
 
+    def for_training_like(self, new: "Description", source: str) -> "Description":
+        """This model, with the dropout of a new one, if it reads the same tables and writes the same words."""
+        if self.model != "paper":
+            raise ValueError(f"mode=train trains the paper's model, and {source} holds another kind")
+        if (self.vocabulary, self.arguments["num_var_max"]) != (new.vocabulary, new.arguments["num_var_max"]):
+            raise ValueError(f"{source} was made for another vocabulary or number of columns than the data set has")
+        settings = {key: new.arguments[key] for key in ("dropout", "seq_length")}
+        return replace(new, arguments=self.arguments | settings)
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -59,6 +67,14 @@ class Checkpoint:
     description: Description
     weights: Weights
     digest: str  # of the file
+
+    @property
+    def title(self) -> str:
+        return (
+            "the bundled weights"
+            if self.source == str(BUNDLED)
+            else f"the {self.description.model} model in {self.source}"
+        )
 
 
 class _ArraysOnly(pickle.Unpickler):

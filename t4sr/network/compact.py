@@ -1,14 +1,14 @@
 """The bundled network: pre-norm layers over row and column tokens, with a second head for the sizes of constants."""
 
 from t4sr.expression.operators import VOCABULARY
-from t4sr.network.attention import Attention, KeysValues, sinusoids
+from t4sr.network.attention import Attention, KeysValues, Linear, sinusoids
 from t4sr.network.backend import Tensor, nn, paddle
 from t4sr.network.decoding import CONSTANT_SIZES, MAX_TOKENS
 from t4sr.network.features import COLUMN_FEATURES, COLUMNS, ROW_FEATURES
 
 
 def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Layer:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
+    return nn.Sequential(Linear(inputs, hidden), nn.GELU(), Linear(hidden, outputs))
 
 
 class EncoderLayer(nn.Layer):
@@ -48,8 +48,8 @@ class CompactTransformer(nn.Layer):
         self.register_buffer("positions", sinusoids(MAX_TOKENS, d_model), persistable=False)
         self.decoder = nn.LayerList([DecoderLayer(d_model, heads) for _ in range(num_layers_dec)])
         self.decoder_norm = nn.LayerNorm(d_model)
-        self.token_head = nn.Linear(d_model, len(VOCABULARY))
-        self.constant_head = nn.Linear(d_model, len(CONSTANT_SIZES))
+        self.token_head = Linear(d_model, len(VOCABULARY))
+        self.constant_head = Linear(d_model, len(CONSTANT_SIZES))
 
     def encode(self, row_tokens: Tensor, column_tokens: Tensor) -> KeysValues:
         x = paddle.concat([self.column_mlp(column_tokens) + self.column_identity, self.row_mlp(row_tokens)], 1)

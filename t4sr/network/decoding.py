@@ -56,7 +56,7 @@ def sample(
         for row in np.flatnonzero(~going):
             sizes = [size_logits[at][sources[row, at]] for at in np.flatnonzero(ids[row] == CONSTANT)]
             finished.append((ids[row, : position + 1], np.reshape(sizes, (-1, len(CONSTANT_SIZES)))))
-        if not going.any():
+        if copies[going].sum() <= count // 12:  # a step costs nearly as much for a few stragglers as for all
             break
         ids, sources, open_slots = ids[going], sources[going], open_slots[going]
         parents, tokens, copies = parents[going], tokens[going], copies[going]

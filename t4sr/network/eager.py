@@ -19,6 +19,7 @@ from t4sr.network.paper import Transformer
 def new_network(description: Description) -> nn.Layer:
     if description.model == "compact":
         return CompactTransformer(**description.arguments)
+    shared_ids(description)  # refuses unknown words
     return Transformer(**{"input_keys": ("input", "target_seq"), "output_keys": ("output",), **description.arguments})
 
 
@@ -72,9 +73,10 @@ def as_model(network: nn.Layer, description: Description) -> Model:
     words = shared_ids(description)
 
     def is_complete(ids: IntArray) -> bool:
+        ids = np.asarray(ids)
         return complete_length(words[ids[ids > 0]].tolist()) is not None
 
-    return PaperModel(description, lambda cells: network.decode_process(cells, is_complete).numpy())
+    return PaperModel(description, lambda cells: network.decode_process(paddle.to_tensor(cells), is_complete).numpy())
 
 
 def load_model(checkpoint: Checkpoint) -> Model:

@@ -11,15 +11,15 @@ from t4sr.expression.algebra import skeleton
 from t4sr.expression.formula import Formula, constant
 from t4sr.search.batch import Batch
 from t4sr.search.context import Context, Proposer
-from t4sr.search.fit import fit_constants
-from t4sr.search.noise import Noise, handicap, noise_models
 from t4sr.search.pool import Pool
 from t4sr.search.problem import Candidate, Problem
 from t4sr.search.relevance import relevance
 from t4sr.search.residuals import looks_like_noise
 from t4sr.search.schedule import SCHEDULE
-from t4sr.search.tidy import pruned
+from t4sr.search.tidy import pruned, relative_errors
 
+_MOST_CONFIRMING_ROWS = 2048
+_CONFIRMED_PER_RANKING = ((1, 2), (3, 2), (5, 2), (7, 1))  # by position in the pool's rankings
 _WIDE = 8  # with more columns than this, moves are offered the relevant ones
 _PATIENCE = 2.0  # the least work without progress after which a formula that leaves only noise is accepted
 
@@ -49,11 +49,11 @@ class Search:
     def restart(self, members: Sequence[Candidate]) -> None:
         """Scores these formulas anew, after the problem's noise model or rows have changed."""
         problem = self.problem
-        self.pool = Pool(problem.many.rows, problem.many.rows * math.log(problem.floor))
+        self.pool = Pool(problem.many.rows)
         level = float(np.sort(problem.many.y)[len(problem.many.y) // 2])
         flat = problem.assess(problem.normalised(constant(level)))
         assert flat is not None
-        self.leader = flat
+        self.leader = self.flat = flat
         self.pool.add(flat)
         for member in members:
             if again := problem.assess(member.terms, steps=20):
@@ -68,49 +68,50 @@ class Search:
             self.leader = candidate
         return True
 
-    def admit(self, formula: Formula, origin: str, bar: float = math.inf) -> None:
-        """Confirms a formula on many rows. One that scores under `bar` is pruned as well."""
+    def admit(self, formula: Formula, origin: str, prune: bool) -> None:
+        """Confirms a formula on many rows."""
         terms = self.problem.normalised(formula)
         if terms is None or self.pool.attempts[skeleton(terms)] >= 3:
             return
         self.pool.attempts[skeleton(terms)] += 1
         candidate = self.problem.assess(terms)
-        if candidate and (self.keep(candidate, origin) or candidate.exact) and candidate.score < bar:
+        if candidate and (self.keep(candidate, origin) and prune or candidate.exact):
             self.keep(pruned(self.problem, candidate), origin)
 
     def _sift(self, batch: Batch, origin: str, parent: Candidate, bar: float) -> None:
+        """Fits the batch on few rows, and confirms those that promise a place in one of the pool's rankings."""
         losses, costs = self.problem.screen(batch, self.problem.few, self.seen, bar=bar)
-        chosen: dict[float, int] = {}
-        for pretended_rows in (min(self.problem.many.rows, 100), 10):
-            merit, wanted = pretended_rows * losses + costs, len(chosen) + 4
-            for i in np.argsort(merit)[:40]:
-                if len(chosen) < wanted and np.isfinite(merit[i]) and abs(losses[i] - bar) > 1e-3:
-                    chosen.setdefault(round(losses[i], 3), i)
-        for rank, i in enumerate(chosen.values()):
-            if not (self.leader.exact and rank > 3):
-                self.admit(batch.formula(i), origin, parent.score if rank < 2 else self.leader.score + 1e-9)
-
-    def _likeliest_noise(self) -> Noise:
-        problem, rows = self.problem, self.problem.order[: self.problem.many.rows]
-
-        def score(noise: Noise) -> float:
-            sample = problem.sample(rows, noise)
-            stretch = 1 / sample.unit if noise.additive else noise.size_at(sample.y)
-            loss = fit_constants(self.leader.formula, sample).loss + np.log(stretch[: len(rows)]).mean()
-            return len(rows) * loss + handicap(noise, len(rows)) - 2.0 * (noise == problem.noise)
-
-        problem.work += 3e-3
-        return min(noise_models(problem.y[rows]), key=score)
+        losses[np.abs(losses - bar) < 1e-3] = np.inf
+        merits = self.pool.merits(costs, parent.misfit + self.problem.many.rows * (losses - bar))
+        parents = self.pool.merits(parent.cost, parent.misfit)
+        chosen: dict[float, tuple[int, bool]] = {}
+        for ranking, most in _CONFIRMED_PER_RANKING:
+            merit, wanted = merits[ranking], len(chosen) + most
+            for place, i in enumerate(np.argsort(merit)[:20]):
+                if len(chosen) < wanted and merit[i] < self.pool.bars[ranking]:
+                    chosen.setdefault(round(losses[i], 3), (i, place == 0 and merit[i] < parents[ranking]))
+        for i, prune in chosen.values():
+            if not self.problem.is_late():
+                self.admit(batch.formula(i), origin, prune)
 
     def review_noise(self) -> None:
         """Changes to the noise model that the leader's residuals favour."""
-        if self.problem.weighted or self.leader.exact or self.leader is self.noise_checked_for:
+        if self.leader.exact or self.leader is self.noise_checked_for:
             return
-        if (noise := self._likeliest_noise()) != self.problem.noise:
+        if (noise := self.problem.likeliest_noise(self.leader.formula)) != self.problem.noise:
             members = self.pool.best(10)
             self.problem.use(noise, self.problem.many.rows)
             self.restart(members)
         self.noise_checked_for = self.leader
+
+    def widen(self) -> bool:
+        """Confirms on more rows from now on, if the table has more: faint terms show only there."""
+        if self.problem.many.rows >= min(_MOST_CONFIRMING_ROWS, len(self.problem.y)):
+            return False
+        members = self.pool.best(4)
+        self.problem.use(self.problem.noise, _MOST_CONFIRMING_ROWS)
+        self.restart(members)
+        return True
 
     def _is_settled(self) -> bool:
         """Whether the leader leaves only noise, and has long had no challenger."""
@@ -121,6 +122,14 @@ class Search:
             return True
         axes = np.vstack([problem.many.columns[problem.useful], problem.values(fit.formula)])[:, : problem.many.rows]
         return looks_like_noise(fit.residuals, axes, len(fit.precision))
+
+    def _doubt_of_exact(self) -> float:
+        """How much longer to look for a shorter exact formula.
+
+        One with a barely determined constant may be a series that reaches rounding before its closed form is found.
+        """
+        is_faint = (relative_errors(self.leader.fit.precision) > 1e4 * self.problem.floor).any()
+        return _PATIENCE * is_faint + 0.03 * (self.leader.cost - 30)
 
     def _make_move(self, budget: Budget) -> None:
         problem = self.problem
@@ -133,7 +142,7 @@ class Search:
         problem.work += 1e-3
         for batch in SCHEDULE[name].move(context):
             self._sift(batch, name, parent, bar)
-            if self.leader.exact or not budget.allows(problem):
+            if (self.leader.exact and self.leader.score < best) or not budget.allows(problem):
                 break
         self.spent[name] += problem.work - before
         self.turns[name] += 1
@@ -144,15 +153,15 @@ class Search:
         """Returns why it stopped."""
         problem, next_review = self.problem, 0.15
         while problem.useful:
-            if self.leader.exact:  # a long one may be a series or a detour, so a shorter one gets a moment to turn up
-                if problem.work - self.progress_at >= 0.05 * (self.leader.cost - 28) or not budget.allows(problem):
+            if self.leader.exact:
+                if problem.work - self.progress_at >= self._doubt_of_exact() or not budget.allows(problem):
                     return "exact"
             elif not budget.allows(problem):
                 return "limit"
             elif problem.work > next_review:
                 self.review_noise()
                 next_review = 1.25 * problem.work + 0.1
-                if self._is_settled():
+                if self._is_settled() and (not self.widen() or self._is_settled()):
                     return "settled"
             self._make_move(budget)
             report(self.leader)

@@ -207,6 +207,31 @@ def begin(
 
 
 @inner
+def _step(
+    tokens: IntArray,
+    values: FloatArray,
+    count: int,
+    sample: Sample,
+    tape: Tape,
+    work: Workspace,
+    scale: float,
+    damping: float,
+    by_factor: bool,
+) -> tuple[float, float]:
+    """Moves the constants from where `work` was last linearised; returns the loss and scale that they reach."""
+    _normal_equations(work, count, scale)
+    _solve(work, count, damping)
+    for j in range(count):
+        node, change = work.nodes[j], work.vectors[1, j]
+        if by_factor and work.geometric[j] and values[node] != 0.0:
+            values[node] *= vm.exp(change if values[node] > 0 else -change)
+        else:
+            values[node] += change * (abs(values[node]) if values[node] != 0.0 else 1.0)
+    _linearise(tokens, values, count, sample, tape, work, np.False_)
+    return _loss(work.residual, sample.rows, count, sample.floor, scale)
+
+
+@inner
 def descend(
     tokens: IntArray,
     values: FloatArray,
@@ -223,37 +248,32 @@ def descend(
     Returns the loss, the scale and the steps taken.
     """
     count, loss, scale = start
-    step, best = work.vectors[1], work.vectors[3]
-    damping, by_factor, moved, taken, failures = 1e-4, True, True, 0, 0
+    best, damping, by_factor, taken, failures = work.vectors[3], 1e-4, np.True_, 0, 0
     for j in range(count):
         best[j] = values[work.nodes[j]]
-    while count and taken < steps and failures < 5:
-        if moved:
-            _normal_equations(work, count, scale)
-        _solve(work, count, damping)
-        for j in range(count):
-            if by_factor and work.geometric[j] and best[j] != 0.0:
-                values[work.nodes[j]] = best[j] * vm.exp(step[j] if best[j] > 0 else -step[j])
-            else:
-                values[work.nodes[j]] = best[j] + step[j] * (abs(best[j]) if best[j] != 0.0 else 1.0)
-        _linearise(tokens, values, count, sample, tape, work, np.False_)
-        trial, trial_scale = _loss(work.residual, sample.rows, count, sample.floor, scale)
+    while count and taken < steps and failures < 4:
+        trial, trial_scale = _step(tokens, values, count, sample, tape, work, scale, damping, by_factor)
+        if trial > loss + tolerance:  # a step along a curved valley climbs its wall, and the next comes down again
+            trial, trial_scale = _step(tokens, values, count, sample, tape, work, trial_scale, damping, by_factor)
+            taken += 1
         taken += 1
         gain = loss - trial
-        moved = gain > 0
-        if moved:
+        if gain > 0:
             loss, scale, failures = trial, trial_scale, 0
             for j in range(count):
                 best[j] = values[work.nodes[j]]
-            if (gain < tolerance and (damping < 1e-8 or gain < 0.1 * tolerance)) or (
-                taken > 2 and loss - 8 * gain > bar
-            ):
+            converged = gain < (tolerance if damping < 1e-8 else 0.1 * tolerance)
+            if converged or (taken > 3 and loss - 8 * gain > bar):
                 break
-            damping = max(damping * (0.03 if damping < 1e-3 else 0.2), 1e-15)
+            damping = max(damping * (0.02 if damping < 1e-3 else 0.2), 1e-15)
+        elif gain > -0.1 * tolerance or (taken > 6 and loss > bar + 0.5):
+            break
         else:
-            if abs(gain) < 0.1 * tolerance or (taken > 4 and loss > bar + 0.5):
-                break
-            damping, by_factor, failures = damping * (10.0 if damping > 1e-4 else 100.0), not by_factor, failures + 1
+            damping, by_factor, failures = damping * (20.0 if damping > 1e-4 else 200.0), not by_factor, failures + 1
+            for j in range(count):
+                values[work.nodes[j]] = best[j]
+            _linearise(tokens, values, count, sample, tape, work, np.False_)
+            taken += 1
     for j in range(count):
         values[work.nodes[j]] = best[j]
     return loss + count / sample.rows * vm.log(scale), scale, taken
@@ -281,7 +301,7 @@ class Fit(NamedTuple):
     precision: FloatArray  # the inverse covariance of the constants' relative changes
 
 
-def fit_constants(formula: Formula, sample: Sample, steps: int = 60) -> Fit:
+def fit_constants(formula: Formula, sample: Sample, steps: int = 100) -> Fit:
     """One run from the constants that the formula holds."""
     values = formula.values.copy()
     return Fit(Formula(formula.tokens, values), *_fit(formula.tokens, values, sample, steps, 0.02 / sample.rows))

@@ -1,6 +1,7 @@
 """One table with the user's limits, and the score of a formula on it."""
 
 import math
+import time
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,11 +15,11 @@ from t4sr.expression.normal_form import loosened, to_formula, to_normal_form
 from t4sr.expression.numbers import recognised
 from t4sr.search.batch import Batch, screen, structure_cost
 from t4sr.search.fit import UNDEFINED, Fit, Sample, fit_constants, make_sample
-from t4sr.search.noise import ADDITIVE, DEGREES, Noise, gentle, noise_models, typical_size
+from t4sr.search.noise import ADDITIVE, DEGREES, Noise, gentle, handicap, noise_models, typical_size
 from t4sr.search.poles import has_pole, points_between
 
 CONFIRMING_ROWS = 8 * BLOCK
-EXACT = -1e6  # the score of an exact formula is this, plus its cost
+_EXACT = -1e6
 _OUTLIER_COST = 6.0  # in nats, beyond that of a value drawn from the whole range of y
 
 # Work is counted in units of about a second of one core, from what is done and never from a clock.
@@ -31,7 +32,7 @@ class Candidate:
     terms: Sum
     fit: Fit
     cost: float  # in nats, of writing the formula down
-    score: float  # the cost, plus minus the log of the likelihood averaged over the constants
+    misfit: float  # minus the log of the likelihood, averaged over the values that the constants could have had
     exact: bool
     defined: bool  # on every row that it was fitted to
     origin: str = ""  # the move that made it
@@ -40,6 +41,11 @@ class Candidate:
     @property
     def formula(self) -> Formula:
         return self.fit.formula
+
+    @property
+    def score(self) -> float:
+        """The length of the description. Exact formulas come before all others, and differ only by their cost."""
+        return self.cost + (_EXACT + 4 * len(self.fit.precision) if self.exact else self.misfit)
 
 
 class Problem:
@@ -55,6 +61,7 @@ class Problem:
         """`weight` multiplies each row's residual. `allowed` says of each token whether formulas may hold it."""
         self.inputs, self.y, self.weight = inputs, y, weight / typical_size(weight)
         self.allowed, self.max_size, self.work = allowed, max_size, 0.0
+        self.deadline = math.inf  # by time.perf_counter: tidying stops there
         self.order = rng.permutation(len(y))
         self.positive = (inputs.min(axis=0) >= 0).tolist()
         self.useful = _distinct_columns(inputs[self.order[: 8 * CONFIRMING_ROWS]])
@@ -65,6 +72,9 @@ class Problem:
         self.weighted = bool(np.ptp(weight) > 0)
         self.between = points_between(inputs[self.order[:CONFIRMING_ROWS]], rng)
         self.use(ADDITIVE if self.weighted else gentle(noise_models(y)[0], y))
+
+    def is_late(self) -> bool:
+        return time.perf_counter() > self.deadline
 
     def sample(self, rows: IntArray, noise: Noise) -> Sample:
         return make_sample(self.inputs[rows], self.y[rows], self.weight[rows], noise, self.floor)
@@ -77,8 +87,21 @@ class Problem:
         spread = np.ptp((self.many.goal if noise.additive else np.arcsinh(self.many.y / noise.knee))[: self.many.rows])
         self._outlier_loss = math.log(max(spread, self.floor)) + _OUTLIER_COST
 
+    def likeliest_noise(self, formula: Formula) -> Noise:
+        """The model that the formula's residuals favour. The user's own weights leave none to choose."""
+        rows = self.order[: self.many.rows]
+
+        def score(noise: Noise) -> float:
+            sample = self.sample(rows, noise)
+            stretch = 1 / sample.unit if noise.additive else noise.size_at(sample.y)
+            loss = fit_constants(formula, sample).loss + np.log(stretch[: len(rows)]).mean()
+            return len(rows) * loss + handicap(noise, len(rows)) - 1.0 * (noise == self.noise)
+
+        self.work += 3e-3
+        return ADDITIVE if self.weighted else min(noise_models(self.y[rows]), key=score)
+
     def screen(
-        self, batch: Batch, sample: Sample, seen: IntArray | None = None, steps: int = 25, bar: float = np.inf
+        self, batch: Batch, sample: Sample, seen: IntArray | None = None, steps: int = 35, bar: float = np.inf
     ) -> tuple[FloatArray, FloatArray]:
         """Fits the batch in place; returns the losses and costs."""
         allowed = self.allowed | (np.arange(len(self.allowed)) == op.POW)  # which whole powers are written with
@@ -104,7 +127,7 @@ class Problem:
                 tokens[node] = op.MUL
         return formula.size <= self.max_size and bool(self.allowed[tokens].all())
 
-    def assess(self, terms: Sum | None, steps: int = 60) -> Candidate | None:
+    def assess(self, terms: Sum | None, steps: int = 100) -> Candidate | None:
         """Fits the formula's constants on the confirming rows, and scores it. None if it cannot be a law."""
         if terms is None:
             return None
@@ -120,11 +143,11 @@ class Problem:
         defined = not (fit.residuals == UNDEFINED * self.many.weight[:rows]).any()
         cost = structure_cost(formula.tokens, self.variable_cost) + _cost_of_numbers(formula)
         if defined and self._is_exact(fit):
-            return Candidate(fitted, fit, cost, EXACT + cost + 4 * len(fit.precision), True, True)
-        score = cost + self._misfit(fit) + _cost_of_precision(fit.precision)
+            return Candidate(fitted, fit, cost, rows * math.log(self.floor), True, True)
+        misfit = self._misfit(fit) + _cost_of_precision(fit.precision)
         if has_pole(fit.formula, self.between, self.many.y):
-            score += 6 + 0.05 * rows
-        return Candidate(fitted, fit, cost, score, False, defined)
+            misfit += 6 + 0.05 * rows
+        return Candidate(fitted, fit, cost, misfit, False, defined)
 
     def _misfit(self, fit: Fit) -> float:
         """Minus the log-likelihood, where up to a tenth of the rows may be written off as outliers."""

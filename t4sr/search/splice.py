@@ -54,8 +54,9 @@ class Parts(NamedTuple):
 
 def _typical(values: FloatArray) -> FloatArray:
     """For each row of `values`, the median size, with the sign that nearly all share."""
-    sizes = np.sort(np.abs(values), axis=1)
+    sizes = np.sort(np.nan_to_num(np.abs(values), posinf=0.0), axis=1)
     middle = np.where(sizes[:, sizes.shape[1] // 2] > 0, sizes[:, sizes.shape[1] // 2], sizes[:, -1])
+    middle[middle == 0] = 1.0
     return np.where((values < 0).mean(axis=1) > 0.8, -middle, middle)
 
 

@@ -57,12 +57,13 @@ def _first_better(problem: Problem, candidate: Candidate, trials: Iterable[Sum |
 
 def snapped(problem: Problem, candidate: Candidate, coefficients: bool = True) -> Candidate:
     """With exponents, and coefficients if asked, fixed at the simple numbers that they equal within their errors."""
-    while True:
+    while not problem.is_late():
         formula, snaps = candidate.formula, _snaps(problem, candidate, coefficients)[:5]
         trials = (problem.normalised(formula.replaced(node, number(to)), not coefficients) for _, node, to in snaps)
         if not (better := _first_better(problem, candidate, trials)):
-            return candidate
+            break
         candidate = better
+    return candidate
 
 
 def _deletions(problem: Problem, formula: Formula) -> list[Formula]:
@@ -75,14 +76,15 @@ def _deletions(problem: Problem, formula: Formula) -> list[Formula]:
 
 def pruned(problem: Problem, candidate: Candidate) -> Candidate:
     """Without the terms, factors and functions that do not earn their cost; every coefficient is left free."""
-    while True:
+    while not problem.is_late():
         candidate = snapped(problem, candidate, coefficients=False)
         batch, own = Batch.of(_deletions(problem, candidate.formula)), problem.loss_on_few(candidate.formula)
         losses, costs = problem.screen(batch, problem.few, steps=12, bar=own + 0.3)
         hopeful = [i for i in np.argsort(30 * losses + costs)[:3] if losses[i] < own + 0.1 + 10 / problem.many.rows]
         if not (better := _first_better(problem, candidate, (problem.normalised(batch.formula(i)) for i in hopeful))):
-            return candidate
+            break
         candidate = better
+    return candidate
 
 
 def _loose_spellings(terms: Sum) -> Iterator[Sum]:
@@ -111,14 +113,14 @@ def polished(problem: Problem, candidate: Candidate, breadth: int = 3) -> Candid
     found, followed = {key_of(start): start}, set()
     for _ in range(2 * breadth):
         best = sorted(found.values(), key=lambda spelling: spelling.score)[:breadth]
-        if not (unfollowed := [spelling for spelling in best if key_of(spelling) not in followed]):
+        if problem.is_late() or not (unfollowed := [spelling for spelling in best if key_of(spelling) not in followed]):
             break
         followed.add(key_of(unfollowed[0]))
         for terms in list(_loose_spellings(unfollowed[0].terms))[: 8 * breadth]:
             if (new := problem.assess(terms, steps=8)) and new.defined and key_of(new) not in found:
                 new = snapped(problem, new, coefficients=False)
                 found.setdefault(key_of(new), new)
-    gauged = {}
+    gauged: dict[str, Candidate] = {}
     for spelling in sorted(found.values(), key=lambda spelling: spelling.score)[:breadth]:
         for gauge in [spelling, *(problem.assess(terms, steps=8) for terms in _gauges(problem, spelling))]:
             if gauge and gauge.defined:

@@ -50,6 +50,7 @@ _CLOSED_FORMS = templates(
     "mul ~0.5 mul H mul inv P add -1 exp mul ~2 P",
     "mul ~-2 mul H mul P inv add -1 exp mul ~-2 P",
     "mul ~-0.5 mul H mul inv P log add 1 mul ~-2 P",
+    "mul ~1 mul H sq mul inv P add -1 exp mul ~1 P",
     "mul ~2 mul H inv add 1 exp mul ~-2 P",
 )
 #: And those whose series begin 1 - P**2 or 1 + P**2.
@@ -159,7 +160,7 @@ def grow(context: Context) -> Iterator[Batch]:
             formula.replaced(node, use.build(hole if factor == 1 else apply(MUL, constant(factor), hole), monomial))
         )
     batch = Batch.of(trials)
-    losses = problem.screen(batch, atoms.sample, steps=30, bar=problem.loss_on_few(formula) - 0.1)[0]
+    losses = problem.screen(batch, atoms.sample, steps=45, bar=problem.loss_on_few(formula) - 0.1)[0]
     problem.work += 2e-4 * len(asked) + 4e-3
     best = list({round(losses[i], 2): i for i in np.argsort(losses)[:20][::-1] if losses[i] < np.inf}.values())
     formulas, closed = [], []
@@ -172,7 +173,7 @@ def grow(context: Context) -> Iterator[Batch]:
             sites = as_sites(fitted.replaced(node, fitted.subtree(node + 1)), [node], problem.few)
             for shapes, root in ((_CLOSED_FORMS, False), (_EVEN_CLOSED_FORMS, True)):
                 pieces = [_fixed(piece, -1 if use is _USES[2] else 1) for piece in atoms.rounded(free, root)]
-                closed += [splice(sites, shapes, Parts(Batch.of(pieces), np.ones(len(pieces))))]
+                closed.append(splice(sites, shapes, Parts(Batch.of(pieces), np.ones(len(pieces)))))
     yield Batch.joined([Batch.of(formulas), *closed])
 
 

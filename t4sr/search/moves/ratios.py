@@ -10,7 +10,7 @@ from t4sr.expression.formula import Formula, apply, number
 from t4sr.expression.operators import ADD, INV, MUL
 from t4sr.search.batch import Batch
 from t4sr.search.context import Context
-from t4sr.search.moves.sums import exponent_table, library, monomial, sparse_fits
+from t4sr.search.moves.sums import choose_atoms, exponent_table, library, monomial, sparse_fits
 
 
 def _ratio(atoms: list[Formula], above: IntArray, below: IntArray, coefficients: FloatArray) -> Formula:
@@ -30,7 +30,7 @@ def _reweighted(above: FloatArray, below: FloatArray, y: FloatArray, weight: Flo
 
 
 def ratios(context: Context) -> Iterator[Batch]:
-    problem, atoms = context.problem, context.variables(5)
+    problem, atoms = context.problem, choose_atoms(context, 5)
     rows = min(256, problem.many.rows)
     values = np.array([problem.values(atom)[:rows] for atom in atoms])
     y, weight = context.traced[1][0, :rows], context.traced[2][0, :rows]

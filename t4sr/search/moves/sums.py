@@ -69,27 +69,37 @@ def sparse_fits(terms: FloatArray, target: FloatArray) -> Iterator[tuple[list[in
             yield path, np.linalg.lstsq(terms[path].T, target, rcond=None)[0] / sizes[path]
 
 
-def _atoms(context: Context) -> list[Formula]:
-    rng, parts, atoms = context.rng, context.parts, context.variables(8)
-    if context.turn:
-        atoms += context.some(parts.subtrees(parts.brackets + parts.functions), rng.integers(3))
-        for atom in context.some(atoms, rng.integers(3)):
-            values = context.problem.values(atom)
-            fitting = [SIN, COS, COS, EXP] * int(0.5 < np.abs(values).max() < 20) + [LOG, SQRT] * int(values.min() > 0)
-            atoms += [apply(rng.choice(fitting), atom)] if fitting else []
+def choose_atoms(context: Context, most: int) -> list[Formula]:
+    """The variables; on later turns also some functions of them, and some parts of the parent."""
+    rng, parts, atoms, values = context.rng, context.parts, context.variables(most), context.problem.values
+    if not context.turn:
+        return atoms
+    angles = [atom for atom in atoms if 0.3 < np.abs(values(atom)).max() < 7]
+    if angles and rng.random() < 0.35:
+        turned = [angle for angle in angles if np.abs(values(angle)).max() > 1.1 or rng.random() < 0.5]
+        plain = [atom for atom in atoms if not any(atom is angle for angle in turned)]
+        return plain + [apply(wave, angle) for angle in turned for wave in (SIN, COS)]
+    atoms += context.some(parts.subtrees(parts.brackets + parts.functions), rng.integers(3))
+    for atom in context.some(atoms, rng.integers(3)):
+        fitting = [SIN, COS, EXP] * int(0.5 < np.abs(values(atom)).max() < 20) + [LOG, SQRT] * int(
+            values(atom).min() > 0
+        )
+        atoms += [apply(rng.choice(fitting), atom)] if fitting else []
     return atoms
 
 
 def sparse_sums(context: Context) -> Iterator[Batch]:
     problem, formula = context.problem, context.parent.formula
-    _, wanted, slopes = context.traced
-    atoms = _atoms(context)
+    present, wanted, slopes = context.traced
+    atoms = choose_atoms(context, 8)
     values = np.array([problem.values(atom)[: min(_ROWS, problem.many.rows)] for atom in atoms])
     exponents = exponent_table(len(atoms), bool(context.turn % 2))
     terms, y, slope = library(values, exponents), wanted[0], slopes[0]
     questions = [(0, y, slope, None), (0, 1 / y, slope * y * y, INV), (0, y * y, slope / np.abs(y), SQRT)]
     questions += [(0, np.log(y), slope * y, EXP)]
     questions += [(node, wanted[node], slopes[node], None) for node in context.parts.sums[1:]]
+    for node in context.some(context.parts.products, 2):
+        questions.append((node, wanted[node] / present[node], slopes[node] * np.abs(present[node]), MUL))
     formulas = []
     for node, target, weight, undo in [questions[0], *context.some(questions[1:], 2)]:
         target, weight = target[: values.shape[1]], weight[: values.shape[1]]
@@ -97,6 +107,7 @@ def sparse_sums(context: Context) -> Iterator[Batch]:
         weight = np.where(usable, weight, 0.0) / (np.abs(weight[usable]).max(initial=0.0) + 1e-300)
         for path, coefficients in sparse_fits(terms * weight, np.where(usable, target * weight, 0.0)):
             total = apply(ADD, *(monomial(atoms, exponents[i], c) for i, c in zip(path, coefficients, strict=True)))
-            formulas.append(formula.replaced(node, apply(undo, total) if undo else total))
+            operands = [total, formula.subtree(node)][: 1 + (undo == MUL)]
+            formulas.append(formula.replaced(node, apply(undo, *operands) if undo else total))
         problem.work += 2e-3 + 3e-8 * terms.size
     yield Batch.of(formulas)

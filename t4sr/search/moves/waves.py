@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from t4sr.search.batch import Batch
 from t4sr.search.context import Context
 from t4sr.search.noise import typical_size
 
-_ROWS, _MOST_RADIANS = 256, 400  # across the middle four fifths of the rows
+_ROWS, _MOST_RADIANS = 512, 250  # across the middle four fifths of the rows
 
 
 @summing
@@ -31,7 +32,7 @@ def _project(x: FloatArray, signals: FloatArray, frequency: float, waves: FloatA
 
 
 @compiled
-def _periodogram(x: FloatArray, signals: FloatArray, frequencies: FloatArray) -> FloatArray:
+def periodogram(x: FloatArray, signals: FloatArray, frequencies: FloatArray) -> FloatArray:
     """Products [frequency, signal, 2] with the sine and the cosine."""
     result, waves = np.empty((len(frequencies), len(signals), 2)), np.empty((2, len(x)))
     for i in range(len(frequencies)):
@@ -49,44 +50,62 @@ def _phases(context: Context) -> list[Formula]:
     return variables + parts.subtrees([node + 1 for node in parts.functions]) + context.some(others, 16)
 
 
-def add_waves(context: Context) -> Iterator[Batch]:
-    problem, formula, parts = context.problem, context.parent.formula, context.parts
-    values, wanted, _ = (a[:, :_ROWS] for a in context.traced)
-    waves = [node for node in parts.functions if formula.tokens[node] in (SIN, COS)][:2]
-    ratio = wanted[0] / values[0]
-    signals = np.nan_to_num([wanted[0] - values[0], ratio, np.abs(ratio), *wanted[waves]], posinf=0.0, neginf=0.0)
-    levels = np.median(signals, axis=1)
-    signals -= levels[:, None]
-    sizes = np.array([[1.5 * typical_size(signal, 0.8)] for signal in signals])
-    signals = (signals / sizes).clip(-1, 1)
+class Peak(NamedTuple):
+    power: float
+    signal: int
+    along: Formula
+    frequency: float
+    shift: float
+    height: float
+
+    def wave(self, halved: bool = False) -> Formula:
+        """With `halved`, the wave whose size has this peak."""
+        frequency, shift = (self.frequency / 2, self.shift / 2 + np.pi / 4) if halved else (self.frequency, self.shift)
+        return apply(SIN, apply(ADD, apply(MUL, constant(frequency), self.along), constant(shift)))
+
+
+def _peaks(context: Context, signals: FloatArray) -> list[Peak]:
+    """The strongest, in signals whose medians are zero."""
+    sizes = np.array([1.5 * typical_size(signal, 0.8) for signal in signals])
+    signals = (signals / sizes[:, None]).clip(-1, 1)
     signals -= signals.mean(axis=1, keepdims=True)
-    peaks = []
-    for phase in _phases(context):
-        x = problem.values(phase)[: len(ratio)]
-        span = np.ptp(np.quantile(x, [0.1, 0.9]))
+    peaks, rows = [], signals.shape[1]
+    for along in _phases(context):
+        x = context.problem.values(along)[:rows]
+        span, most = np.ptp(np.quantile(x, [0.1, 0.9])), _MOST_RADIANS * (8 if along.size == 1 else 1)
         if not 0 < span < np.inf:
             continue
-        frequencies = np.arange(2, max(4, min(_MOST_RADIANS, 2.5 * len(np.unique(x)))), 0.7) / span
-        products = _periodogram(x, signals, frequencies)
+        steps = np.diff(np.unique(x))  # beyond pi radians to a step, a regular grid shows only aliases
+        is_grid = len(steps) < 20 or np.median(steps) < 1.5 * steps.min()
+        frequencies = np.arange(2, max(4, min(most, np.pi * span / steps.min() if is_grid else 6 * rows)), 0.8) / span
+        products = periodogram(x, signals, frequencies)
         power = np.pad(np.nan_to_num((products**2).sum(2) / (signals**2).sum(1)), ((1, 1), (0, 0)))
         power = np.where((power[1:-1] >= power[:-2]) & (power[1:-1] >= power[2:]), power[1:-1], 0.0)
         for signal in range(len(signals)):
             for at in np.argsort(-power[:, signal])[:3]:
-                peaks.append((power[at, signal], signal, phase, frequencies[at], products[at, signal]))
-        problem.work += 4e-4
-    formulas = []
-    for _, signal, phase, frequency, (on_sine, on_cosine) in sorted(peaks, key=lambda peak: -peak[0])[:30]:
-        shift, height = np.arctan2(on_cosine, on_sine), 2 * np.hypot(on_sine, on_cosine) / len(ratio) * sizes[signal, 0]
-        wave, half = (
-            apply(SIN, apply(ADD, apply(MUL, constant(k * frequency), phase), constant(k * shift + turn)))
-            for k, turn in ((1.0, 0.0), (0.5, np.pi / 4))
-        )
-        swing = apply(MUL, constant(height), wave)
-        if signal == 0:
+                phasor = complex(*products[at, signal]) * 2 / rows * sizes[signal]
+                peaks.append(Peak(power[at, signal], signal, along, frequencies[at], np.angle(phasor), abs(phasor)))
+        context.problem.work += 4e-4 + 1.5e-9 * rows * len(frequencies)
+    return sorted(peaks, key=lambda peak: -peak.power)
+
+
+def add_waves(context: Context) -> Iterator[Batch]:
+    formula, (values, wanted, _) = context.parent.formula, context.traced
+    waves = [node for node in context.parts.functions if formula.tokens[node] in (SIN, COS)][:2]
+    gap, ratio = wanted[0] - values[0], wanted[0] / values[0]
+    signals = np.nan_to_num([gap, np.abs(gap), ratio, np.abs(ratio), *wanted[waves]], posinf=0.0, neginf=0.0)[:, :_ROWS]
+    levels = np.median(signals, axis=1)
+    peaks, formulas = _peaks(context, signals - levels[:, None]), []
+    for peak in peaks[:30]:
+        swing, half = apply(MUL, constant(peak.height), peak.wave()), peak.wave(halved=True)
+        if peak.signal == 0:
             formulas += [apply(ADD, formula, swing), apply(ADD, formula, swing, constant(levels[0]))]
-        elif signal > 2:
-            formulas.append(formula.replaced(waves[signal - 3], swing))
-        else:
-            factors = [swing, apply(ADD, constant(levels[signal]), swing), half, apply(SQ, half), apply(INV, wave)]
+        elif peak.signal > 3:
+            formulas.append(formula.replaced(waves[peak.signal - 4], swing))
+        elif peak.signal > 1:
+            factors = [swing, apply(ADD, constant(levels[peak.signal]), swing), half, apply(SQ, half), apply(INV, half)]
             formulas += [apply(MUL, constant(1.0), formula, factor) for factor in factors]
+    # A product of two waves averages to nothing along either, and shows only in the size of what is left.
+    for a, b in combinations([peak for peak in peaks if peak.signal == 1][:4], 2):
+        formulas.append(apply(ADD, formula, apply(MUL, constant(levels[1]), a.wave(True), b.wave(True))))
     yield Batch.of(formulas)

@@ -1,0 +1,111 @@
+defaults:
+  - _self_
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+hydra:
+  run:
+    dir: outputs_transformer4sr/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+  output_subdir: null
+  job:
+    chdir: false
+
+mode: train # train, eval, export or infer
+seed: 2024
+output_dir: ${hydra:run.dir}
+log_freq: 20
+
+DATA_GENERATE:
+  data_path: ./data_generated/
+  num_nodes: [2, 15]
+  num_nested_max: 6
+  num_consts: [1, 1]
+  num_vars: [1, 6]
+  seq_length_max: 30
+  order_of_mag_limit: 1.0e+9
+  num_init_trials: 100000 # the paper has 1000000
+  num_sampling_per_eq: 25
+  sampling_times: 50
+  var_type: normal # normal, log or both
+  num_zfill: 8
+  num_workers: null # one for each core
+
+DATA:
+  data_path: ./data_generated/
+  data_path_srsd: [./srsd-feynman_easy/]
+  ratio: [0.8, 0.1, 0.1]
+  sampling_times: ${DATA_GENERATE.sampling_times}
+  seq_length_max: 30
+  response_variable: [y, x1, x2, x3, x4, x5, x6]
+  vocab_library: [add, mul, sin, cos, log, exp, neg, inv, sqrt, sq, cb, C, x1, x2, x3, x4, x5, x6]
+
+# The model that mode=train makes. The other modes take theirs from the checkpoint.
+MODEL:
+  input_keys: [input, target_seq]
+  output_keys: [output]
+  encoder: mix # mix, att or mlp
+  d_model: 256
+  heads: 4
+  num_layers_enc: 4
+  num_layers_dec: 8
+  act: relu
+  dropout: 0.25
+
+TRAIN:
+  epochs: 1000
+  iters_per_epoch: -1 # one pass over the data
+  save_freq: 20
+  eval_during_train: true
+  eval_freq: 20
+  lr_warmup: 4000
+  lr_scheduler:
+    learning_rate: 1.0
+    by_epoch: false
+  adam:
+    beta1: 0.9
+    beta2: 0.98
+    epsilon: 1.0e-9
+  batch_size: 512 # in each process
+  micro_batch_size: 64 # tables in memory at once; gradients add up to the batch's
+  label_smoothing: 0.0
+  pretrained_model_path: null # weights to start from
+  checkpoint_path: null # a run to resume, such as run/checkpoints/latest
+
+EVAL:
+  num_repeat: 50
+  pretrained_model_path: null # a file or URL; null is the bundled model
+
+INFER:
+  # The table. With none, the demo runs.
+  data_path: null
+  target: null # the last column of numbers
+  inputs: null # all other columns of numbers
+  uncertainty: null # a column of standard deviations of the target
+  sheet: null
+  decimal: null # "." or ","; needed only where the file is ambiguous
+  encoding: utf-8
+  result_path: null # a saved result.json: predict on data_path with it, and do not search
+
+  # The search
+  time_limit: 10
+  work_limit: null # replaces time_limit, and gives one result for one seed
+  operators: null
+  max_size: 60
+  guesses: null
+
+  # The model
+  pretrained_model_path: null # null is the export if there is one, else the bundled model
+  export_path: ./inference/transformer4sr
+  pdmodel_path: ${INFER.export_path}.json
+  pdiparams_path: ${INFER.export_path}.pdiparams
+  onnx_path: ${INFER.export_path}.onnx
+  device: null # cpu or gpu; null is the GPU if Paddle has one
+  engine: native
+  precision: fp32
+  ir_optim: true
+  min_subgraph_size: 30
+  gpu_mem: 2000
+  gpu_id: 0
+  batch_size: 8
+  max_batch_size: 128
+  num_cpu_threads: 4

@@ -1,0 +1,1 @@
+"""Writes the models as static graphs, and runs those with `paddle.inference`."""

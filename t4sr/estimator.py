@@ -1,0 +1,109 @@
+"""The scikit-learn regressor."""
+
+import time
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import sympy
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from t4sr.discover import Settings, discover
+from t4sr.files import PathLike
+from t4sr.results.law import Law
+from t4sr.search.context import Proposer
+from t4sr.validation import column_names, training_data
+
+
+class SymbolicRegressor(RegressorMixin, BaseEstimator):
+    """Finds a formula for y.
+
+    Parameters
+    ----------
+    time_limit : seconds for all of `fit`. It ends sooner when a formula is exact or leaves only noise.
+    work_limit : a budget in units of work, each about a second. It replaces `time_limit`, and with it one
+        `random_state` always gives one result.
+    operators : those that formulas may use, such as `["+", "/", "exp"]`. Products and whole powers are always allowed.
+    max_size : the most operators, variables and numbers in a formula.
+    guesses : formulas such as `"C*exp(-C*t)"`, which are fitted, reported and used as starting points.
+    pretrained_model_path : a file or URL of other weights than the bundled ones.
+    random_state : the seed.
+    verbose : whether to show progress on a terminal.
+
+    Attributes
+    ----------
+    result_ : the chosen law with its constants, the front, the rivals, warnings, and the means to save them.
+    front_ : a frame with one row for each formula on the front of size against error.
+    """
+
+    def __init__(
+        self,
+        time_limit: float = 10,
+        *,
+        work_limit: float | None = None,
+        operators: Sequence[str] | None = None,
+        max_size: int = 60,
+        guesses: Sequence[str] | None = None,
+        pretrained_model_path: PathLike | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.time_limit = time_limit
+        self.work_limit = work_limit
+        self.operators = operators
+        self.max_size = max_size
+        self.guesses = guesses
+        self.pretrained_model_path = pretrained_model_path
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _proposer(self) -> Proposer:
+        from t4sr.network.checkpoint import read_checkpoint
+        from t4sr.network.eager import bundled_model, load_model
+
+        return (
+            load_model(read_checkpoint(self.pretrained_model_path)) if self.pretrained_model_path else bundled_model()
+        )
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SymbolicRegressor":
+        """`sample_weight` is one over each row's variance, up to a common factor. Ctrl-C keeps the best so far."""
+        started = time.perf_counter()
+        settings = Settings(self.time_limit, self.work_limit, self.operators, self.max_size, self.guesses, self.verbose)
+        data, seed = training_data(X, y, sample_weight), check_random_state(self.random_state).randint(2**31)
+        self.result_ = discover(data, self._proposer, settings, seed, started)
+        self.n_features_in_ = len(data.names)
+        vars(self).pop("feature_names_in_", None)
+        if column_names(X):
+            self.feature_names_in_ = np.array(data.names, object)
+        for warning in self.result_.warnings:
+            warnings.warn(warning, stacklevel=2)
+        return self
+
+    def _law(self, index: int | None) -> Law:
+        check_is_fitted(self)
+        return self.result_.law if index is None else self.result_.front[index]
+
+    @property
+    def front_(self) -> pd.DataFrame:
+        check_is_fitted(self)
+        return self.result_.front_frame()
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """With `return_std`, also the standard deviation of a new measurement at each row, given the form."""
+        return self._law(None).predict(X, return_std)
+
+    def sympy(self, index: int | None = None) -> sympy.Expr:
+        """The chosen formula at full precision, or the one in row `index` of `front_`."""
+        return self._law(index).sympy()
+
+    def latex(self, index: int | None = None, rounded: bool = False) -> str:
+        return self._law(index).latex(rounded)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not hasattr(self, "result_"):
+            return super()._repr_mimebundle_(**options)
+        return {"text/plain": repr(self.result_), "text/html": self.result_._repr_html_()}

@@ -1,0 +1,58 @@
+"""The installed commands, and what the case's two scripts do around Hydra."""
+
+import re
+import runpy
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+_TEXT_OVERRIDE = re.compile(
+    r"(\+*(?:output_dir|[A-Z_]+\.\w+_path|INFER\.(?:target|uncertainty|sheet|decimal|inputs|guesses)))=(.+)", re.DOTALL
+)
+
+
+def quote_text_overrides(arguments: list[str]) -> list[str]:
+    """Hydra's grammar refuses spaces, brackets and most scripts in a bare value; paths and column names have them."""
+
+    def quoted(argument: str) -> str:
+        match = _TEXT_OVERRIDE.fullmatch(argument)
+        if not match or match[2] == "null" or match[2][0] + match[2][-1] in ("''", '""') or "${" in match[2]:
+            return argument
+        if match[1].endswith(("inputs", "guesses")) and match[2].startswith("["):
+            items = re.findall(r"""\s*("[^"]*"|'[^']*'|[^,]+?)\s*(?:,|$)""", match[2][1:-1])
+            listed = ",".join(item if item.startswith(("'", '"')) else _in_quotes(item) for item in items)
+            return f"{match[1]}=[{listed}]"
+        return f"{match[1]}={_in_quotes(match[2])}"
+
+    return [quoted(argument) for argument in arguments]
+
+
+def _in_quotes(text: str) -> str:
+    return "'" + re.sub(r"(\\*)('|$)", lambda found: 2 * found[1] + "\\" * bool(found[2]) + found[2], text) + "'"
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    """Bad input ends the command with its cause, and without a traceback."""
+    try:
+        yield
+    except (ValueError, OSError) as error:
+        sys.exit(f"error: {' '.join(str(error).split())}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _run(script: str) -> None:
+    package = Path(__file__).parent
+    case = package / "case" if (package / "case").is_dir() else package.parent  # in a wheel, or in a checkout
+    sys.path.insert(0, str(case))  # ahead of any `utils` or `deploy` of the user's
+    runpy.run_path(str(case / script), run_name="__main__")
+
+
+def transformer4sr() -> None:
+    _run("transformer4sr.py")
+
+
+def generate_datasets() -> None:
+    _run("generate_datasets.py")

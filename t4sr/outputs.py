@@ -1,0 +1,26 @@
+"""A run's folder: nothing in it is overwritten, and nothing old in it can pass for new."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+
+def set_aside(folder: Path, names: Sequence[str]) -> Path | None:
+    """Moves an earlier run's files of these names to `previous/N`, and returns that folder if there were any."""
+    if not (present := [name for name in names if (folder / name).exists()]):
+        return None
+    shelf = next(path for n in count(1) if not (path := folder / "previous" / str(n)).exists())
+    shelf.mkdir(parents=True)
+    for name in present:
+        (folder / name).rename(shelf / name)
+    print(f"Moved the earlier {', '.join(present)} to {shelf}")
+    return shelf
+
+
+def drop_if_empty(folder: Path) -> None:
+    """Hydra makes a dated folder for every run, whether or not the run has anything to write there."""
+    if folder.parts[:1] == ("outputs_transformer4sr",):
+        with suppress(OSError):
+            os.removedirs(folder)

@@ -1,0 +1,1 @@
+"""What a fit gives back: laws with their uncertainties, in every written form, saved and plotted."""

@@ -1,0 +1,59 @@
+"""What to tell the user beside the formula: where it fails, and what to measure next."""
+
+import numpy as np
+
+from t4sr.arrays import FloatArray
+from t4sr.expression.evaluate import evaluate
+from t4sr.results.estimate import Measurements, residuals
+from t4sr.results.law import Law
+from t4sr.search.residuals import chance_of_structure
+
+_TRIAL_POINTS = 2000
+_REACH = 0.2  # beyond the measured range, as a share of it
+
+
+def warnings_about(law: Law, data: Measurements) -> list[str]:
+    formula, noise = law._estimate.formula, law._estimate.noise
+    if np.ptp(data.y) == 0:
+        return []
+    left, found = residuals(formula, data, noise), []
+    if not formula.columns:
+        found.append("Nothing fits: no formula describes these data better than a constant does.")
+    elif np.std(left) > 0.85 * np.std(noise.errors(np.full_like(data.y, np.median(data.y)), data.y) * data.weight):
+        found.append("The formula explains little: most of the variation is left over.")
+    varying = np.flatnonzero(np.ptp(data.inputs, axis=0) > 0)
+    axes = np.vstack([data.inputs.T[varying], evaluate(formula, data.inputs)])
+    chances = chance_of_structure(left, axes)
+    if chances.min() < 1e-3:
+        along = [*(law._names[j] for j in varying), "the predicted value"][chances.argmin()]
+        found.append(
+            f"The residuals show structure along {along}: the form is incomplete, and its errors are too small."
+        )
+    return found
+
+
+def _trial_values(column: FloatArray, rng: np.random.Generator) -> FloatArray:
+    """In and near the measured range, on the same side of zero, and whole if the measured values are."""
+    low, high, shares = column.min(), column.max(), rng.uniform(-_REACH, 1 + _REACH, _TRIAL_POINTS)
+    if low > 0 and high > 20 * low:
+        values = low * (high / low) ** shares
+    else:
+        values = (low + shares * (high - low)).clip(low / 2 if low >= 0 else -np.inf, high / 2 if high <= 0 else np.inf)
+    return np.ceil(values) if np.array_equal(column, np.rint(column)) else values
+
+
+def next_measurement(laws: list[Law], inputs: FloatArray) -> dict[str, float] | None:
+    """The inputs at which the rivals differ most from the first law, against the noise and the constants' errors."""
+    if len(laws) < 2:
+        return None
+    rng, used = np.random.default_rng(0), {column for law in laws for column in law._estimate.formula.columns}
+    trials = [
+        _trial_values(x, rng) if j in used else np.full(_TRIAL_POINTS, np.median(x)) for j, x in enumerate(inputs.T)
+    ]
+    points = np.column_stack(trials)
+    (expected, doubt), *others = (law.predict(points, return_std=True) for law in laws)
+    gaps = [(value - expected) ** 2 / (doubt**2 + own**2) for value, own in others]
+    # The logarithm keeps one rival's wild extrapolation from deciding alone.
+    merit = np.sqrt([law.support or 0.0 for law in laws[1:]]) @ np.log1p(gaps)
+    best = points[np.nan_to_num(merit, nan=-1.0, posinf=-1.0).argmax()]
+    return {name: float(f"{value:.6g}") for name, value in zip(laws[0]._names, best, strict=True)}

@@ -1,0 +1,50 @@
+"""A result as HTML, with formulas in MathML, which browsers typeset themselves."""
+
+import base64
+from html import escape
+
+from t4sr.results.result import Result
+from t4sr.results.summary import Section, remarks, sections
+from t4sr.results.writing import Written
+
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #22303c; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
+h3 { margin: 2rem 0 .5rem } img { width: 100% } math { font-size: 1.1em }
+table { border-collapse: collapse } th, td { text-align: left; padding: .4rem .9rem; border-bottom: 1px solid #dde3e8 }
+td { white-space: nowrap } div { overflow: auto hidden } pre { background: #f3f5f7; padding: .8rem; overflow-x: auto }
+.law { font-size: 1.5rem; padding: 1rem 0 } .warning { background: #fdf0e6; border-left: 4px solid #c8401f; padding: .6rem }
+"""
+
+
+def _cell(content: str | Written) -> str:
+    return escape(content) if isinstance(content, str) else content.mathml()
+
+
+def _table(section: Section) -> str:
+    rows = ["".join(f"<th>{escape(name)}</th>" for name in section.header)]
+    rows += ["".join(f"<td>{_cell(cell)}</td>" for cell in row) for row in section.rows]
+    lead = f"<p>{section.lead.mathml()}</p>" if section.lead else ""
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    return f"<h3>{escape(section.title)}</h3><div>{lead}<table>{body}</table></div>"
+
+
+def fragment(result: Result, picture: str = "") -> str:
+    target = f"<math><mi>{escape(result.target)}</mi><mo>=</mo></math>"
+    parts = [f'<div class="law">{target} {result.law._repr_html_()}</div>']
+    parts += [f'<p class="warning"><b>Warning.</b> {escape(warning)}</p>' for warning in result.warnings]
+    parts += [f"<p>{'<br>'.join(map(escape, remarks(result) + result.notes))}</p>", picture]
+    return "\n".join(parts + [_table(section) for section in reversed(sections(result))])
+
+
+def page(result: Result, svg: str) -> str:
+    law, source = result.law, base64.b64encode(svg.encode()).decode()
+    picture = f'<img alt="The fit, its residuals and the front" src="data:image/svg+xml;base64,{source}">'
+    forms = {"LaTeX": law.latex(), "Python": law.python()}
+    forms[f"Spreadsheet, with {', '.join(result.columns)} in row 2 from column A on"] = law.spreadsheet()
+    written = "".join(f"<h3>{escape(name)}</h3><pre>{escape(text)}</pre>" for name, text in forms.items())
+    title = f"A formula for {escape(result.target)}"
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        f'<meta name="viewport" content="width=device-width"><title>{title}</title><style>{_STYLE}</style></head>\n'
+        f"<body><h1>{title}</h1>\n{fragment(result, picture)}\n{written}</body></html>\n"
+    )

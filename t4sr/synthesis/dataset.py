@@ -1,0 +1,102 @@
+"""Data sets on disk: `values/` holds tables and `ground_truth/` their formulas, paired by number."""
+
+import json
+import os
+import re
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from t4sr.expression.skeleton import Words
+from t4sr.synthesis.recipe import Recipe, draw_tables, trial
+
+FORMAT = 1
+_MANIFEST, _TABLES, _LABELS = "dataset.json", "values", "ground_truth"
+
+
+def draw_formulas(recipe: Recipe, workers: int) -> list[Words]:
+    """The distinct formulas of all trials, in order of their first appearance."""
+    usual = os.environ.get("PYTHONHASHSEED")
+    os.environ["PYTHONHASHSEED"] = "0"  # for the workers: SymPy's results can depend on the order of a set
+    try:
+        with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+            trials = pool.map(partial(trial, recipe), range(recipe.num_init_trials), chunksize=100)
+            found = dict.fromkeys(tqdm(trials, "formulas", recipe.num_init_trials, unit=" trials"))
+    finally:
+        os.environ.pop("PYTHONHASHSEED") if usual is None else os.environ.update(PYTHONHASHSEED=usual)
+    return [words for words in found if words]
+
+
+def write_dataset(folder: Path, recipe: Recipe, workers: int) -> tuple[int, int]:
+    """Returns the numbers of formulas and tables. An earlier data set of ours is replaced once the new one is whole."""
+    if any((folder / name).exists() for name in (_TABLES, _LABELS)) and not (folder / _MANIFEST).exists():
+        raise FileExistsError(f"{folder} holds a data set from elsewhere; choose another DATA_GENERATE.data_path")
+    folder.mkdir(parents=True, exist_ok=True)
+    formulas, tables, used = draw_formulas(recipe, workers), 0, 0
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as name:
+        draft = Path(name)
+        (draft / _TABLES).mkdir()
+        (draft / _LABELS).mkdir()
+        for number, words in enumerate(tqdm(formulas, "tables", unit=" formulas")):
+            drawn = draw_tables(recipe, number, words)
+            used += bool(drawn)
+            for label, table in drawn:
+                digits = str(tables).zfill(recipe.num_zfill)
+                np.save(draft / _TABLES / f"data_{digits}.npy", table)
+                (draft / _LABELS / f"equation_{digits}.txt").write_text("\n".join(label) + "\n", newline="\n")
+                tables += 1
+        if not tables:
+            raise ValueError("no trial gave a usable formula; raise DATA_GENERATE.num_init_trials, or widen its limits")
+        (draft / _MANIFEST).write_text(json.dumps({"format": FORMAT, **asdict(recipe)}, indent=1) + "\n")
+        # Readers refuse a folder without both parts, so a kill here cannot pair old labels with new tables.
+        for part in (_TABLES, _LABELS):
+            if (folder / part).exists():
+                (folder / part).rename(draft / f"old-{part}")
+        for part in (_MANIFEST, _TABLES, _LABELS):
+            (draft / part).replace(folder / part)
+    return used, tables
+
+
+def stored_var_type(folder: Path) -> str | None:
+    """None for a data set from elsewhere, which does not say."""
+    if not (folder / _MANIFEST).exists():
+        return None
+    try:
+        manifest = json.loads((folder / _MANIFEST).read_bytes())
+        if manifest["format"] > FORMAT:
+            raise ValueError("it is in a newer format than this release reads")
+        return str(manifest["var_type"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise ValueError(f"cannot read {folder / _MANIFEST}: {error}") from None
+
+
+def _numbered(folder: Path) -> dict[int, Path]:
+    files: dict[int, Path] = {}
+    for path in sorted(folder.iterdir()):
+        if (match := re.fullmatch(r"[^.]*?(\d+)\.\w+", path.name)) and files.setdefault(int(match[1]), path) != path:
+            raise ValueError(f"{files[int(match[1])]} and {path} have the same number")
+    return files
+
+
+def paired_files(folder: Path) -> list[tuple[Path, Path]]:
+    """Each table with its label: in our folders, PaddleScience's and the paper's authors'."""
+    if not ((folder / _TABLES).is_dir() and (folder / _LABELS).is_dir()):
+        raise FileNotFoundError(
+            f"no data set in {folder}; make one with `python generate_datasets.py` (installed: transformer4sr-generate)"
+        )
+    tables, labels = _numbered(folder / _TABLES), _numbered(folder / _LABELS)
+    if lonely := sorted(tables.keys() ^ labels.keys()):
+        lacks = "label" if lonely[0] in tables else "table"
+        raise ValueError(f"{(tables | labels)[lonely[0]]} has no {lacks} with its number ({len(lonely)} such files)")
+    return [(tables[number], labels[number]) for number in sorted(tables)]
+
+
+def read_label(path: Path) -> Words:
+    """Its words, with C for each constant. A label is text, whatever its suffix."""
+    return tuple(word.partition("=")[0] for word in path.read_text("utf-8", "replace").split())

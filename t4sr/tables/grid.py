@@ -1,0 +1,150 @@
+"""A file as a grid of text cells, indexed by line number, before anything is known about what they mean."""
+
+import csv
+import io
+import re
+import zipfile
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from t4sr.tables.numbers import is_missing, is_number
+
+MAX_BYTES, MAX_WORKBOOK_BYTES, MAX_LINES, MAX_COLUMNS = 2**28, 2**29, 2_000_000, 1000
+WHITESPACE = " "
+_COMMENT = re.compile(r"#|%|//|!")
+
+
+class Grid(NamedTuple):
+    cells: pd.DataFrame
+    separator: str = ""  # empty for a file that is not text
+    lines: tuple[str, ...] = ()  # the first of a text file
+    notes: tuple[str, ...] = ()
+
+
+def is_comment(first_cell: str) -> bool:
+    return bool(_COMMENT.match(first_cell)) and not is_missing(first_cell)
+
+
+def uncommented(cell: str) -> str:
+    return cell.lstrip("#%/! ")
+
+
+def _check_shape(path: Path, lines: int, columns: int) -> None:
+    if lines > MAX_LINES or columns > MAX_COLUMNS:
+        raise ValueError(f"{path} is too large: the limits are {MAX_LINES:,} lines and {MAX_COLUMNS:,} columns")
+
+
+def _separator(lines: list[str]) -> str:
+    """The one that cuts most lines into equally many cells, with numbers among them."""
+    lines = [line for line in lines if line.strip() and not is_comment(re.split(r"[,;\t ]", line.strip())[0])]
+    merits = {}
+    for separator in ("\t", ";", "|", ",", WHITESPACE):
+        rows = [
+            line.split() if separator == WHITESPACE else next(csv.reader([line], delimiter=separator)) for line in lines
+        ]
+        numbers = [sum(is_number(cell.strip()) for cell in row) for row in rows]
+        widths = Counter(len(row) for row, count in zip(rows, numbers, strict=True) if count and len(row) > 1)
+        if widths:
+            width, regular = widths.most_common(1)[0]
+            share = np.mean([count / width for row, count in zip(rows, numbers, strict=True) if len(row) == width])
+            # Commas and spaces also occur inside cells, so they must prove themselves by the numbers that they give.
+            merits[separator] = regular * (1.0 if separator in "\t;|" else 0.7 + 0.25 * share)
+    best = max(merits, key=lambda separator: merits[separator], default=",")
+    return best if merits.get(best, 0) > 0.3 * sum(any(map(str.isdigit, line[:20])) for line in lines[-50:]) else ","
+
+
+def _read_text(path: Path, encoding: str) -> Grid:
+    try:
+        text = path.read_text(encoding).removeprefix("\ufeff").rstrip("\x1a")
+    except (UnicodeError, LookupError) as error:
+        raise ValueError(
+            f"cannot read {path} as {encoding} ({error}); save it as UTF-8, or give its encoding"
+        ) from None
+    if "\0" in text:
+        raise ValueError(f"{path} is not {encoding} text; save it as UTF-8, or give its encoding")
+    lines = text.split("\n")
+    if not text.strip():
+        raise ValueError(f"{path} is empty")
+    _check_shape(path, len(lines), 0)
+    try:
+        separator = _separator([line[:100_000] for line in lines[:300]])
+        width = 1 + max(len(line.split()) if separator == WHITESPACE else line.count(separator) for line in lines)
+        _check_shape(path, 0, width - 1)
+        cells = pd.read_csv(
+            io.StringIO("\n".join([separator.join(["-"] * width), text])),
+            sep=r"\s+" if separator == WHITESPACE else separator,
+            header=None,
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except (pd.errors.ParserError, csv.Error) as error:
+        raise ValueError(f"cannot read {path}: {str(error).strip()}") from None
+    return Grid(cells[1:].map(str.strip), separator, tuple(lines[:300]))
+
+
+def _spelt(value: Any) -> str:
+    """A stored number gets many decimals, so that 1.234 cannot be taken for a thousand."""
+    if isinstance(value, float | np.floating):
+        return f"{value:.17e}"
+    return str(value).strip()
+
+
+def _as_grid(path: Path, frame: pd.DataFrame, *notes: str) -> Grid:
+    _check_shape(path, *frame.shape)
+    cells = frame.astype(object).map(_spelt).replace("nan", "")
+    return Grid(cells.set_axis(range(1, len(frame) + 1)).set_axis(range(frame.shape[1]), axis=1), notes=notes)
+
+
+def _read_workbook(path: Path, sheet: str | int | None) -> Grid:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
+                raise ValueError(f"unpacked, it is over the limit of {MAX_WORKBOOK_BYTES >> 20} MiB")
+        book = pd.ExcelFile(path, engine="openpyxl")
+    except Exception as error:  # openpyxl raises many kinds
+        raise ValueError(f"cannot read the workbook {path}: {error}") from None
+    with book:
+        names = tried = [str(name) for name in book.sheet_names]
+        if sheet is not None:
+            tried = [name for name in names if name == str(sheet)] or [
+                n for i, n in enumerate(names) if str(i) == str(sheet)
+            ]
+        if not tried:
+            raise ValueError(f"{path} has no sheet {sheet!r}; its sheets are {', '.join(names)}")
+        for name in tried:
+            note = [f"Read the sheet {name}, of {', '.join(names)}."] * (len(tried) > 1)
+            grid = _as_grid(path, book.parse(name, header=None, dtype=object, na_filter=False), *note)
+            if grid.cells[:300].map(is_number).any(axis=1).sum() > 2:
+                break
+    return grid
+
+
+def _read_array(path: Path) -> Grid:
+    try:
+        array = np.load(path, mmap_mode="r", allow_pickle=False)
+        frame = pd.DataFrame(array if array.dtype.names else array.astype(float, casting="same_kind"))
+    except (ValueError, TypeError, EOFError, AttributeError) as error:
+        raise ValueError(f"{path} is not a two-dimensional array of numbers: {error}") from None
+    header = [pd.DataFrame([frame.columns], columns=frame.columns)] if array.dtype.names else []
+    return _as_grid(path, pd.concat([*header, frame]))
+
+
+def read_grid(path: Path, sheet: str | int | None, encoding: str) -> Grid:
+    if not path.is_file():
+        raise FileNotFoundError(f"no such file: {path}")
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB")
+    suffix = path.suffix.lower()
+    if suffix in (".xls", ".ods", ".numbers", ".parquet", ".npz", ".json", ".zip", ".gz"):
+        raise ValueError(f"cannot read {suffix} files; save {path.name} as CSV, xlsx or npy")
+    if suffix in (".xlsx", ".xlsm"):
+        return _read_workbook(path, sheet)
+    if sheet is not None:
+        raise ValueError(f"{path} is not a workbook, so it has no sheet {sheet!r}")
+    return _read_array(path) if suffix == ".npy" else _read_text(path, encoding)

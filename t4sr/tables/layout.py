@@ -1,0 +1,115 @@
+"""Finds the header and the rows of data in a grid, among titles, comments, units and footers."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from t4sr.tables.grid import WHITESPACE, Grid, is_comment, uncommented
+from t4sr.tables.numbers import is_missing, is_number
+
+_HEAD = 300
+_SYMBOL = (
+    r"(?:[fpnuµμmcdhkMGT]?(?:m|g|s|A|K|mol|Hz|N|Pa|J|W|C|V|F|Ω|[oO]hms?|S|T|H|[lL]|M|eV|bar|pc|Wh|cal|rad|yr|Bq|Gy|t)"
+    r"|°[CF]?|deg\w*|min|h|hr|d|days?|years?|hours?|sec\w*|met(?:er|re)s?|volts?|kelvin|AU|au|a\.u\.|mag|atm|psi|[Tt]orr"
+    r"|mmHg|rpm|dB|ppm|ppb|in|ft|lb|mi|mph|Å|USD|EUR|counts?|units?|%|[$€£]|1)(?:\^?-?\d|[⁻¹²³]+)?"
+)
+_UNIT = re.compile(rf"\(.*\)|\[.*\]|(?:in )?{_SYMBOL}(?:[ */·.]{_SYMBOL})*")
+_SUMMARY = re.compile(r"(grand |sub)?totals?|sum(me)?|mean|average|avg|median|st\.? ?d(ev)?\.?|sd|min|max", re.I)
+
+
+class Layout(NamedTuple):
+    body: pd.DataFrame  # its columns are the header's names, which may be empty or repeated
+    notes: list[str]
+
+
+def _is_units(cells: list[str]) -> bool:
+    given = [cell for cell in cells if not is_missing(cell)]
+    return bool(given) and sum(bool(_UNIT.fullmatch(cell)) for cell in given) > 0.6 * len(given)
+
+
+def _first_data_row(head: pd.DataFrame) -> tuple[int, np.ndarray]:
+    """Its position, and which columns hold numbers."""
+    numbers, gaps = head.map(is_number).to_numpy(bool), head.map(is_missing).to_numpy(bool)
+    counts = numbers.sum(axis=1)
+    if not counts.any():
+        raise ValueError("it holds no numbers")
+    typical = counts >= np.median(counts[counts > 0])
+    numeric = numbers[typical].sum(axis=0) > (~numbers & ~gaps)[typical].sum(axis=0)
+    is_data = (numbers | gaps)[:, numeric].all(axis=1) & (2 * numbers[:, numeric].sum(axis=1) >= numeric.sum())
+    is_words = ~(numbers | gaps)[:, numeric]
+    is_header = is_words.all(axis=1) & (np.arange(len(head)) < np.flatnonzero(typical)[typical.sum() // 2])
+    # Lines such as "Run, 7" above a header look like data, but are too few to be the table.
+    after = max((row for row in np.flatnonzero(is_header) if is_data[:row].sum() < 2 or row == 0), default=0)
+    return after + int(is_data[after:].argmax()), numeric
+
+
+def _spellings(grid: Grid, line: int) -> list[list[str]]:
+    """The ways in which a line above the data can be read as a header."""
+    cells = grid.cells.loc[line].tolist()
+    if is_comment(cells[0]) and (uncommented(cells[0]) or grid.separator == WHITESPACE):
+        cells = [uncommented(cells[0]), *cells[1:]] if uncommented(cells[0]) else [*cells[1:], ""]
+    if grid.separator != WHITESPACE or line > len(grid.lines):
+        return [cells]
+    text = uncommented(grid.lines[line - 1]).strip()  # names with spaces in them
+    others = [re.split(r"\s{2,}|\t", text), re.split(r"\s+(?![\s(\[])", text)]
+    return [cells, *(names + [""] * (len(cells) - len(names)) for names in others)]
+
+
+def _header(grid: Grid, above: list[int], body: pd.DataFrame, numeric: np.ndarray) -> tuple[list[str], list[int]]:
+    """The names, all empty if there are none, and the lines that they and the units stand on."""
+    filled = (body[:_HEAD] != "").mean().to_numpy() > 0.5
+    needed, last = np.flatnonzero(numeric & filled), np.flatnonzero(filled)[-1]
+    first = body.iloc[:_HEAD, 0].tolist()
+    has_row_names = not numeric[0] or first == [str(n + 1) for n in range(len(first))]
+    found = []
+    for line in above:
+        for cells in _spellings(grid, line):
+            width = max((j + 1 for j, cell in enumerate(cells) if cell), default=0)
+            if width == last > 1 and has_row_names and filled[0] and cells[0]:  # as R writes them
+                cells, width = ["", *cells[:-1]], width + 1
+            covers = all(cells[j] for j in needed[needed > 0]) and (cells[0] or len(needed) > 1 or needed[0] > 0)
+            if covers and (grid.separator != WHITESPACE or width == last + 1):
+                found.append((not is_comment(grid.cells.loc[line, 0]), line, cells))
+                break
+    found = [entry for entry in found if entry[0]] or found
+    if len(found) > 1 and above.index(found[-1][1]) == above.index(found[-2][1]) + 1 and _is_units(found[-1][2]):
+        found.pop()
+    if not found:
+        return [""] * body.shape[1], []
+    _, line, names = found[-1]
+    return names, [line, *(later for later in above if later > line and _is_units(grid.cells.loc[later].tolist()))]
+
+
+def _listed(lines: list[int]) -> str:
+    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:8]))}{', ...' * (len(lines) > 8)}"
+
+
+def find_layout(grid: Grid) -> Layout:
+    cells = grid.cells[(grid.cells != "").any(axis=1)]
+    if cells.empty:
+        raise ValueError("it is empty")
+    rows = cells[~cells[0].map(is_comment).astype(bool)]
+    start, numeric = _first_data_row(rows[:_HEAD])
+    counting = [str(j) for j in range(numeric.sum())]
+    start += rows.iloc[start][numeric].tolist() == counting and not all(map(str.isdecimal, rows.iloc[-1][numeric]))
+    body, above = rows[start:], [line for line in cells.index[: 2 * _HEAD] if line < rows.index[start]]
+    names, header_lines = _header(grid, above, body, numeric)
+    skipped = [line for line in above if line not in header_lines and line in rows.index]
+    notes = [f"Skipped {_listed(skipped)}, above the data."] * bool(skipped)
+    notes += [f"Took {_listed(header_lines[1:])} for units."] * (len(header_lines) > 1)
+
+    filled = (body != "").to_numpy()
+    width = max([j + 1 for j, name in enumerate(names) if name] or [np.flatnonzero(filled.mean(axis=0) > 0.5)[-1] + 1])
+    if grid.separator in (",", WHITESPACE):
+        for line in body.index[filled[:, width:].any(axis=1)][:_HEAD]:
+            row = body.loc[line].tolist()
+            if is_number(row[width]) and is_number(row[width - 1]):
+                raise ValueError(f"line {line} has more cells than the table has columns; is a number or a name split?")
+    if grid.separator == WHITESPACE:  # which cell a short line lacks cannot be told
+        body = body.mask(np.repeat(~filled[:, width - 1 : width], body.shape[1], axis=1), "")
+    labels = body[-8:].loc[:, ~numeric | (np.arange(len(numeric)) == 0)]
+    summaries = labels.index[labels.map(lambda cell: bool(_SUMMARY.fullmatch(cell.rstrip(":")))).any(axis=1)].tolist()
+    notes += [f"Skipped {_listed(summaries)}, a summary."] * bool(summaries)
+    return Layout(body.drop(summaries).set_axis([" ".join(name.split()) for name in names], axis=1), notes)

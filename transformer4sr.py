@@ -1,0 +1,248 @@
+"""Transformer4SR: `python transformer4sr.py mode=train|eval|export|infer`, with the keys of conf/transformer4sr.yaml.
+
+Each mode imports what it needs, because Paddle and PaddleScience take seconds to load.
+"""
+
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import hydra
+import numpy as np
+from omegaconf import DictConfig, OmegaConf
+
+from t4sr.files import write_text
+from t4sr.launch import one_line_errors, quote_text_overrides
+from t4sr.outputs import drop_if_empty, set_aside
+
+if TYPE_CHECKING:
+    from functions_data import DataFuncs
+    from t4sr.network.checkpoint import Description
+    from t4sr.network.models import Model
+
+
+def _require_positive(cfg: DictConfig, *keys: str) -> None:
+    for key in keys:
+        if not isinstance(value := OmegaConf.select(cfg, key), int) or value < 1:
+            raise ValueError(f"{key} must be a whole number above 0, not {value!r}")
+
+
+def _describe_new_model(cfg: DictConfig, data: "DataFuncs") -> "Description":
+    from t4sr.network.checkpoint import Description
+    from t4sr.synthesis.dataset import stored_var_type
+
+    _, rows, columns, _ = data.values_train.shape
+    assumed = "both" if columns == 2 * len(cfg.DATA.response_variable) else cfg.DATA_GENERATE.var_type
+    arguments = {str(key): list(value) if str(key).endswith("_keys") else value for key, value in cfg.MODEL.items()}
+    arguments |= {"num_var_max": columns, "vocab_size": len(data.vocab_library) + 2, "seq_length": data.seq_length_max}
+    return Description(
+        "paper", arguments, rows, data.vocab_library, stored_var_type(Path(cfg.DATA.data_path)) or assumed
+    )
+
+
+def train(cfg: DictConfig) -> None:
+    from functions_data import DataFuncs
+
+    _require_positive(cfg, "TRAIN.epochs", "TRAIN.batch_size", "TRAIN.micro_batch_size", "MODEL.d_model", "log_freq")
+    if not 0 <= cfg.TRAIN.label_smoothing < 1 or not min(cfg.DATA.ratio[:2]) > 0:
+        raise ValueError(
+            "TRAIN.label_smoothing must be from 0 to under 1, and DATA.ratio must give train and val a share"
+        )
+    data = DataFuncs(cfg.DATA.data_path, cfg.DATA.vocab_library, cfg.DATA.seq_length_max, cfg.DATA.ratio, seed=cfg.seed)
+
+    from functions_train import Training, ppsci, read_resume_file
+    from t4sr.network.backend import paddle
+    from t4sr.network.checkpoint import read_checkpoint
+    from t4sr.network.eager import new_network, set_weights
+
+    description, start, state = _describe_new_model(cfg, data), None, None
+    if cfg.TRAIN.checkpoint_path:
+        start, state = read_resume_file(cfg.TRAIN.checkpoint_path)
+    elif cfg.TRAIN.pretrained_model_path:
+        start = read_checkpoint(cfg.TRAIN.pretrained_model_path, cfg.MODEL.heads)
+    if start:
+        description = start.description.for_training_like(description, start.source)
+    folder = Path(cfg.output_dir)
+    resumes_here = start and state and Path(start.source).resolve().parent == (folder / "checkpoints").resolve()
+    paddle.seed(cfg.seed)
+    with paddle.utils.unique_name.guard():  # the optimizer's state is keyed by the numbering of layers
+        network = new_network(description)
+        if start:
+            set_weights(network, start)
+        if not (resumes_here or paddle.distributed.get_rank()):
+            set_aside(folder, ["checkpoints", "curves.png", "train.log", "config.yaml"])
+            write_text(folder / "config.yaml", OmegaConf.to_yaml(cfg, resolve=True))
+        ppsci.utils.logger.init_logger("ppsci", str(folder / "train.log"))
+        training = Training(cfg, network, description, data)
+        if state:
+            training.resume(state)
+        training.run()
+    training.solver.eval()
+
+
+def evaluate(cfg: DictConfig) -> None:
+    import pandas as pd
+
+    from functions_data import SRSD_SETS, SRSDDataFuncs
+    from functions_vis import VisualizeFuncs, plot_distances
+    from t4sr.network.checkpoint import read_checkpoint
+    from t4sr.network.decoding import MAX_TOKENS
+    from t4sr.network.eager import load_model
+    from t4sr.network.models import shared_ids
+    from utils import compute_norm_zss_dist
+
+    folder = Path(cfg.output_dir)
+    set_aside(folder, ["eval.csv", "eval.png"])
+    _require_positive(cfg, "EVAL.num_repeat", "DATA.sampling_times")
+    checkpoint = read_checkpoint(cfg.EVAL.pretrained_model_path, cfg.MODEL.heads)
+    model, description, paths = load_model(checkpoint), checkpoint.description, cfg.DATA.data_path_srsd
+    paths = [paths] if isinstance(paths, str) else list(paths)
+    drawn = not any(Path(path).exists() for path in paths)
+    print(f"Model: {checkpoint.title}")
+    if drawn:
+        print(
+            f"No SRSD folder at {', '.join(paths)}: drawing the easy, medium and hard sets from the list of problems."
+        )
+    columns, length = ["y"] * (1 + model.max_inputs), description.arguments.get("seq_length", MAX_TOKENS)
+    shape, scores, shown = (cfg.DATA.sampling_times, columns, description.vocabulary, length), [], []
+    for source in SRSD_SETS if drawn else paths:
+        data, distances = SRSDDataFuncs([source], *shape, seed=cfg.seed, drawn=drawn), []
+        print(f"\nSRSD {source}")
+        targets = shared_ids(description)[data.targets_test]
+        for problem, target in zip(data.problems, targets, strict=True):
+            predictions = model.greedy([data.draw(problem) for _ in range(cfg.EVAL.num_repeat)])
+            own = np.array([compute_norm_zss_dist(ids, target) for ids in predictions])
+            print(
+                f"{problem.name} => {own.mean():.3f} +- {own.std():.3f} | {own.min():.3f} ~ {own.max():.3f}", flush=True
+            )
+            distances.append(own)
+            scores.append((source, problem.name, own.mean(), own.std(), own.min(), own.max(), ""))
+        for name, reason in data.skipped.items():
+            print(f"Skipped {name}: {reason}")
+            scores.append((source, name, *[np.nan] * 4, reason))
+        if not distances:
+            raise ValueError(f"no problem of {source} can be scored")
+        print(f"=> Mean ZSS distance: {np.mean(distances):.3f} +- {np.std(np.mean(distances, axis=1)):.3f}")
+        print(f"=> Hit rate: {sum(own.min() == 0 for own in distances)}/{len(distances)}")
+        shown.append((targets, data.values_test))
+    table = pd.DataFrame(scores, columns=["set", "problem", "mean", "std", "min", "max", "skipped"])
+    write_text(folder / "eval.csv", table.to_csv(index=False))
+    plot_distances(table, folder / "eval.png")
+    print(f"\nSaved eval.csv and eval.png in {folder}\n")
+    VisualizeFuncs(model).visualize_valid_data(*shown[0], 10)
+    VisualizeFuncs(model).visualize_demo()
+
+
+def export(cfg: DictConfig) -> None:
+    from deploy.export import export_graphs
+    from deploy.predictor import check_keys
+    from t4sr.network.backend import choose_device
+    from t4sr.network.checkpoint import read_checkpoint
+
+    check_keys(cfg.INFER)
+    choose_device(cfg.INFER.device, cfg.INFER.gpu_id)
+    checkpoint = read_checkpoint(cfg.INFER.pretrained_model_path, cfg.MODEL.heads)
+    files = export_graphs(checkpoint, Path(cfg.INFER.export_path))
+    print(f"Exported {checkpoint.title} to {', '.join(map(str, files))}")
+
+
+def _model_to_infer_with(cfg: DictConfig) -> "Model":
+    from deploy.manifest import Files, read_manifest
+    from deploy.predictor import check_keys, load_export
+    from t4sr.network.backend import choose_device
+    from t4sr.network.checkpoint import read_checkpoint
+    from t4sr.network.eager import load_model
+
+    settings = cfg.INFER
+    check_keys(settings)
+    choose_device(settings.device, settings.gpu_id)
+    files = Files.named(settings.pdmodel_path, settings.pdiparams_path)
+    if not any(path.exists() for path in files):
+        if files != Files.at(settings.export_path):
+            raise FileNotFoundError(f"no export at {files.graph}")
+        checkpoint = read_checkpoint(settings.pretrained_model_path, cfg.MODEL.heads)
+        print(f"Model: {checkpoint.title}")
+        return load_model(checkpoint)
+    manifest, asked = read_manifest(files), settings.pretrained_model_path
+    if asked and read_checkpoint(asked, cfg.MODEL.heads).digest != manifest.weights_digest:
+        raise ValueError(
+            f"the export at {files.graph} was made from other weights ({manifest.weights_title}) than {asked}; "
+            "run mode=export with them, or choose another INFER.export_path"
+        )
+    print(f"Model: the exported graph {files.graph}, of {manifest.weights_title}")
+    return load_export(files, manifest.description, settings)
+
+
+def _predict(cfg: DictConfig) -> None:
+    import pandas as pd
+
+    from t4sr import load_result
+    from t4sr.tables.table import read_inputs
+
+    settings, folder = cfg.INFER, Path(cfg.output_dir)
+    set_aside(folder, ["predictions.csv"])
+    if not settings.data_path:
+        raise ValueError("INFER.result_path needs INFER.data_path, the table to predict on")
+    result = load_result(settings.result_path)
+    inputs = read_inputs(settings.data_path, result.columns, settings.sheet, settings.decimal, settings.encoding)
+    whole = inputs.dropna()
+    values = np.column_stack(result.predict(whole, return_std=True)) if len(whole) else np.empty((0, 2))
+    table = pd.concat([inputs, pd.DataFrame(values, whole.index, [f"predicted {result.target}", "std"])], axis=1)
+    table.columns = ["'" * name.startswith(tuple("=+-@")) + name for name in table.columns]  # text to a spreadsheet
+    write_text(folder / "predictions.csv", table.to_csv(index=False))
+    print(f"Predicted {table.iloc[:, -2].count()} of {len(table)} rows by {result.target} = {result.law!r}")
+    print(f"Saved {folder / 'predictions.csv'}")
+
+
+def inference(cfg: DictConfig) -> None:
+    from functions_vis import DEMO_LAW, demo_table
+    from t4sr import read_table
+    from t4sr.discover import Settings, discover
+    from t4sr.results.plots import as_svg
+    from t4sr.results.report import page
+    from t4sr.validation import training_data
+
+    keys, folder = cfg.INFER, Path(cfg.output_dir)
+    if keys.result_path:
+        return _predict(cfg)
+    set_aside(folder, ["result.json", "report.html", "plots.svg"])
+    settings = Settings(keys.time_limit, keys.work_limit, keys.operators, keys.max_size, keys.guesses, verbose=True)
+    if keys.data_path:
+        options = {name: keys[name] for name in ("uncertainty", "sheet", "decimal", "encoding")}
+        table = read_table(keys.data_path, keys.target, keys.inputs, **options)
+        print("".join(f"{note}\n" for note in table.notes), end="")
+        data = training_data(table.X, table.y, table.sample_weight)
+    else:
+        rows = demo_table(cfg.seed)
+        data = training_data(rows[:, 1:], rows[:, 0])
+    folder.mkdir(parents=True, exist_ok=True)  # so that a folder that cannot be made fails before the search
+    result = discover(data, lambda: _model_to_infer_with(cfg), settings, cfg.seed, time.perf_counter())
+    if keys.data_path:
+        result.notes, result.outlier_lines = table.notes, table.y.index[result.outliers].tolist()
+    print(f"\n{result!r}\n")
+    if not keys.data_path:
+        print(f"The ground truth is: {DEMO_LAW}")
+    print(f"The prediction is: {result.law!r}", flush=True)
+    result.save(folder / "result.json")
+    picture = as_svg(result)
+    write_text(folder / "plots.svg", picture)
+    write_text(folder / "report.html", page(result, picture))
+    print(f"Saved result.json, report.html and plots.svg in {folder}")
+
+
+@hydra.main(version_base=None, config_path="conf", config_name="transformer4sr")
+def main(cfg: DictConfig) -> None:
+    modes = {"train": train, "eval": evaluate, "export": export, "infer": inference}
+    drop_if_empty(Path(hydra.core.hydra_config.HydraConfig.get().run.dir))
+    with one_line_errors():
+        if cfg.mode not in modes:
+            raise ValueError(f"unknown mode {cfg.mode!r}; choose from {', '.join(modes)}")
+        if not isinstance(cfg.seed, int) or cfg.seed < 0:
+            raise ValueError(f"seed must be a whole number of 0 or more, not {cfg.seed!r}")
+        modes[cfg.mode](cfg)
+
+
+if __name__ == "__main__":
+    sys.argv = quote_text_overrides(sys.argv)
+    main()
