@@ -134,5 +134,5 @@ def discover(
         fitted = [_fitted_guess(search, text, guess) for text, guess in zip(texts, guesses, strict=True)]
         stopped = _run(search, budget, settings.verbose)
         answer = finish(search)
-        fitted = [problem.assess(guess.terms) or guess for guess in fitted]
+        fitted = [problem.assess(problem.terms(guess)) or guess for guess in fitted]
         return Assembler(data, problem.order, problem.noise).searched(answer, fitted, stopped)

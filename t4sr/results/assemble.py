@@ -62,7 +62,7 @@ class Assembler:
             names = islice((f"c{i}" for i in count(1) if f"c{i}" not in self.data.names), len(ties))
             return self.law(fitted, list(names), math.exp(min(chosen.score - candidate.score, 50.0)))
 
-        law = as_law(chosen, 100, self.inliers(_ROWS_FOR_THE_CHOSEN))
+        law = as_law(chosen, min(100, 3 + 50_000 // len(self.order)), self.inliers(_ROWS_FOR_THE_CHOSEN))
         if not np.isfinite(law.predict(self.data.inputs)).all():  # the last fit has moved the edge of its domain
             law = as_law(chosen, 0, self.inliers(_ROWS_FOR_THE_CHOSEN))
         front = [law if member is chosen else as_law(member, 0 if chosen.exact else 5) for member in answer.front]

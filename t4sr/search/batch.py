@@ -9,7 +9,21 @@ from t4sr.arrays import BoolArray, FloatArray, IntArray
 from t4sr.compiled import compiled, elementwise, inner
 from t4sr.expression.evaluate import new_tape
 from t4sr.expression.formula import Formula
-from t4sr.expression.operators import ADD, ARITY, CB, CONSTANT, COST, INV, IS_FUNCTION, MUL, NEG, NUMBER, SQ, VARIABLE
+from t4sr.expression.operators import (
+    ADD,
+    ARITY,
+    CB,
+    CONSTANT,
+    COST,
+    INV,
+    IS_FUNCTION,
+    MUL,
+    NEG,
+    NUMBER,
+    POW,
+    SQ,
+    VARIABLE,
+)
 from t4sr.search.fit import Sample, begin, descend, new_workspace
 
 _NESTING_COST = 2.0  # in nats, for each function that a function is inside of
@@ -57,6 +71,20 @@ def structure_cost(tokens: IntArray, variable_cost: float) -> float:
     return cost
 
 
+@compiled
+def bulk_of(tokens: IntArray, variable_cost: float) -> float:
+    """The cost that the formula will have with one coefficient for each term and function, wherever they stand now."""
+    bulk = structure_cost(tokens, variable_cost)
+    for token in tokens:
+        if token in (CONSTANT, NUMBER, MUL, NEG):
+            bulk -= COST[token]
+        elif token == VARIABLE:
+            bulk += COST[MUL]
+        elif token in (ADD, POW) or IS_FUNCTION[token]:
+            bulk += COST[CONSTANT] * (0.5 if token == POW else 1.0)
+    return bulk + COST[CONSTANT]
+
+
 @elementwise
 def _scrambled(key: int) -> int:
     key = (key ^ (key >> 31) ^ 0x2545F4914F6CDD1D) * 0x5851F42D4C957F2D
@@ -88,7 +116,7 @@ def _fingerprint(tokens: IntArray, values: FloatArray, end: IntArray, keys: IntA
 def screen(
     batch: Batch, sample: Sample, allowed: BoolArray, seen: IntArray, steps: int, bar: float, variable_cost: float
 ) -> tuple[FloatArray, FloatArray, int]:
-    """Fits each formula in place. Returns the losses, the costs, and the nodes evaluated times their rows.
+    """Fits each formula in place. Returns the losses, the bulks, and the nodes evaluated times their rows.
 
     `seen` remembers each formula with the loss that it started from. One met again keeps an infinite loss.
     """
@@ -96,11 +124,11 @@ def screen(
     for i in range(count):
         longest = max(longest, batch.bounds[i + 1] - batch.bounds[i])
     tape, work, keys = new_tape(longest), new_workspace(longest, len(sample.y)), np.empty(longest, np.int64)
-    losses, costs, evaluated = np.empty(count), np.empty(count), 0
+    losses, bulks, evaluated = np.empty(count), np.empty(count), 0
     for i in range(count):
         span = slice(batch.bounds[i], batch.bounds[i + 1])
         tokens, values = batch.tokens[span], batch.values[span]
-        losses[i], costs[i], permitted = np.inf, structure_cost(tokens, variable_cost), True
+        losses[i], bulks[i], permitted = np.inf, bulk_of(tokens, variable_cost), True
         for token in tokens:
             permitted &= allowed[token]
         if not permitted:
@@ -112,4 +140,4 @@ def screen(
             seen[slot] = key
             losses[i], _, taken = descend(tokens, values, sample, tape, work, start, steps, 2e-3, bar)
         evaluated += (taken + 1) * (len(tokens) + 20) * len(sample.y)
-    return losses, costs, evaluated
+    return losses, bulks, evaluated

@@ -9,7 +9,9 @@ import numpy as np
 
 from t4sr.expression.algebra import skeleton
 from t4sr.expression.formula import Formula, constant
-from t4sr.search.batch import Batch
+from t4sr.expression.normal_form import to_formula
+from t4sr.expression.rewrite import respellings
+from t4sr.search.batch import Batch, bulk_of
 from t4sr.search.context import Context, Proposer
 from t4sr.search.pool import Pool
 from t4sr.search.problem import Candidate, Problem
@@ -19,7 +21,7 @@ from t4sr.search.schedule import SCHEDULE
 from t4sr.search.tidy import pruned, relative_errors
 
 _MOST_CONFIRMING_ROWS = 2048
-_CONFIRMED_PER_RANKING = ((1, 2), (3, 2), (5, 2), (7, 1))  # by position in the pool's rankings
+_CONFIRMED_OF_A_BATCH = 6
 _WIDE = 8  # with more columns than this, moves are offered the relevant ones
 _PATIENCE = 2.0  # the least work without progress after which a formula that leaves only noise is accepted
 
@@ -49,14 +51,14 @@ class Search:
     def restart(self, members: Sequence[Candidate]) -> None:
         """Scores these formulas anew, after the problem's noise model or rows have changed."""
         problem = self.problem
-        self.pool = Pool(problem.many.rows)
+        self.pool = Pool()
         level = float(np.sort(problem.many.y)[len(problem.many.y) // 2])
         flat = problem.assess(problem.normalised(constant(level)))
         assert flat is not None
         self.leader = self.flat = flat
         self.pool.add(flat)
         for member in members:
-            if again := problem.assess(member.terms, steps=20):
+            if again := problem.assess(problem.terms(member), steps=20):
                 again.visits = member.visits
                 self.keep(again, member.origin)
 
@@ -79,27 +81,29 @@ class Search:
             self.keep(pruned(self.problem, candidate), origin)
 
     def _sift(self, batch: Batch, origin: str, parent: Candidate, bar: float) -> None:
-        """Fits the batch on few rows, and confirms those that promise a place in one of the pool's rankings."""
-        losses, costs = self.problem.screen(batch, self.problem.few, self.seen, bar=bar)
-        losses[np.abs(losses - bar) < 1e-3] = np.inf
-        merits = self.pool.merits(costs, parent.misfit + self.problem.many.rows * (losses - bar))
-        parents = self.pool.merits(parent.cost, parent.misfit)
-        chosen: dict[float, tuple[int, bool]] = {}
-        for ranking, most in _CONFIRMED_PER_RANKING:
-            merit, wanted = merits[ranking], len(chosen) + most
-            for place, i in enumerate(np.argsort(merit)[:20]):
-                if len(chosen) < wanted and merit[i] < self.pool.bars[ranking]:
-                    chosen.setdefault(round(losses[i], 3), (i, place == 0 and merit[i] < parents[ranking]))
-        for i, prune in chosen.values():
-            if not self.problem.is_late():
-                self.admit(batch.formula(i), origin, prune)
+        """Fits the batch on few rows, where the parent's loss is `bar`, and confirms the best that the pool has room for."""
+        losses, bulks = self.problem.screen(batch, self.problem.few, self.seen, bar=bar)
+        bulks += parent.bulk - bulk_of(parent.formula.tokens, self.problem.variable_cost)
+        is_idle = (losses > bar - 0.01) & (losses < bar + 0.01) & (bulks > parent.bulk + 1)
+        misfits = parent.misfit + self.problem.many.rows * (losses - bar)
+        hopeful = np.flatnonzero(np.isfinite(losses) & ~is_idle & self.pool.has_room(bulks, misfits))
+        chosen: dict[float, int] = {}
+        for turn in range(_CONFIRMED_OF_A_BATCH):  # by turns, the gain in fit counts for much and for little
+            merits = (200, 8, 3, 20)[turn % 4] * losses[hopeful] + bulks[hopeful]
+            for i in hopeful[np.argsort(merits)[:20]]:
+                if chosen.setdefault(round(losses[i], 3), i) == i and len(chosen) > turn:
+                    break
+        for turn, i in enumerate(chosen.values()):
+            at = slice(i, i + 1)
+            if not self.problem.is_late() and self.pool.has_room(bulks[at], misfits[at])[0]:
+                self.admit(batch.formula(i), origin, prune=turn < 2 and losses[i] < bar - 0.3)
 
     def review_noise(self) -> None:
         """Changes to the noise model that the leader's residuals favour."""
         if self.leader.exact or self.leader is self.noise_checked_for:
             return
         if (noise := self.problem.likeliest_noise(self.leader.formula)) != self.problem.noise:
-            members = self.pool.best(10)
+            members = self.pool.best(3)
             self.problem.use(noise, self.problem.many.rows)
             self.restart(members)
         self.noise_checked_for = self.leader
@@ -108,7 +112,7 @@ class Search:
         """Confirms on more rows from now on, if the table has more: faint terms show only there."""
         if self.problem.many.rows >= min(_MOST_CONFIRMING_ROWS, len(self.problem.y)):
             return False
-        members = self.pool.best(4)
+        members = self.pool.best(2)
         self.problem.use(self.problem.noise, _MOST_CONFIRMING_ROWS)
         self.restart(members)
         return True
@@ -135,9 +139,11 @@ class Search:
         problem = self.problem
         name = min(SCHEDULE, key=lambda name: self.spent[name] / SCHEDULE[name].share)
         parent, before, best = self.pool.choose(name, self.rng), problem.work, self.leader.score
-        context = Context(
-            problem, self.proposer, self.rng, parent, parent.visits[name] - 1, self.turns[name], self.relevance
-        )
+        visit = parent.visits[name] - 1
+        if visit and self.rng.random() < 0.5 and (spellings := respellings(problem.terms(parent))):
+            spelling = to_formula(spellings[self.rng.integers(len(spellings))])  # other edits are within its reach
+            parent = problem.assess(problem.normalised(spelling), steps=3) or parent
+        context = Context(problem, self.proposer, self.rng, parent, visit, self.turns[name], self.relevance)
         bar = problem.loss_on_few(parent.formula)
         problem.work += 1e-3
         for batch in SCHEDULE[name].move(context):

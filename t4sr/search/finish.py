@@ -23,7 +23,7 @@ class Answer(NamedTuple):
 
 
 def _form(problem: Problem, candidate: Candidate) -> str:
-    return skeleton(problem.normalised(candidate.formula) or candidate.terms)
+    return skeleton(problem.normalised(candidate.formula) or ())
 
 
 def _is_usable(problem: Problem, candidate: Candidate) -> bool:
@@ -46,7 +46,7 @@ def finish(search: Search) -> Answer:
     problem = search.problem
     if not search.leader.exact:
         search.widen()
-    members = sorted((m for m in search.pool.members.values() if m.defined), key=lambda member: member.score)
+    members = sorted((m for m in search.pool.members if m.defined), key=lambda member: member.score)
     close = [member for member in members[:14] if member.score < members[0].score + 2 * _RIVAL_MARGIN]
     tidied = [polished(problem, member, 3 if rank == 0 else 1) for rank, member in enumerate(close[:3])]
     if not members[0].exact:

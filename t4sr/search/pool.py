@@ -2,18 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import compress
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from t4sr.arrays import FloatArray
-from t4sr.search.problem import Candidate, key_of
+from t4sr.arrays import BoolArray, FloatArray, IntArray
+from t4sr.search.problem import Candidate
 
-#: Parents are ranked as if there were only this many rows. Every added term improves a wrong formula a little, so
-#: rankings that are hard to impress are what keeps the search from piling up terms.
-PRETENDED_ROWS = (2, 3, 4, 6, 9, 14, 40, 512)
-_KEPT_PER_RANKING = 25
-_COST_OF_A_VISIT = 2.0  # in nats
+_DEPTH = 6  # a formula is kept until this many are both lighter and better
+_LIGHTEST, _HEAVIEST = 8.0, 65.0  # the range of bulk that parents are sought in
+_SPREAD = (1.5, 1.8)  # of a beta distribution over that range
+_SHARE_OF_THE_LEADER = 0.08
+_TOLL = 2.5  # places in the ranking, for a first visit
 
 
 def front_of(candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -26,50 +26,61 @@ def front_of(candidates: Iterable[Candidate]) -> list[Candidate]:
 
 
 class Pool:
-    def __init__(self, rows: int) -> None:
-        self.shares = np.minimum(1.0, np.array(PRETENDED_ROWS) / rows)
-        self.members: dict[str, Candidate] = {}
-        self.best_score: dict[str, float] = {}  # of every form ever added
+    """The first few layers of the front of bulk against misfit.
+
+    Every added term improves a wrong formula a little. Light formulas are kept and worked on however badly they fit,
+    because a law is more often one edit from those than from a pile of corrections.
+    """
+
+    def __init__(self) -> None:
+        self.members: list[Candidate] = []
         self.attempts: Counter[str] = Counter()  # at fitting each form to the confirming rows
-        self.bars = np.full(len(PRETENDED_ROWS), np.inf)  # what it takes to be kept, in each ranking
+        self._table = np.empty((0, 3))  # each member's bulk, misfit and loss
 
-    def merits(self, costs: ArrayLike, misfits: ArrayLike) -> FloatArray:
-        """[ranking, formula]; lower is better."""
-        return costs + np.multiply.outer(self.shares, misfits)
+    def beaten_by(self, bulks: FloatArray, misfits: FloatArray) -> IntArray:
+        """For each formula, how many members are both as light and better."""
+        return ((self._table[:, :1] <= bulks + 0.3) & (self._table[:, 1:2] < misfits)).sum(axis=0)
 
-    def _merits_of_members(self) -> FloatArray:
-        members = self.members.values()
-        return self.merits([member.cost for member in members], [member.misfit for member in members])
+    def has_room(self, bulks: FloatArray, misfits: FloatArray) -> BoolArray:
+        return self.beaten_by(bulks, misfits) < _DEPTH
 
-    def add(self, candidate: Candidate) -> bool:
-        """False if this form, or a cheaper spelling of the same function, is already known and no worse."""
-        key = key_of(candidate)
-        if candidate.score > self.best_score.get(key, np.inf) - 0.5:
-            return False
-        self.best_score[key] = candidate.score
-        for other_key, other in self.members.items():
-            if abs(other.fit.loss - candidate.fit.loss) < 2e-5 and not candidate.exact:
-                if other.score <= candidate.score:
+    def add(self, new: Candidate) -> bool:
+        """False if it is beaten too often, or is a member again, with or without idle parts."""
+        members = []
+        for old in self.members:
+            gap = abs(old.fit.loss - new.fit.loss)
+            if old.key == new.key or (gap < 2e-5 and old.exact == new.exact):
+                if old.score <= new.score + 1e-3:
                     return False
-                del self.members[other_key]
-                break
-        self.members[key] = candidate
-        if len(self.best_score) % 20 == 0 and len(self.members) > _KEPT_PER_RANKING:
-            self.members = {key_of(kept): kept for kept in self.best(_KEPT_PER_RANKING)}
-            self.bars = np.sort(self._merits_of_members(), axis=1)[:, _KEPT_PER_RANKING - 1]
-        return True
+            elif gap < 0.01 and old.bulk < new.bulk - 2.5 and old.score < new.score:
+                return False
+            elif not (gap < 0.01 and new.bulk < old.bulk - 2.5 and new.score < old.score):
+                members.append(old)
+        members.append(new)
+        self._table = np.array([(member.bulk, member.misfit, member.fit.loss) for member in members])
+        kept = self.has_room(self._table[:, 0], self._table[:, 1])
+        kept[np.argsort([member.score for member in members])[: 2 * _DEPTH]] = True
+        self.members, self._table = list(compress(members, kept)), self._table[kept]
+        return bool(kept[-1])
 
-    def best(self, count: int) -> list[Candidate]:
-        """The front, and the first `count` of each ranking."""
-        members = list(self.members.values())
-        firsts = [members[i] for i in self._merits_of_members().argsort(axis=1)[:, :count].ravel()]
-        return list(dict.fromkeys([min(members, key=lambda m: m.score), *front_of(members), *firsts]))
+    def best(self, layers: int) -> list[Candidate]:
+        """The outer layers, and the best by score."""
+        outer = compress(self.members, self.beaten_by(self._table[:, 0], self._table[:, 1]) < layers)
+        return list(dict.fromkeys([*sorted(self.members, key=lambda member: member.score)[: 4 * layers], *outer]))
 
     def choose(self, move: str, rng: np.random.Generator) -> Candidate:
-        """The best formula by a random ranking, where each earlier visit by this move counts against it."""
-        ranking, members = rng.integers(len(PRETENDED_ROWS)), list(self.members.values())
-        tolls = np.array([member.visits.get(move, 0) for member in members]) ** 1.5
-        tolls *= _COST_OF_A_VISIT * max(1.0, PRETENDED_ROWS[ranking] / 4)
-        parent = members[np.argmin(self._merits_of_members()[ranking] + tolls)]
+        """The best formula under a random bulk, where each earlier visit by this move sets it back."""
+        bulks, misfits = self._table[:, 0], self._table[:, 1]
+        scores = np.array([member.score for member in self.members])
+        heaviest = max(min(bulks[scores.argmin()] + 8, _HEAVIEST), _LIGHTEST + 10)
+        if rng.random() < _SHARE_OF_THE_LEADER:
+            merits = scores
+        else:
+            limit = max(_LIGHTEST + (heaviest - _LIGHTEST) * rng.beta(*_SPREAD), bulks.min())
+            merits = np.where(bulks <= limit, misfits, np.inf)
+        visits = np.array([member.visits.get(move, 0) for member in self.members])
+        parent = self.members[
+            np.where(merits < np.inf, merits.argsort().argsort() + _TOLL * visits**1.5, np.inf).argmin()
+        ]
         parent.visits[move] = parent.visits.get(move, 0) + 1
         return parent

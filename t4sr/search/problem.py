@@ -13,7 +13,7 @@ from t4sr.expression.evaluate import BLOCK, evaluate_columns, trace
 from t4sr.expression.formula import Formula
 from t4sr.expression.normal_form import loosened, to_formula, to_normal_form
 from t4sr.expression.numbers import recognised
-from t4sr.search.batch import Batch, screen, structure_cost
+from t4sr.search.batch import Batch, bulk_of, screen, structure_cost
 from t4sr.search.fit import UNDEFINED, Fit, Sample, fit_constants, make_sample
 from t4sr.search.noise import ADDITIVE, DEGREES, Noise, gentle, handicap, noise_models, typical_size
 from t4sr.search.poles import has_pole, points_between
@@ -29,8 +29,9 @@ _WORK_PER_NODE_ASSESSED = 1.2e-5
 
 @dataclass(eq=False)
 class Candidate:
-    terms: Sum
+    key: str  # shared by formulas that differ only in their fitted constants
     fit: Fit
+    bulk: float  # the cost of its form, for the search
     cost: float  # in nats, of writing the formula down
     misfit: float  # minus the log of the likelihood, averaged over the values that the constants could have had
     exact: bool
@@ -103,7 +104,7 @@ class Problem:
     def screen(
         self, batch: Batch, sample: Sample, seen: IntArray | None = None, steps: int = 35, bar: float = np.inf
     ) -> tuple[FloatArray, FloatArray]:
-        """Fits the batch in place; returns the losses and costs."""
+        """Fits the batch in place; returns the losses and bulks."""
         allowed = self.allowed | (np.arange(len(self.allowed)) == op.POW)  # which whole powers are written with
         if seen is None:
             allowed, seen = np.ones_like(allowed), np.zeros(256, np.int64)
@@ -118,6 +119,9 @@ class Problem:
             return loosened(terms, pivot) if loosen else terms
         except (ArithmeticError, ValueError):
             return None
+
+    def terms(self, candidate: Candidate) -> Sum:
+        return self.normalised(candidate.formula, loosen=False) or ()
 
     def permits(self, formula: Formula) -> bool:
         tokens = formula.tokens.copy()
@@ -137,17 +141,17 @@ class Problem:
         fit = fit_constants(formula, self.many, steps)
         self.work += _WORK_PER_NODE_ASSESSED * (formula.size + 10)
         self.work += _WORK_PER_NODE_AND_ROW * (fit.steps + 2) * (formula.size + 20) * len(self.many.y)
-        fitted = self.normalised(fit.formula, loosen=False)
-        if fitted is None or not np.isfinite(fit.formula.values).all() or not np.isfinite(fit.precision).all():
+        if not np.isfinite(fit.formula.values).all() or not np.isfinite(fit.precision).all():
             return None
         defined = not (fit.residuals == UNDEFINED * self.many.weight[:rows]).any()
         cost = structure_cost(formula.tokens, self.variable_cost) + _cost_of_numbers(formula)
+        key, bulk = skeleton(terms), bulk_of(formula.tokens, self.variable_cost) - _credit_for_ones(fit.formula)
         if defined and self._is_exact(fit):
-            return Candidate(fitted, fit, cost, rows * math.log(self.floor), True, True)
+            return Candidate(key, fit, bulk, cost, rows * math.log(self.floor), True, True)
         misfit = self._misfit(fit) + _cost_of_precision(fit.precision)
         if has_pole(fit.formula, self.between, self.many.y):
             misfit += 6 + 0.05 * rows
-        return Candidate(fitted, fit, cost, misfit, False, defined)
+        return Candidate(key, fit, bulk, cost, misfit, False, defined)
 
     def _misfit(self, fit: Fit) -> float:
         """Minus the log-likelihood, where up to a tenth of the rows may be written off as outliers."""
@@ -178,8 +182,9 @@ class Problem:
         return evaluate_columns(formula, self.many.columns)
 
 
-def key_of(candidate: Candidate) -> str:
-    return skeleton(candidate.terms)
+def _credit_for_ones(formula: Formula) -> float:
+    """A constant that the fit has left near 1 or -1 is a sign of the right form, and may yet be dropped."""
+    return 2.0 * np.count_nonzero(np.abs(np.abs(formula.constants) - 1) < 0.02)
 
 
 def _distinct_columns(inputs: FloatArray) -> list[int]:

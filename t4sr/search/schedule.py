@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from t4sr.search.context import Move
-from t4sr.search.moves import edits, monomials, questions, ratios, respell, shapes, sums, waves
+from t4sr.search.moves import bends, closed_forms, edits, monomials, questions, ratios, respell, shapes, sums, waves
 
 
 class Entry(NamedTuple):
@@ -17,12 +17,14 @@ SCHEDULE = {
     "grow": Entry(monomials.grow, 3.0),
     "edit": Entry(edits.edit, 2.5),
     "sum": Entry(sums.sparse_sums, 0.7),
+    "close": Entry(closed_forms.close_series, 0.6),
+    "bend": Entry(bends.bend, 0.6),
     "pair": Entry(edits.edit_with_pairs, 1.0),
     "reuse": Entry(edits.reuse, 1.0),
     "leftover": Entry(questions.ask_about_leftover, 2.0),
     "wave": Entry(waves.add_waves, 0.5),
     "ratio": Entry(ratios.ratios, 0.3),
-    "respell": Entry(respell.respell, 0.3),
+    "respell": Entry(respell.respell, 0.5),
     "shape": Entry(shapes.add_shapes, 0.6),
     "recast": Entry(questions.recast, 1.2),
 }

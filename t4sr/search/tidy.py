@@ -14,7 +14,7 @@ from t4sr.expression.operators import CONSTANT
 from t4sr.expression.rewrite import respellings
 from t4sr.search.anatomy import Anatomy
 from t4sr.search.batch import Batch
-from t4sr.search.problem import Candidate, Problem, key_of
+from t4sr.search.problem import Candidate, Problem
 from t4sr.search.splice import typical_values
 
 _ERRORS_TO_SNAP = 2.5  # standard errors within which a constant may be snapped
@@ -38,7 +38,7 @@ def _snaps(problem: Problem, candidate: Candidate, coefficients: bool) -> list[t
             found.append((-100 - math.log(error), node, 0.0))
         if not (coefficients or node in exponents):
             continue
-        for simple in simple_numbers_near(value, _ERRORS_TO_SNAP * (1 + candidate.exact) * error * abs(value)):
+        for simple in simple_numbers_near(value, _ERRORS_TO_SNAP * (20 if candidate.exact else 1) * error * abs(value)):
             luck = error * math.exp(simple.cost)
             if node in exponents:
                 luck = math.inf if simple.unit != "1" else luck * (1e-3 if simple.denominator < 3 else 0.1)
@@ -97,7 +97,7 @@ def _loose_spellings(terms: Sum) -> Iterator[Sum]:
 
 def _gauges(problem: Problem, candidate: Candidate) -> Iterator[Sum | None]:
     """The formula with its redundant scales fixed in different ways, each of which makes other constants simple."""
-    for pivot in (None, 0, 1, 2):
+    for pivot in (None, 0, 1, 2) * (not problem.is_late()):
         terms = problem.normalised(candidate.formula, pivot=pivot)
         yield terms
         if terms and pivot is not None and pivot < len(opened(terms)) > 1:
@@ -110,21 +110,26 @@ def _gauges(problem: Problem, candidate: Candidate) -> Iterator[Sum | None]:
 def polished(problem: Problem, candidate: Candidate, breadth: int = 3) -> Candidate:
     """The best that pruning, respelling and snapping make of it. `breadth` spellings are followed at each step."""
     start = pruned(problem, candidate)
-    found, followed = {key_of(start): start}, set()
+    found, followed = {start.key: start}, set()
     for _ in range(2 * breadth):
         best = sorted(found.values(), key=lambda spelling: spelling.score)[:breadth]
-        if problem.is_late() or not (unfollowed := [spelling for spelling in best if key_of(spelling) not in followed]):
+        if problem.is_late() or not (unfollowed := [spelling for spelling in best if spelling.key not in followed]):
             break
-        followed.add(key_of(unfollowed[0]))
-        for terms in list(_loose_spellings(unfollowed[0].terms))[: 8 * breadth]:
-            if (new := problem.assess(terms, steps=8)) and new.defined and key_of(new) not in found:
+        followed.add(unfollowed[0].key)
+        for terms in list(_loose_spellings(problem.terms(unfollowed[0])))[: 8 * breadth]:
+            if (
+                not problem.is_late()
+                and (new := problem.assess(terms, steps=8))
+                and new.defined
+                and new.key not in found
+            ):
                 new = snapped(problem, new, coefficients=False)
-                found.setdefault(key_of(new), new)
+                found.setdefault(new.key, new)
     gauged: dict[str, Candidate] = {}
     for spelling in sorted(found.values(), key=lambda spelling: spelling.score)[:breadth]:
         for gauge in [spelling, *(problem.assess(terms, steps=8) for terms in _gauges(problem, spelling))]:
             if gauge and gauge.defined:
-                gauged.setdefault(key_of(gauge), gauge)
+                gauged.setdefault(gauge.key, gauge)
     finished = [candidate, *(snapped(problem, gauge) for gauge in gauged.values())]
     best_of_all = min(finished, key=lambda spelling: (not problem.permits(spelling.formula), spelling.score))
     best_of_all.origin = candidate.origin

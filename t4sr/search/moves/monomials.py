@@ -16,7 +16,6 @@ from t4sr.expression.operators import ABS, ADD, CONSTANT, COS, EXP, INV, MUL, PO
 from t4sr.search.batch import Batch
 from t4sr.search.context import Context
 from t4sr.search.noise import typical_size
-from t4sr.search.splice import Parts, as_sites, splice, templates
 
 _ONE = number(1.0)
 _MOST_SIGNED = 7
@@ -37,30 +36,6 @@ _USES = (
     Use(lambda h, m: apply(MUL, h, apply(EXP, m)), lambda wanted, h: np.log(wanted / h), True),
     Use(lambda h, m: apply(MUL, h, apply(ADD, _ONE, m)), lambda wanted, h: wanted / h - 1, True),
     Use(lambda h, m: apply(MUL, h, apply(SQRT, apply(ADD, _ONE, m))), lambda wanted, h: (wanted / h) ** 2 - 1, True),
-)
-
-#: Functions whose series begin 1 + P, for a small correction P.
-_CLOSED_FORMS = templates(
-    "mul H sqrt add 1 mul ~2 P",
-    "mul H inv sqrt add 1 mul ~-2 P",
-    "mul H inv add 1 mul ~-1 P",
-    "mul H sq add 1 mul ~0.5 P",
-    "mul H pow add 1 mul ~-0.7 P ~-1.5",
-    "mul H exp mul ~1 P",
-    "mul ~0.5 mul H mul inv P add -1 exp mul ~2 P",
-    "mul ~-2 mul H mul P inv add -1 exp mul ~-2 P",
-    "mul ~-0.5 mul H mul inv P log add 1 mul ~-2 P",
-    "mul ~1 mul H sq mul inv P add -1 exp mul ~1 P",
-    "mul ~2 mul H inv add 1 exp mul ~-2 P",
-)
-#: And those whose series begin 1 - P**2 or 1 + P**2.
-_EVEN_CLOSED_FORMS = templates(
-    "mul H cos,cosh mul ~1.4 P",
-    "mul H inv cos,cosh mul ~1.4 P",
-    "mul ~0.5 mul H mul inv P sin,tan,tanh,asin,atan,sinh mul ~2 P",
-    "mul ~2 mul H mul P inv sin,tanh,sinh mul ~2 P",
-    "mul H sq mul ~0.6 mul inv P sin mul ~1.7 P",
-    "mul H sq add 1 mul ~1,~-1 P",
 )
 
 
@@ -110,15 +85,13 @@ class Atoms:
         """The node at which the free monomial starts."""
         return int(np.argmax((formula.tokens == VARIABLE) & (formula.values == self.first))) - 1
 
-    def rounded(self, free: Formula, root: bool = False) -> list[Formula]:
-        """Monomials in the real variables near a free one, or near the square root of its size."""
+    def rounded(self, free: Formula) -> list[Formula]:
+        """Monomials in the real variables near a free one."""
         exponents, goal = free.constants[1:], evaluate_columns(free, self.sample.columns)
-        if root:
-            exponents, goal = exponents / 2, np.sqrt(np.abs(goal))
         halves = np.rint(2 * exponents) / 2
         choices = [np.rint(exponents), halves, np.where(np.abs(exponents - halves) < 0.06, halves, exponents)]
         monomials = []
-        for choice in {tuple(choice + 0.0): choice for choice in choices[: 2 if root else 3]}.values():
+        for choice in {tuple(choice + 0.0): choice for choice in choices}.values():
             factors = [self._power(j, exponent) for j, exponent in enumerate(choice) if exponent]
             if factors and np.abs(choice).max() < 20:
                 ratios = goal / evaluate_columns(apply(MUL, *factors), self.sample.columns)
@@ -163,19 +136,8 @@ def grow(context: Context) -> Iterator[Batch]:
     losses = problem.screen(batch, atoms.sample, steps=45, bar=problem.loss_on_few(formula) - 0.1)[0]
     problem.work += 2e-4 * len(asked) + 4e-3
     best = list({round(losses[i], 2): i for i in np.argsort(losses)[:20][::-1] if losses[i] < np.inf}.values())
-    formulas, closed = [], []
-    for rank, i in enumerate(sorted(best, key=lambda i: losses[i])[:8]):
-        fitted, (node, use, _) = batch.formula(i), asked[i]
+    formulas = []
+    for fitted in map(batch.formula, sorted(best, key=lambda i: losses[i])[:10]):
         start = atoms.locate(fitted)
-        free = fitted.subtree(start)
-        formulas += [fitted.replaced(start, monomial) for monomial in atoms.rounded(free)]
-        if use.is_correction and use is not _USES[1] and rank < 4:
-            sites = as_sites(fitted.replaced(node, fitted.subtree(node + 1)), [node], problem.few)
-            for shapes, root in ((_CLOSED_FORMS, False), (_EVEN_CLOSED_FORMS, True)):
-                pieces = [_fixed(piece, -1 if use is _USES[2] else 1) for piece in atoms.rounded(free, root)]
-                closed.append(splice(sites, shapes, Parts(Batch.of(pieces), np.ones(len(pieces)))))
-    yield Batch.joined([Batch.of(formulas), *closed])
-
-
-def _fixed(monomial: Formula, sign: int) -> Formula:
-    return monomial.replaced(1, number(sign * monomial.values[1]))
+        formulas += [fitted.replaced(start, monomial) for monomial in atoms.rounded(fitted.subtree(start))]
+    yield Batch.of(formulas)

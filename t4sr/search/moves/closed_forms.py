@@ -1,0 +1,79 @@
+"""Takes a sum a + b + ... for the start of a series, and tries the functions that begin that way."""
+
+from collections.abc import Iterator
+from itertools import permutations
+
+import numpy as np
+
+from t4sr.expression.formula import Formula, apply, number
+from t4sr.expression.operators import ABS, ADD, BY_TOKEN, CONSTANT, INV, MUL, NUMBER, POW, SQRT
+from t4sr.search.anatomy import Anatomy
+from t4sr.search.batch import Batch
+from t4sr.search.context import Context
+from t4sr.search.splice import Parts, as_sites, splice, templates
+
+#: Each is H * (1 + P + ...) at its starting values, so that a fit begins as well as the series does.
+_FIRST_ORDER = templates(
+    "mul H sqrt add 1 mul ~2 P",
+    "mul H inv sqrt add 1 mul ~-2 P",
+    "mul H inv add 1 mul ~-1 P",
+    "mul H sq add 1 mul ~0.5 P",
+    "mul H pow add 1 mul ~-0.6666666667 P ~-1.5",
+    "mul H exp mul ~1 P",
+    "mul ~0.5 mul H mul inv P add -1 exp mul ~2 P",
+    "mul ~1 mul H sq mul inv P add -1 exp mul ~1 P",
+    "mul ~-2 mul H mul P inv add -1 exp mul ~-2 P",
+    "mul ~-0.5 mul H mul inv P log add 1 mul ~-2 P",
+    "mul ~2 mul H mul P inv log add 1 mul ~2 P",
+    "mul ~2 mul H inv add 1 exp mul ~-2 P",
+)
+#: And each of these is H * (1 - P**2 + ...) or H * (1 + P**2 + ...).
+_SECOND_ORDER = templates(
+    "mul H cos,cosh mul ~1.414213562 P",
+    "mul H inv cos,cosh mul ~1.414213562 P",
+    "mul ~0.5773502692 mul H mul inv P tan,tanh,atan mul ~1.732050808 P",
+    "mul ~0.4082482905 mul H mul inv P sin,asin,sinh mul ~2.449489743 P",
+    "mul ~1.732050808 mul H mul P inv tan,tanh mul ~1.732050808 P",
+    "mul ~2.449489743 mul H mul P inv sin,sinh mul ~2.449489743 P",
+    "mul ~0.3333333333 mul H sq mul inv P sin mul ~1.732050808 P",
+)
+
+
+def _terms(parts: Anatomy, node: int) -> list[Formula]:
+    if parts.formula.tokens[node] != ADD:
+        return [parts.formula.subtree(node)]
+    return [term for operand in parts.operands[node] for term in _terms(parts, operand)]
+
+
+def _with_its_power(parts: Anatomy, node: int) -> tuple[int, float]:
+    """The node of the whole power that the sum is the base of, and the exponent."""
+    tokens, exponent = parts.formula.tokens, 1.0
+    while node and (tokens[node - 1] == POW or BY_TOKEN[tokens[node - 1]].exponent):
+        node -= 1
+        exponent *= BY_TOKEN[tokens[node]].exponent or parts.formula.values[parts.operands[node][1]]
+    return node, exponent
+
+
+def _held(formula: Formula) -> Formula:
+    """With its constants fixed, so that copies of it stay alike."""
+    return Formula(np.where(formula.tokens == CONSTANT, NUMBER, formula.tokens), formula.values)
+
+
+def close_series(context: Context) -> Iterator[Batch]:
+    formula, parts, batches = context.parent.formula, context.parts, []
+    for node in context.some([node for node in parts.sums if formula.tokens[node] == ADD], 3):
+        terms, (site, exponent) = _terms(parts, node), _with_its_power(parts, node)
+        for i, j in context.some(list(permutations(range(len(terms)), 2)), 6):
+            small = _held(apply(MUL, number(exponent), terms[j], apply(INV, terms[i])))
+            if not np.median(np.abs(context.problem.values(small))) < 3:
+                continue
+            kept = [(site, formula.replaced(node, terms[i]))]
+            if len(terms) > 2 and exponent == 1:  # the other terms may be higher orders, or no part of the series
+                others = [term for k, term in enumerate(terms) if k not in (i, j)]
+                kept.append((node + 1, formula.replaced(node, apply(ADD, terms[i], *others))))
+            for hole, leading in kept:
+                sites = as_sites(leading, [hole], context.problem.few)
+                for shapes, piece in ((_FIRST_ORDER, small), (_SECOND_ORDER, apply(SQRT, apply(ABS, small)))):
+                    batches.append(splice(sites, shapes, Parts(Batch.of([piece]), np.ones(1))))
+    context.problem.work += 3e-4 * len(batches)
+    yield Batch.joined(batches)
