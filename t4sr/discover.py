@@ -98,14 +98,12 @@ def _fitted_guess(search: Search, text: str, guess: Formula) -> Candidate:
 
 
 def _run(search: Search, budget: Budget, verbose: bool) -> str:
-    started = time.perf_counter()
     shape = "searching {bar:20} {percentage:3.0f}% {elapsed}{postfix}"
     with tqdm(total=1.0, bar_format=shape, leave=False, disable=None if verbose else True) as bar:
 
         def report(leader: Candidate) -> None:
-            done = max(search.problem.work / budget.work, (time.perf_counter() - started) / (budget.deadline - started))
             bar.set_postfix_str(f"best size {leader.formula.size}, relative error {leader.fit.scale:.1g}", False)
-            bar.update(min(done, 0.999) - bar.n)
+            bar.update(min(budget.share_used(search.problem), 0.999) - bar.n)
 
         try:
             return search.run(budget, report)

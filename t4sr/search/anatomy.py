@@ -56,6 +56,12 @@ class Anatomy:
         self.factors = [node for node, (token, _) in pairs if token not in (op.MUL, op.ADD, op.CONSTANT, op.NUMBER)]
         self.factors += self.brackets
 
+    def product_of(self, node: int) -> int:
+        """The whole product that the node is a factor of."""
+        while self.parent[node] >= 0 and self.formula.tokens[self.parent[node]] == op.MUL:
+            node = self.parent[node]
+        return node
+
     def subtrees(self, nodes: list[int]) -> list[Formula]:
         """The distinct ones that hold a variable."""
         found = {tuple(part.nodes()): part for part in map(self.formula.subtree, nodes)}

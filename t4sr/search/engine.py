@@ -3,14 +3,12 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from t4sr.expression.algebra import skeleton
 from t4sr.expression.formula import Formula, constant
-from t4sr.expression.normal_form import to_formula
-from t4sr.expression.rewrite import respellings
 from t4sr.search.batch import Batch, bulk_of
 from t4sr.search.context import Context, Proposer
 from t4sr.search.pool import Pool
@@ -19,9 +17,11 @@ from t4sr.search.relevance import relevance
 from t4sr.search.residuals import looks_like_noise
 from t4sr.search.schedule import SCHEDULE
 from t4sr.search.tidy import pruned, relative_errors
+from t4sr.search.variation import varied
 
 _MOST_CONFIRMING_ROWS = 2048
 _CONFIRMED_OF_A_BATCH = 6
+_EPOCH, _LAST = 2.0, 0.75
 _WIDE = 8  # with more columns than this, moves are offered the relevant ones
 _PATIENCE = 2.0  # the least work without progress after which a formula that leaves only noise is accepted
 
@@ -30,6 +30,10 @@ _PATIENCE = 2.0  # the least work without progress after which a formula that le
 class Budget:
     deadline: float = math.inf  # by time.perf_counter
     work: float = math.inf
+    started: float = field(default_factory=time.perf_counter)
+
+    def share_used(self, problem: Problem) -> float:
+        return max(problem.work / self.work, (time.perf_counter() - self.started) / (self.deadline - self.started))
 
     def allows(self, problem: Problem) -> bool:
         return problem.work < self.work and time.perf_counter() < self.deadline
@@ -41,6 +45,7 @@ class Search:
         self.seen = np.zeros(2**21, np.int64)
         self.spent, self.turns = dict.fromkeys(SCHEDULE, 0.0), dict.fromkeys(SCHEDULE, 0)
         self.progress_at = 0.0  # the work done when the leader last changed much
+        self.island_since = 0.0
         self.noise_checked_for: Candidate | None = None
         self.relevance = np.ones(len(problem.useful))
         if len(problem.useful) > _WIDE:
@@ -51,7 +56,7 @@ class Search:
     def restart(self, members: Sequence[Candidate]) -> None:
         """Scores these formulas anew, after the problem's noise model or rows have changed."""
         problem = self.problem
-        self.pool = Pool()
+        self.pool = self.island = Pool()
         level = float(np.sort(problem.many.y)[len(problem.many.y) // 2])
         flat = problem.assess(problem.normalised(constant(level)))
         assert flat is not None
@@ -64,18 +69,27 @@ class Search:
 
     def keep(self, candidate: Candidate, origin: str) -> bool:
         candidate.origin = origin
-        if not self.problem.permits(candidate.formula) or not self.pool.add(candidate):
+        if not self.problem.permits(candidate.formula) or not self.island.add(candidate):
             return False
+        if self.island is not self.pool:
+            self.pool.add(candidate)
         if candidate.defined and candidate.score < self.leader.score:
             self.leader = candidate
         return True
 
+    def start_afresh(self) -> None:
+        """Works on an empty pool for a while: the relatives of one good approximation soon crowd out all others."""
+        self.island, self.island_since = Pool(), self.problem.work
+        self.seen[:] = 0
+        self.flat.visits.clear()
+        self.island.add(self.flat)
+
     def admit(self, formula: Formula, origin: str, prune: bool) -> None:
         """Confirms a formula on many rows."""
         terms = self.problem.normalised(formula)
-        if terms is None or self.pool.attempts[skeleton(terms)] >= 3:
+        if terms is None or self.island.attempts[skeleton(terms)] >= 3:
             return
-        self.pool.attempts[skeleton(terms)] += 1
+        self.island.attempts[skeleton(terms)] += 1
         candidate = self.problem.assess(terms)
         if candidate and (self.keep(candidate, origin) and prune or candidate.exact):
             self.keep(pruned(self.problem, candidate), origin)
@@ -86,7 +100,7 @@ class Search:
         bulks += parent.bulk - bulk_of(parent.formula.tokens, self.problem.variable_cost)
         is_idle = (losses > bar - 0.01) & (losses < bar + 0.01) & (bulks > parent.bulk + 1)
         misfits = parent.misfit + self.problem.many.rows * (losses - bar)
-        hopeful = np.flatnonzero(np.isfinite(losses) & ~is_idle & self.pool.has_room(bulks, misfits))
+        hopeful = np.flatnonzero(np.isfinite(losses) & ~is_idle & self.island.has_room(bulks, misfits))
         chosen: dict[float, int] = {}
         for turn in range(_CONFIRMED_OF_A_BATCH):  # by turns, the gain in fit counts for much and for little
             merits = (200, 8, 3, 20)[turn % 4] * losses[hopeful] + bulks[hopeful]
@@ -95,7 +109,7 @@ class Search:
                     break
         for turn, i in enumerate(chosen.values()):
             at = slice(i, i + 1)
-            if not self.problem.is_late() and self.pool.has_room(bulks[at], misfits[at])[0]:
+            if not self.problem.is_late() and self.island.has_room(bulks[at], misfits[at])[0]:
                 self.admit(batch.formula(i), origin, prune=turn < 2 and losses[i] < bar - 0.3)
 
     def review_noise(self) -> None:
@@ -122,8 +136,9 @@ class Search:
         problem, fit = self.problem, self.leader.fit
         if problem.work - self.progress_at < max(_PATIENCE, 1.5 * self.progress_at):
             return False
-        if fit.scale < 1e3 * problem.floor and problem.rounding_only(fit).mean() > 0.9:
-            return True
+        if fit.scale < 1e3 * problem.floor:  # exact but for some rows, which are outliers only if far out
+            inexact = np.abs(fit.residuals[~problem.rounding_only(fit)])
+            return len(inexact) < 0.1 * problem.many.rows and bool((inexact > 1e-4).all())
         axes = np.vstack([problem.many.columns[problem.useful], problem.values(fit.formula)])[:, : problem.many.rows]
         return looks_like_noise(fit.residuals, axes, len(fit.precision))
 
@@ -133,16 +148,15 @@ class Search:
         One with a barely determined constant may be a series that reaches rounding before its closed form is found.
         """
         is_faint = (relative_errors(self.leader.fit.precision) > 1e4 * self.problem.floor).any()
-        return _PATIENCE * is_faint + 0.03 * (self.leader.cost - 30)
+        return _PATIENCE * is_faint + 0.1 * (self.leader.cost - 32)
 
     def _make_move(self, budget: Budget) -> None:
         problem = self.problem
         name = min(SCHEDULE, key=lambda name: self.spent[name] / SCHEDULE[name].share)
-        parent, before, best = self.pool.choose(name, self.rng), problem.work, self.leader.score
+        parent, before, best = self.island.choose(name, self.rng), problem.work, self.leader.score
         visit = parent.visits[name] - 1
-        if visit and self.rng.random() < 0.5 and (spellings := respellings(problem.terms(parent))):
-            spelling = to_formula(spellings[self.rng.integers(len(spellings))])  # other edits are within its reach
-            parent = problem.assess(problem.normalised(spelling), steps=3) or parent
+        if self.rng.random() < (0.6 if visit else 0.2) and self.turns[name]:
+            parent = varied(problem, parent, self.rng)
         context = Context(problem, self.proposer, self.rng, parent, visit, self.turns[name], self.relevance)
         bar = problem.loss_on_few(parent.formula)
         problem.work += 1e-3
@@ -169,6 +183,10 @@ class Search:
                 next_review = 1.25 * problem.work + 0.1
                 if self._is_settled() and (not self.widen() or self._is_settled()):
                     return "settled"
+            if self.leader.exact or budget.share_used(problem) > _LAST:
+                self.island = self.pool
+            elif problem.work - self.island_since > _EPOCH:
+                self.start_afresh()
             self._make_move(budget)
             report(self.leader)
         return "exact" if self.leader.exact else "settled"

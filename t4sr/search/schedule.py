@@ -16,7 +16,7 @@ SCHEDULE = {
     "propose": Entry(questions.propose, 2.0),
     "grow": Entry(monomials.grow, 3.0),
     "edit": Entry(edits.edit, 2.5),
-    "sum": Entry(sums.sparse_sums, 0.7),
+    "sum": Entry(sums.sparse_sums, 1.2),
     "close": Entry(closed_forms.close_series, 0.6),
     "bend": Entry(bends.bend, 0.6),
     "pair": Entry(edits.edit_with_pairs, 1.0),

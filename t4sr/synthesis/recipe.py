@@ -79,7 +79,9 @@ def _depth(expression: sympy.Expr) -> int:
 def _simplified(words: Words, deepest: int) -> Words | None:
     try:
         with skeleton.time_limit(skeleton.SECONDS_TO_SIMPLIFY):
-            expression = sympy.simplify(sympy.factor(skeleton.as_expression(words)))
+            expression = sympy.factor(skeleton.as_expression(words))
+            if expression.has(sympy.Function):  # any other is finished by factoring, at a tenth of the cost
+                expression = sympy.simplify(expression)
         return skeleton.canonical(_renumbered(skeleton.as_words(expression))) if _depth(expression) <= deepest else None
     except (NotAFormula, sympy.PolynomialError, NotImplementedError):
         return None

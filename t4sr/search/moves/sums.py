@@ -8,11 +8,11 @@ import numpy as np
 
 from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.formula import Formula, apply, constant, number
-from t4sr.expression.operators import ADD, COS, EXP, INV, LOG, MUL, POW, SIN, SQRT
+from t4sr.expression.operators import ADD, COS, EXP, LOG, MUL, POW, SIN, SQRT
 from t4sr.search.batch import Batch
 from t4sr.search.context import Context
 
-_LIBRARY, _ROWS, _MOST_TRIED, _MOST_KEPT = 1200, 128, 12, 7
+_LIBRARY, _ROWS, _MOST_TRIED, _MOST_KEPT = 1200, 128, 14, 10
 
 
 @cache
@@ -88,26 +88,31 @@ def choose_atoms(context: Context, most: int) -> list[Formula]:
     return atoms
 
 
+def _power(base: Formula, exponent: float) -> Formula:
+    return apply(EXP, base) if exponent == 0 else apply(POW, base, number(1 / exponent))
+
+
 def sparse_sums(context: Context) -> Iterator[Batch]:
-    problem, formula = context.problem, context.parent.formula
-    present, wanted, slopes = context.traced
+    """Looks for a sum that equals a power of what some node should be, or of the factor that it lacks."""
+    problem, rng, formula, parts = context.problem, context.rng, context.parent.formula, context.parts
+    present, wanted, slopes = (a[:, :_ROWS] for a in context.traced)
     atoms = choose_atoms(context, 8)
-    values = np.array([problem.values(atom)[: min(_ROWS, problem.many.rows)] for atom in atoms])
+    values = np.array([problem.values(atom)[: wanted.shape[1]] for atom in atoms])
     exponents = exponent_table(len(atoms), bool(context.turn % 2))
-    terms, y, slope = library(values, exponents), wanted[0], slopes[0]
-    questions = [(0, y, slope, None), (0, 1 / y, slope * y * y, INV), (0, y * y, slope / np.abs(y), SQRT)]
-    questions += [(0, np.log(y), slope * y, EXP)]
-    questions += [(node, wanted[node], slopes[node], None) for node in context.parts.sums[1:]]
-    for node in context.some(context.parts.products, 2):
-        questions.append((node, wanted[node] / present[node], slopes[node] * np.abs(present[node]), MUL))
-    formulas = []
-    for node, target, weight, undo in [questions[0], *context.some(questions[1:], 2)]:
-        target, weight = target[: values.shape[1]], weight[: values.shape[1]]
+    terms, formulas = library(values, exponents), []
+    for question in range(4):
+        lacking = question % 2 == 1
+        node = 0 if question < 2 else rng.choice(parts.products if lacking else parts.sums)
+        power = rng.choice([1, 1, -1, -1, 2, -2, 0]) if context.turn or question else 1  # 0 is the logarithm
+        base = wanted[node] / present[node] if lacking else wanted[node]
+        sign = -1.0 if power % 2 == 0 and (base < 0).mean() > 0.5 else 1.0
+        target = base**power if power else np.log(sign * base)
+        weight = slopes[node] * np.abs(wanted[node] / (target if power else 1.0))
         usable = np.isfinite(target * weight)
         weight = np.where(usable, weight, 0.0) / (np.abs(weight[usable]).max(initial=0.0) + 1e-300)
         for path, coefficients in sparse_fits(terms * weight, np.where(usable, target * weight, 0.0)):
             total = apply(ADD, *(monomial(atoms, exponents[i], c) for i, c in zip(path, coefficients, strict=True)))
-            operands = [total, formula.subtree(node)][: 1 + (undo == MUL)]
-            formulas.append(formula.replaced(node, apply(undo, *operands) if undo else total))
-        problem.work += 2e-3 + 3e-8 * terms.size
+            factors = [number(sign), total if power == 1 else _power(total, power), *[formula.subtree(node)] * lacking]
+            formulas.append(formula.replaced(node, apply(MUL, *factors)))
+        problem.work += 3e-3 + 3e-8 * terms.size
     yield Batch.of(formulas)

@@ -1,0 +1,40 @@
+"""Helpers that make formulas and compare them, through SymPy and NumPy alone."""
+
+import numpy as np
+import sympy
+
+from t4sr.expression import operators as op
+from t4sr.expression.formula import apply, constant, number, variable
+
+SYMBOLS = sympy.symbols("x1:4")
+_UNARY = [operator.token for operator in op.OPERATORS if operator.arity == 1]
+
+
+def random_formula(rng, depth=3):
+    kind = rng.random()
+    if depth == 0 or kind < 0.15:
+        return variable(rng.integers(3)) if rng.random() < 0.7 else constant(round(rng.uniform(-2, 2), 2) or 1.0)
+    if kind < 0.65:
+        return apply(rng.choice([op.ADD, op.MUL]), random_formula(rng, depth - 1), random_formula(rng, depth - 1))
+    if kind < 0.72:
+        return apply(
+            op.POW, random_formula(rng, depth - 1), rng.choice([number, constant])(rng.choice([-1.5, 0.7, 2.5]))
+        )
+    return apply(rng.choice(_UNARY), random_formula(rng, depth - 1))
+
+
+def numeric(expression, X, symbols=None):
+    symbols = symbols or sympy.symbols(f"x1:{X.shape[1] + 1}")
+    with np.errstate(all="ignore"):
+        return sympy.lambdify(symbols, expression, "numpy", dummify=True)(*X.T) + np.zeros(len(X))
+
+
+def table(law, rng, ranges, rows=200, noise=0.0):
+    X = np.column_stack([rng.uniform(low, high, rows) for low, high in ranges])
+    return X, numeric(sympy.sympify(law), X) * (1 + noise * rng.standard_normal(rows))
+
+
+def is_law(found, law, X, tolerance=1e-8):
+    """The same variables, and the same values on these rows, which should lie beyond those that were fitted."""
+    law = sympy.sympify(law)
+    return found.free_symbols == law.free_symbols and np.allclose(numeric(found, X), numeric(law, X), tolerance, 0)

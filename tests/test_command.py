@@ -1,0 +1,86 @@
+import json
+import os
+import re
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+import sympy
+from conftest import ROOT, config, run
+
+from t4sr.launch import quote_text_overrides
+
+
+def infer(folder, *overrides, **options):
+    return run(
+        "transformer4sr.py", "mode=infer", "INFER.work_limit=3", "output_dir=out", *overrides, cwd=folder, **options
+    )
+
+
+def test_a_users_file_from_fit_to_prediction(tmp_path, rng):
+    a, b = rng.uniform(1, 5, (2, 30))
+    pd.DataFrame({"=x2": a, "温度 (K)": 3 * a / b, "x1": b}).to_csv(tmp_path / "my table (1).csv", index=False)
+    printed = infer(tmp_path, "INFER.data_path=my table (1).csv", "INFER.target=温度 (K)").stdout
+    saved = json.loads((tmp_path / "out" / "result.json").read_text())
+    assert "`温度 (K)` = 3*`=x2`/x1" in printed and (tmp_path / "out" / "report.html").exists()
+    assert (saved["format"], saved["columns"]) == (1, ["=x2", "x1"])
+    assert sympy.sympify(saved["expression"]) == sympy.sympify("3*x1/x2")
+
+    (tmp_path / "new.csv").write_text("x1;=x2\n2;0,5\n;1\n")
+    infer(tmp_path, "INFER.result_path=out/result.json", "INFER.data_path=new.csv")
+    predictions = pd.read_csv(tmp_path / "out" / "predictions.csv")
+    np.testing.assert_allclose(predictions["predicted 温度 (K)"], [0.75, np.nan])
+    assert predictions.columns[0] == "'=x2"
+
+    infer(tmp_path, "INFER.data_path=gone.csv", succeeds=False)
+    assert not (tmp_path / "out" / "result.json").exists()
+    assert json.loads((tmp_path / "out" / "previous" / "1" / "result.json").read_text()) == saved
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (["INFER.data_path=absent.csv"], "no such file: absent.csv"),
+        (["INFER.data_path=short.csv", "INFER.target=z"], "unknown target 'z'"),
+        (["INFER.data_path=short.csv"], "too few rows"),
+        (["mode=guess"], "unknown mode 'guess'"),
+    ],
+)
+def test_bad_input_is_one_line(overrides, message, tmp_path):
+    (tmp_path / "short.csv").write_text("x,y\n1,2\n3,4\n")
+    (line,) = infer(tmp_path, *overrides, succeeds=False).stderr.splitlines()
+    assert line.startswith("error: ") and message in line
+    assert [path.name for path in tmp_path.iterdir()] == ["short.csv"]
+
+
+@pytest.mark.parametrize("text", ["a b", "it's", r"C:\data\\", "[K]", "1e3", "a,b=c", "温度"])
+def test_text_overrides_arrive_as_typed(text):
+    assert config(*quote_text_overrides([f"INFER.target={text}"])).INFER.target == text
+
+
+def test_lists_need_no_inner_quotes():
+    keys = config(*quote_text_overrides(["INFER.guesses=[C*exp(-t/C), 'C*t']", "INFER.operators=[+,/,exp]"])).INFER
+    assert (keys.guesses, keys.operators) == (["C*exp(-t/C)", "C*t"], ["+", "/", "exp"])
+
+
+def test_the_readmes_example_gives_its_output(tmp_path):
+    text = (ROOT / "README.md").read_text()
+    overrides = re.search(r"transformer4sr (mode=infer INFER.data_path=)(\S+)", text)
+    printed = infer(tmp_path, f"INFER.data_path={ROOT / overrides[2]}").stdout
+    assert re.search(r"^The prediction is: .*$", text, re.MULTILINE)[0] in printed
+
+
+def test_the_wheel_works_beside_a_users_own_modules(tmp_path):
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+    assert {path.name.split("-")[0] for path in (tmp_path / "site").iterdir()} == {"t4sr"}
+    (tmp_path / "utils.py").write_text("raise ImportError('this is the module of the user')")
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(tmp_path / "site")])}
+    launch = "import t4sr.launch as launch; assert 'site' in launch.__file__; launch.transformer4sr()"
+    command = [sys.executable, "-c", launch, "mode=infer", "INFER.work_limit=5"]
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert "The prediction is: 25*x1 + x2*log(x1)\n" in done.stdout, done.stderr

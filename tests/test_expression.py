@@ -1,0 +1,99 @@
+import math
+
+import numpy as np
+import pytest
+import sympy
+from formulas import SYMBOLS, numeric, random_formula
+
+from t4sr.expression import operators as op
+from t4sr.expression.evaluate import evaluate, value_and_jacobian
+from t4sr.expression.formula import Formula, apply, variable
+from t4sr.expression.normal_form import loosened, to_formula, to_normal_form
+from t4sr.expression.numbers import recognised
+from t4sr.expression.parse import parse, quoted
+from t4sr.expression.rewrite import respellings
+from t4sr.expression.symbolic import to_sympy
+
+
+def well_behaved(rng, count, low=0.2):
+    """Random formulas with rows at which they are finite and not sensitive to rounding."""
+    X = rng.uniform(low, 2, (20, 3))
+    while count:
+        formula = random_formula(rng, 4)
+        values, nearby = evaluate(formula, X), evaluate(formula, X * (1 + 1e-9))
+        if formula.columns and (np.abs(values) < 1e6).all() and np.allclose(values, nearby, 1e-6, 0):
+            count -= 1
+            yield formula, X, values
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "sin", "cos", "tan", "tanh", "sinh", "cosh", "sqrt"])
+def test_functions_match_numpy_over_the_whole_range(name, rng):
+    top = 5 if name in ("sin", "cos", "tan") else 300
+    x = np.append(10 ** rng.uniform(-300, top, 4000) * rng.choice([-1, 1], 4000), [0.0, 700.0, -700.0, np.nan])
+    with np.errstate(all="ignore"):
+        expected = getattr(np, name)(x)
+    np.testing.assert_allclose(
+        evaluate(apply(op.BY_NAME[name].token, variable(0)), x[:, None]), expected, 1e-13, 1e-320
+    )
+
+
+def test_values_match_sympy(rng):
+    for formula, X, values in well_behaved(rng, 60):
+        np.testing.assert_allclose(numeric(to_sympy(formula, SYMBOLS), X), values, 1e-9, 1e-12)
+
+
+def test_derivatives_match_differences(rng):
+    checked = 0
+    for formula, X, _ in well_behaved(rng, 100):
+        for column, step in zip(
+            value_and_jacobian(formula, X)[1].T, 1e-6 * np.eye(len(formula.constants)), strict=True
+        ):
+            up, down = (evaluate(formula.with_constants(formula.constants + sign * step), X) for sign in (1, -1))
+            if np.isfinite(up - down).all():
+                np.testing.assert_allclose(column, (up - down) / 2e-6, 1e-3, 1e-5)
+                checked += 1
+    assert checked > 50
+
+
+@pytest.mark.parametrize("low", [0.2, -2])
+def test_normal_form_loosening_and_respelling_keep_the_function(low, rng):
+    checked = 0
+    for formula, X, values in well_behaved(rng, 300, low):
+        try:
+            terms = to_normal_form(formula, [low > 0] * 3)
+            spellings = [terms, loosened(terms), loosened(terms, 1), *respellings(terms)]
+        except (ArithmeticError, ValueError):
+            continue
+        for spelling in spellings:
+            np.testing.assert_allclose(
+                evaluate(to_formula(spelling), X), values, 1e-7, 1e-9, err_msg=str(formula.words())
+            )
+            checked += 1
+    assert checked > 900
+
+
+def test_printed_formulas_parse_back(rng):
+    for formula, X, values in well_behaved(rng, 60):
+        assert Formula.from_words(formula.words()).nodes() == formula.nodes()
+        parsed = parse(str(to_sympy(formula, SYMBOLS)), ["x1", "x2", "x3"], lambda _: False, "")
+        np.testing.assert_allclose(evaluate(parsed.formula, X), values, 1e-9, 1e-12)
+
+
+@pytest.mark.parametrize("name", ["E", "lambda", "pi", "sin", "µ", "x2", "wind speed (m/s)", "a`b", "=A1", "温度"])
+def test_any_name_can_be_parsed(name):
+    formula = parse(f"2*{quoted(name)}^2", [name, "other"], lambda _: False, "").formula
+    assert evaluate(formula, np.array([[3.0, 5.0]])) == 18
+
+
+@pytest.mark.parametrize(
+    "text", ["x1.real", "[x1]", "x1 if x1 else 2", "'x1'", "sin(x1, x1)", "(" * 400, "", "1e999", "2j"]
+)
+def test_only_arithmetic_is_parsed(text):
+    with pytest.raises(ValueError, match="cannot read the formula"):
+        parse(text, ["x1"], lambda _: False, "")
+
+
+def test_simple_numbers_are_recognised():
+    assert recognised(1 / (4 * math.pi))[2:] == (1, 4, "1/pi")
+    assert recognised(9.80665) is None
+    assert to_sympy(Formula.from_words(["mul", repr(2 * math.pi), "x1"]), SYMBOLS) == 2 * sympy.pi * SYMBOLS[0]

@@ -1,0 +1,153 @@
+import pickle
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import numpy as np
+import pytest
+from conftest import FIXTURES
+
+from t4sr.expression.formula import complete_length
+from t4sr.network import Transformer, decoding
+from t4sr.network.backend import paddle, ppsci_package
+from t4sr.network.checkpoint import read_checkpoint
+from t4sr.network.eager import bundled_model, load_network
+from utils import is_tree_complete
+
+SHAPE = (("input", "target_seq"), ("output",), 7, 20, 30, 32, 4, 2, 2)
+
+
+def tables(rng, count=3):
+    return paddle.to_tensor(rng.uniform(0.1, 3, (count, 50, 7, 1)), "float32")
+
+
+def new_model(**options):
+    paddle.seed(0)
+    model = Transformer(*SHAPE, **options)
+    model.eval()
+    return model
+
+
+@pytest.mark.parametrize("name", ["narrow", "wide"])
+def test_bundled_logits_match_pytorch(name):
+    fixture, stepper = np.load(FIXTURES / "pytorch_logits.npz"), bundled_model().stepper
+    state = stepper.start([fixture[f"{name}_table"]])
+    for position, (token, expected) in enumerate(zip(fixture["tokens"], fixture[f"{name}_logits"], strict=True)):
+        logits, state = stepper.advance(state, np.array([0]), np.array([token]), position)
+        np.testing.assert_allclose(logits[0], expected, atol=1e-4)
+
+
+def test_samples_are_distinct_complete_and_within_the_columns(rng):
+    samples = decoding.sample(bundled_model().stepper, rng.uniform(0.5, 2, (60, 3)), 100, rng)
+    assert len({ids.tobytes() for ids, _ in samples}) == len(samples) > 20
+    for ids, sizes in samples:
+        assert complete_length(ids.tolist()) == len(ids) and len(sizes) == (ids == 13).sum()
+        assert not np.isin(ids, [0, 1, *range(16, 22)]).any()
+
+
+def test_the_network_alone_proposes_a_simple_law_with_its_constant(rng):
+    X = 10 ** rng.uniform(-1, 1, (100, 2))
+    proposals = bundled_model().propose(np.column_stack([3 * X[:, 0] / X[:, 1] ** 2, X]), 16, rng)
+    right = [p.constants[0] for p in proposals if p.words()[:-1] == ["mul", "x1", "mul", "inv", "sq", "x2"]]
+    assert 2 < right[0] < 4.5
+
+
+def test_greedy_decoding_does_not_depend_on_the_batch(rng):
+    batch = [np.column_stack([X[:, 0] ** n + X[:, 1], X]) for n, X in enumerate(rng.uniform(0.5, 3, (4, 50, 2)))]
+    np.testing.assert_array_equal(bundled_model().greedy(batch), [bundled_model().greedy([one])[0] for one in batch])
+
+
+def test_mix_gives_ppscis_logits_from_its_file(rng, tmp_path):
+    theirs = ppsci_package().arch.Transformer(*SHAPE)
+    theirs.eval()
+    paddle.save(theirs.state_dict(), str(tmp_path / "theirs.pdparams"))
+    ours = load_network(read_checkpoint(tmp_path / "theirs.pdparams"))
+    tokens = rng.integers(1, 20, (3, 30))
+    tokens[1, 9:] = 0
+    batch = {"input": tables(rng), "target_seq": paddle.to_tensor(tokens)}
+    np.testing.assert_allclose(ours(batch)["output"].numpy(), theirs(batch)["output"].numpy(), atol=1e-4)
+
+
+@pytest.mark.parametrize("encoder", ["mix", "att", "mlp"])
+def test_cached_decoding_matches_the_full_pass(encoder, rng):
+    model, batch = new_model(encoder=encoder), tables(rng)
+    with paddle.no_grad():
+        model.last_layer.bias[:2] = 99.0  # padding and SOS would win if they could
+    ids = model.decode_process(batch, is_tree_complete).numpy()
+    logits = model({"input": batch, "target_seq": paddle.to_tensor(ids[:, :-1])})["output"].numpy()
+    written = ids[:, 1:] > 0
+    assert written[:, 0].all() and (ids[:, 0] == 1).all()
+    np.testing.assert_array_equal(ids[:, 1:][written], 2 + logits[..., 2:].argmax(-1)[written])
+
+
+def test_decoding_stops_when_all_are_complete(rng):
+    calls = []
+    ids = new_model().decode_process(tables(rng), lambda ids: calls.append(1) or ids[1] > 0).numpy()
+    assert len(calls) == 6 and ids.shape == (3, 31) and not ids[:, 3:].any()
+
+
+def test_att_cells_hear_of_other_rows_and_columns(rng):
+    layer, cells = new_model(encoder="att").encoder.layers[0], rng.standard_normal((1, 5, 7, 32)).astype("float32")
+    changed = cells.copy()
+    changed[0, 0, 0] += rng.standard_normal(32)
+    gaps = (layer(paddle.to_tensor(cells)) - layer(paddle.to_tensor(changed))).abs().max(-1).numpy()
+    assert gaps.min() > 1e-6
+
+
+def test_the_activation_is_honoured_and_targets_may_be_short(rng):
+    batch = {"input": tables(rng), "target_seq": paddle.ones([3, 10], "int64")}
+    relu, tanh = (new_model(act=act)(batch)["output"].numpy() for act in ("relu", "tanh"))
+    assert relu.shape == (3, 10, 20) and not np.allclose(relu, tanh, atol=1e-2)
+    with pytest.raises(ValueError, match="unknown act 'nonsense'"):
+        new_model(act="nonsense")
+
+
+def test_nan_tables_are_refused(rng):
+    with pytest.raises(ValueError, match="NaN"):
+        new_model().decode_process(tables(rng) * np.nan, is_tree_complete)
+
+
+class Intruder:
+    def __reduce__(self):
+        return print, ("code from a weight file ran",)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda weights: weights.pop("last_layer.bias"), "last_layer.bias is missing"),
+        (lambda weights: weights.pop("decoder.token_embeddings.embed.weight"), "embed.weight' is missing"),
+        (lambda weights: weights.update(spare=np.ones(2)), "spare is extra"),
+        (lambda weights: weights.update({"last_layer.bias": np.ones(3)}), r"shape \[3\] instead of \[20\]"),
+        (lambda weights: weights.update(payload=Intruder()), "builtins.print, and only arrays are allowed"),
+    ],
+)
+def test_faulty_weights_are_named(change, message, tmp_path, capsys):
+    weights = {name: value.numpy() for name, value in new_model().state_dict().items()}
+    change(weights)
+    (path := tmp_path / "weights.pdparams").write_bytes(pickle.dumps(weights, 4))
+    with pytest.raises(ValueError, match=message):
+        load_network(read_checkpoint(path))
+    assert not capsys.readouterr().out
+
+
+@pytest.mark.parametrize("source", [FIXTURES / "run_format_1" / "latest.pdparams", None])
+def test_truncated_weights_are_named(source, tmp_path):
+    with open(read_checkpoint(source).source, "rb") as file:
+        (tmp_path / "cut").write_bytes(file.read()[:-500])
+    with pytest.raises(ValueError, match="damaged"):
+        read_checkpoint(tmp_path / "cut")
+
+
+def test_weights_come_from_a_url(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=FIXTURES / "run_format_1")) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            fetched = read_checkpoint(f"http://127.0.0.1:{server.server_port}/latest.pdparams")
+            with pytest.raises(OSError, match="cannot get the weights.*404"):
+                read_checkpoint(f"http://127.0.0.1:{server.server_port}/absent.pdparams")
+        finally:
+            server.shutdown()
+    assert fetched.digest == read_checkpoint(FIXTURES / "run_format_1" / "latest.pdparams").digest
+    assert load_network(fetched).last_layer.weight.shape == [4, 20]

@@ -1,0 +1,124 @@
+"""Whole searches, under budgets of work so that none depends on the machine's speed."""
+
+import numpy as np
+import pytest
+import sympy
+from formulas import is_law, table
+
+from t4sr import SymbolicRegressor
+from t4sr.search import schedule
+
+
+def fit(X, y, work=6, **options):
+    return SymbolicRegressor(work_limit=work, random_state=0, **options).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("law", "ranges"),
+    [
+        ("3.7*x1**2*x2/x3", [(1, 5)] * 3),
+        ("x1*x2/(1 + 0.37*x2*x3**2)", [(1, 5)] * 3),
+        ("x1/sqrt(1 + 1e-5*x2*x3)", [(1, 5)] * 3),
+        ("1.3 + x2*sin(23.1*x1)", [(0, 6), (1, 2)]),
+        ("0.4 + 2.2*exp(-(x1 - 6.1)**2/0.7)", [(0, 10)]),
+        ("x1*x2 - 1.7*x3**2 + 0.6*x1**3", [(-3, 3)] * 3),
+        ("2.5e30*x1/(x2 + 3.1e-34)", [(1e29, 1e31), (1e-35, 1e-33)]),
+        ("0.02*(x1 - 296.5)**2 + 4.1", [(290, 310)]),
+    ],
+)
+def test_recovers_the_law_beyond_the_measured_range(law, ranges, rng):
+    X, y = table(law, rng, ranges)
+    model = fit(X, y)
+    assert model.result_.stopped == "exact"
+    assert is_law(model.sympy(), law, X * rng.uniform(0.3, 30, X.shape), 1e-6), model.sympy()
+
+
+@pytest.mark.parametrize(("width", "law"), [(20, "x4*x17"), (50, "x9/(2.5 + x41**2)")])
+def test_finds_two_columns_among_many(width, law, rng):
+    X, y = table(law, rng, [(-3, 3)] * width, rows=600)
+    assert is_law(fit(X, y).sympy(), law, 3 * X)
+
+
+def test_time_axis_from_zero_on_a_grid_with_repeated_rows():
+    t, v = (a.ravel() for a in np.meshgrid(np.arange(0, 5, 0.5), [-2, 0, 1, 3]))
+    X = np.tile(np.column_stack([t, v]), (2, 1))
+    assert is_law(fit(X, X[:, 0] * X[:, 1] - 4.9 * X[:, 0] ** 2).sympy(), "x1*x2 - 4.9*x1**2", X + 7)
+
+
+def test_constant_and_duplicate_columns_are_not_used(rng):
+    x = rng.uniform(1, 4, 50)
+    X = np.column_stack([np.full(50, 7.0), x, x, np.zeros(50)])
+    assert is_law(fit(X, 1.7 * x**3).sympy(), "1.7*x2**3", X + 5)
+
+
+@pytest.mark.parametrize("level", [0.0, -4.25, 1e-30])
+def test_constant_y(level, rng):
+    assert float(fit(rng.random((20, 2)), np.full(20, level)).sympy()) == pytest.approx(level, rel=1e-12, abs=0)
+
+
+def test_constant_inputs_give_the_mean(rng):
+    y = rng.normal(5, 1, 30)
+    with pytest.warns(UserWarning, match="Nothing fits"):
+        assert float(fit(np.ones((30, 2)), y).sympy()) == pytest.approx(y.mean())
+
+
+@pytest.mark.parametrize(("rate", "noise"), [(0.031, 0), (0.031, 0.005), (0.41, 0)])
+def test_growth_over_calendar_years_extrapolates(rate, noise, rng):
+    years = np.arange(1980.0, 2021)
+    model = fit(years[:, None], 120 * np.exp(rate * (years - 1980)) * (1 + noise * rng.standard_normal(41)))
+    assert model.predict([[2060]])[0] == pytest.approx(120 * np.exp(rate * 80), rel=1e-7 + 4 * noise)
+
+
+def test_single_precision_counts_as_exact(rng):
+    X, y = table("1.9*x1*exp(-x2)", rng, [(1, 3)] * 2)
+    assert fit(X.astype(np.float32), y.astype(np.float32)).result_.stopped == "exact"
+
+
+@pytest.mark.filterwarnings("ignore:The residuals")
+def test_operators_and_size_are_respected(rng):
+    model = fit(*table("exp(x1)/x2", rng, [(1, 3)] * 2), work=0.6, operators=["+", "*"], max_size=13)
+    for law in model.result_.front:
+        assert law.sympy().is_polynomial() and law.size <= 13
+    assert model.result_.law.r2 > 0.8
+
+
+def test_guesses_are_fitted_shown_and_used(rng):
+    law = "2.1*atan(0.7*x1*sinh(x2))/log(3.3 + x3*x1)"
+    X, y = table(law, rng, [(0.5, 3)] * 3)
+    model = fit(X, y, work=0.05, guesses=["C*x1", "C1*atan(C*x1*sinh(x2))/log(C + x3*x1)"])
+    assert [guess.r2 > 0.999999 for guess in model.result_.guesses] == [False, True]
+    assert is_law(model.sympy(), law, 2 * X)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"guesses": ["C*speed"]}, "unknown name 'speed'.*x1, x2"),
+        ({"guesses": "erf(x1)"}, "unknown function 'erf'.*exp"),
+        ({"guesses": ["log(-x1)"]}, "no value on some rows"),
+        ({"operators": ["gamma"]}, "unknown operator 'gamma'.*sqrt"),
+        ({"max_size": 0}, "max_size"),
+        ({"time_limit": -1}, "time_limit"),
+    ],
+)
+def test_bad_options_are_named(options, message, rng):
+    with pytest.raises(ValueError, match=message):
+        fit(*table("x1", rng, [(1, 2)] * 2), **options)
+
+
+@pytest.mark.filterwarnings("ignore:The residuals")
+def test_one_seed_and_one_budget_give_one_result(rng):
+    X, y = table("x1**x2*cos(x3*x1)/(x2 + tanh(x3))", rng, [(1, 3)] * 3)
+    first, second = (fit(X, y, work=0.7, time_limit=limit) for limit in (0.01, 100))
+    assert first.result_.stopped == "limit"
+    assert [law.sympy() for law in first.result_.front] == [law.sympy() for law in second.result_.front]
+
+
+def test_ctrl_c_returns_the_best_so_far(rng, monkeypatch):
+    def interrupt(context):
+        raise KeyboardInterrupt
+
+    monkeypatch.setitem(schedule.SCHEDULE, "interrupt", schedule.Entry(interrupt, 1.0))
+    model = fit(*table("3.3*x1*x2", rng, [(1, 9)] * 2, noise=0.01))
+    assert model.result_.stopped == "interrupted"
+    assert not (model.sympy() / sympy.sympify("x1*x2")).free_symbols

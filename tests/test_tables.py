@@ -1,0 +1,146 @@
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from t4sr import read_table
+from t4sr.tables import grid
+
+NAMES = ["length", "mass", "period"]
+ROWS = np.array(
+    [[0.25, 1200, 1.003], [0.5, 350, 1.4185], [0.75, 2500, -1.737], [1, 800, 2.006e-5], [1.25, 12000, 2.24]]
+)
+WAYS = ["bom", "title", "comments", "no header", "units", "empty rows", "empty column", "labels", "gaps"]
+
+
+def saved(separator, decimal, ways):
+    header, units = list(NAMES), ["m", "kg", "s"]
+    rows = [[f"{value:g}".replace(".", decimal) for value in row] for row in ROWS]
+    if "gaps" in ways:
+        rows[1:1] = [["3", "n/a", "4"], ["#DIV/0!", "5", "6"], ["7", "8", "inf"]]
+    if "labels" in ways:
+        header, units = ["date", "site", *header], ["-", "-", *units]
+        rows = [[f"2024-03-{day + 10}", "North", *row] for day, row in enumerate(rows)]
+    cells = [header] * ("no header" not in ways) + [units] * ("units" in ways and "no header" not in ways) + rows
+    if "empty column" in ways and separator != " ":
+        cells = [["", *row[:-1], "", row[-1], ""] for row in cells]
+    lines = [separator.join(row) for row in cells]
+    if "empty rows" in ways:
+        lines = ["", *lines[:3], separator * (len(cells[0]) - 1), "", *lines[3:], ""]
+    if "comments" in ways:
+        lines = ["# logged at 9:30, bench 2; it's a test run", *lines[:4], "# 1, 2, 3 were redone", *lines[4:]]
+    if "title" in ways:
+        lines = ["Pendulum trials of the year 2024", *lines]
+    return "\ufeff" * ("bom" in ways) + "\r\n".join(lines)
+
+
+def read(tmp_path, text, **options):
+    (tmp_path / "table.csv").write_bytes(text.encode())
+    return read_table(tmp_path / "table.csv", **options)
+
+
+def values(table):
+    return np.column_stack([table.X, table.y])
+
+
+@pytest.mark.parametrize(("separator", "decimal"), [(",", "."), *product([";", "\t", " "], ".,")])
+def test_combinations_read_as_the_clean_file(separator, decimal, tmp_path, rng):
+    for ways in [[], WAYS, *([way] for way in WAYS), *([way for way in WAYS if rng.random() < 0.5] for _ in range(40))]:
+        table = read(tmp_path, saved(separator, decimal, ways))
+        np.testing.assert_array_equal(values(table), ROWS, str(ways))
+        assert [*table.X, table.y.name] == (["x1", "x2", "x3"] if "no header" in ways else NAMES), ways
+        assert ("gaps" in ways) == any("Left out 3 of 8 rows" in note for note in table.notes), ways
+        assert ("labels" in ways) == any("Left out columns" in note for note in table.notes), ways
+
+
+def test_files_that_pandas_and_numpy_write(tmp_path):
+    frame = pd.DataFrame(ROWS, columns=NAMES)
+    frame.to_csv(tmp_path / "indexed.csv")
+    pd.DataFrame(ROWS).to_csv(tmp_path / "counted.csv", index=False)
+    np.savetxt(tmp_path / "commented.txt", ROWS, header=" ".join(NAMES))
+    np.save(tmp_path / "plain.npy", ROWS)
+    np.save(tmp_path / "records.npy", frame.to_records(index=False))
+    frame.to_excel(tmp_path / "offset.xlsx", startrow=3, startcol=2)
+    frame.set_axis(range(1, 6)).to_csv(tmp_path / "as_r_writes.txt", sep=" ", index_label=False)
+    for path in tmp_path.iterdir():
+        table = read_table(path)
+        np.testing.assert_array_equal(values(table), ROWS, path.name)
+        assert table.y.name == "period" or path.stem in ("plain", "counted"), path.name
+
+
+def test_choice_of_sheet(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"About": ["Pendulum"]}).to_excel(book, sheet_name="notes", index=False)
+        for name, factor in (("first", 1), ("2024", 2)):
+            pd.DataFrame(factor * ROWS, columns=NAMES).to_excel(book, sheet_name=name, index=False)
+    assert "Read the sheet first, of notes, first, 2024." in read_table(path).notes
+    for sheet in ("2024", 2024, 2):
+        np.testing.assert_array_equal(values(read_table(path, sheet=sheet)), 2 * ROWS)
+    with pytest.raises(ValueError, match="no sheet 'data'; its sheets are notes"):
+        read_table(path, sheet="data")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('a,b\n"1,234.5",−2\n"12,000",1.5D2\n', [[1234.5, -2], [12000, 150]]),
+        ("a;b\n1.234,5;2\n12.000;3\n", [[1234.5, 2], [12000, 3]]),
+        ("a,b\n$3.50,12%\n$4.00,7.5%\n", [[3.5, 0.12], [4, 0.075]]),
+        ("Run,7\nOperator,Kim\na,b\n1,2\n3,4\n5,6\n", [[1, 2], [3, 4], [5, 6]]),
+        ("name,a,b\nx,1,2\ny,3,4\nTotal,4,6\n", [[1, 2], [3, 4]]),
+        ("n,b\n1,2\n2,4\n3,9\n", [[1, 2], [2, 4], [3, 9]]),
+        ("id,a,b\n17,1,2\n23,3,4\n", [[1, 2], [3, 4]]),
+        ("a,b\nn/a,2\n3,4\n5,6\n", [[3, 4], [5, 6]]),
+        ("time (s)  wind speed\n1 2\n3\n5 6\n", [[1, 2], [5, 6]]),
+    ],
+)
+def test_numbers_and_layouts_as_people_type_them(text, expected, tmp_path):
+    np.testing.assert_array_equal(values(read(tmp_path, text)), expected)
+
+
+def test_choice_of_columns_and_uncertainty(tmp_path):
+    table = read(tmp_path, "a,y,b,c,dy\n1,2,3,4,1\n5,6,,8,2\n", target="y", inputs=["c", "a"], uncertainty="dy")
+    assert values(table).tolist() == [[1, 4, 2], [5, 8, 6]]
+    assert table.sample_weight.iloc[0] / table.sample_weight.iloc[1] == 4
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("a\tb\n1,234\t2\n5,678\t3\n", {}, "'1,234' on line 2 .* is 1234 or 1.234.*decimal"),
+        ("a,b\n1,5,2,5\n3,5,4,5\n", {}, "line 2 has more cells"),
+        ("a,b\n1,2\n3,<0.5\n4,5\n", {}, "'<0.5' on line 3"),
+        ("a,b\n1,2 g\n3,4 kg\n4,5 g\n", {}, "'4 kg' on line 3"),
+        ("a,b\n1,2\n", {"target": "c"}, "unknown target 'c'; the columns .* are a, b"),
+        ("a,b\n1,2\n", {"target": "b", "inputs": ["b"]}, "only one of"),
+        ("a,b,s\n1,2,0\n", {"uncertainty": "s"}, "line 2 .* not positive"),
+        ("a,b\nx,2\ny,3\n", {}, "at least one input.*a is text"),
+        ("a,b\n", {}, "no numbers"),
+        ("", {}, "empty"),
+    ],
+)
+def test_unclear_files_get_a_message(text, options, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, text, **options)
+
+
+def test_a_given_decimal_mark_or_encoding_settles_it(tmp_path):
+    assert read(tmp_path, "a\tb\n1,234\t2\n", decimal=",").X["a"].tolist() == [1.234]
+    (path := tmp_path / "old.csv").write_bytes("°C,b\n1,2\n".encode("cp1252"))
+    assert list(read_table(path, encoding="cp1252").X) == ["°C"]
+    with pytest.raises(ValueError, match="save it as UTF-8, or give its encoding"):
+        read_table(path)
+
+
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_LINES", "MAX_COLUMNS"])
+def test_limits_are_refused(limit, tmp_path, monkeypatch):
+    monkeypatch.setattr(grid, limit, 2)
+    with pytest.raises(ValueError, match="limit"):
+        read(tmp_path, saved(",", ".", []))
+
+
+def test_arrays_of_objects_are_not_unpickled(tmp_path):
+    np.save(tmp_path / "objects.npy", np.array([[{}, 1]], object))
+    with pytest.raises(ValueError, match="not a two-dimensional array of numbers"):
+        read_table(tmp_path / "objects.npy")
