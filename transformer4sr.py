@@ -28,7 +28,7 @@ def _require_positive(cfg: DictConfig, *keys: str) -> None:
             raise ValueError(f"{key} must be a whole number above 0, not {value!r}")
 
 
-def _describe_new_model(cfg: DictConfig, data: "DataFuncs") -> "Description":
+def describe_new_model(cfg: DictConfig, data: "DataFuncs") -> "Description":
     from t4sr.network.checkpoint import Description
     from t4sr.synthesis.dataset import stored_var_type
 
@@ -56,7 +56,7 @@ def train(cfg: DictConfig) -> None:
     from t4sr.network.checkpoint import read_checkpoint
     from t4sr.network.eager import new_network, set_weights
 
-    description, start, state = _describe_new_model(cfg, data), None, None
+    description, start, state = describe_new_model(cfg, data), None, None
     if cfg.TRAIN.checkpoint_path:
         start, state = read_resume_file(cfg.TRAIN.checkpoint_path)
     elif cfg.TRAIN.pretrained_model_path:

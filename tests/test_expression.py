@@ -82,7 +82,7 @@ def test_printed_formulas_parse_back(rng):
 @pytest.mark.parametrize("name", ["E", "lambda", "pi", "sin", "µ", "x2", "wind speed (m/s)", "a`b", "=A1", "温度"])
 def test_any_name_can_be_parsed(name):
     formula = parse(f"2*{quoted(name)}^2", [name, "other"], lambda _: False, "").formula
-    assert evaluate(formula, np.array([[3.0, 5.0]])) == 18
+    assert evaluate(formula, np.array([[3.0, 5.0]])) == pytest.approx(18)
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def spreadsheet_value(text, row):
 def latex_value(text, row):
     """Reads the LaTeX back by rewriting it, innermost group first."""
     text = re.sub(r"\\left\|", "Abs(", text).replace(r"\right|", ")")
-    text = re.sub(r"\\left|\\right", "", text).replace(r"\,", "*").replace(r"\times", "*")
+    text = re.sub(r"\\left|\\right", "", text).replace(r"\,", "*").replace(r"\times", "*").replace(r"\cdot", "*")
     text = re.sub(r"\\operatorname\{(\w+)\}", r"\\\1", text)
     steps = [
         (r"\\frac\{([^{}]*)\}\{([^{}]*)\}", r"((\1)/(\2))"),

@@ -56,7 +56,7 @@ def test_costs_do_not_depend_on_what_else_is_installed(monkeypatch):
         ("add x1 neg x2", "add x1 neg x2"),
         ("add C C", "C"),
         ("mul x1 x1", "sq x1"),
-        ("mul sq x1 cb x1", "mul sq sq x1 x1"),
+        ("mul sq x1 cb x1", "mul x1 sq sq x1"),
         ("add mul C x1 mul C x2", "add mul C x1 mul C x2"),
         ("mul one tan x3", "tan x3"),
     ],

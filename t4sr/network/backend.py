@@ -10,6 +10,8 @@ from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 if get_host_cpu_name().startswith("znver") and get_host_cpu_features().get("avx2"):
     os.environ.setdefault("MKL_DEBUG_CPU_TYPE", "5")
 
+os.environ.setdefault("GLOG_minloglevel", "2")  # its C++ warnings are addressed to its developers
+
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "No ccache found")
     import paddle

@@ -7,6 +7,7 @@ import keyword
 import math
 import re
 from collections.abc import Sequence
+from html import escape
 from typing import Any
 
 import sympy
@@ -58,6 +59,14 @@ class Written:
         def real(printer: Any, leaf: sympy.Float) -> Any:
             return constant(printer, repr(float(leaf)))
 
+        def in_order(printer: Any, total: sympy.Add, order: Any = None) -> list[sympy.Expr]:
+            """As people write a sum: no minus sign in front, and a bare constant last."""
+            terms = total.as_ordered_terms()
+            terms.sort(key=lambda term: not term.free_symbols & set(self.columns))
+            first = min(terms, key=lambda term: term.could_extract_minus_sign())
+            return [first, *(term for term in terms if term is not first)]
+
+        methods["_as_ordered_terms"] = in_order
         settings = {"mul_symbol": r"\,"} if base is LatexPrinter else {}
         printer = type("Printer", (base,), {"_print_Symbol": symbol, "_print_Float": real, **methods})(settings)
         return printer.doprint(self.expression)
@@ -77,8 +86,12 @@ class Written:
             ten = _element(printer, "msup", _element(printer, "mn", "10"), _element(printer, "mn", str(int(match[2]))))
             return _element(printer, "mrow", _element(printer, "mn", match[1]), _element(printer, "mo", "×"), ten)
 
-        body = self._printed(MathMLPresentationPrinter, lambda p, j: _element(p, "mi", self.names[j]), constant)
-        return f'<math displaystyle="true">{body.replace("<mo>&InvisibleTimes;</mo>", "<mo>·</mo>")}</math>'
+        # SymPy writes text into the markup unescaped, so names go in afterwards.
+        body = self._printed(MathMLPresentationPrinter, lambda printer, j: _element(printer, "mi", f"@{j}@"), constant)
+        body = body.replace("<mo>&InvisibleTimes;</mo>", "<mo>·</mo>").replace("<mo>-</mo>", "<mo>−</mo>")
+        return (
+            f'<math displaystyle="true">{re.sub("@([0-9]+)@", lambda at: escape(self.names[int(at[1])]), body)}</math>'
+        )
 
     def python(self) -> str:
         usable = all(n.isascii() and n.isidentifier() and not keyword.iskeyword(n) for n in self.names)

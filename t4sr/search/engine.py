@@ -21,7 +21,8 @@ from t4sr.search.variation import varied
 
 _MOST_CONFIRMING_ROWS = 2048
 _CONFIRMED_OF_A_BATCH = 6
-_EPOCH, _LAST = 2.0, 0.75
+_WORK_PER_START = 1.5
+_SHARE_FOR_FRESH_STARTS = 0.75  # the rest of the budget goes to the best of all starts
 _WIDE = 8  # with more columns than this, moves are offered the relevant ones
 _PATIENCE = 2.0  # the least work without progress after which a formula that leaves only noise is accepted
 
@@ -148,7 +149,7 @@ class Search:
         One with a barely determined constant may be a series that reaches rounding before its closed form is found.
         """
         is_faint = (relative_errors(self.leader.fit.precision) > 1e4 * self.problem.floor).any()
-        return _PATIENCE * is_faint + 0.1 * (self.leader.cost - 32)
+        return min(1.0 * is_faint + 0.07 * (self.leader.cost - 32), _PATIENCE)
 
     def _make_move(self, budget: Budget) -> None:
         problem = self.problem
@@ -183,9 +184,9 @@ class Search:
                 next_review = 1.25 * problem.work + 0.1
                 if self._is_settled() and (not self.widen() or self._is_settled()):
                     return "settled"
-            if self.leader.exact or budget.share_used(problem) > _LAST:
+            if self.leader.exact or budget.share_used(problem) > _SHARE_FOR_FRESH_STARTS:
                 self.island = self.pool
-            elif problem.work - self.island_since > _EPOCH:
+            elif problem.work - self.island_since > _WORK_PER_START:
                 self.start_afresh()
             self._make_move(budget)
             report(self.leader)

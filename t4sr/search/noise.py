@@ -43,7 +43,10 @@ def typical_size(values: FloatArray, share: float = 0.5) -> float:
 def noise_models(y: FloatArray) -> list[Noise]:
     """From relative to additive."""
     smallest = max(typical_size(y, 0.0), 1e-90 * typical_size(y, 1.0))
-    knees = [smallest * (1.0 if (y == 0).any() else 0.1), *(typical_size(y, share) for share in (0.1, 0.3, 0.6))]
+    knees = [
+        smallest * (1.0 if (y == 0).any() else 0.1),
+        *(typical_size(y, share) for share in (0.1, 0.25, 0.4, 0.55, 0.75)),
+    ]
     return [*(Noise(knee) for knee in sorted({max(knee, 0.1 * smallest) for knee in knees})), ADDITIVE]
 
 

@@ -67,7 +67,8 @@ class Problem:
         self.positive = (inputs.min(axis=0) >= 0).tolist()
         self.useful = _distinct_columns(inputs[self.order[: 8 * CONFIRMING_ROWS]])
         self.variable_cost = math.log(max(len(self.useful), 1))
-        single = np.array_equal(y, y.astype(np.float32)) and not np.array_equal(y, np.rint(y))
+        are_counts = np.array_equal(y, np.rint(y)) and np.abs(y).max() < 2**24
+        single = np.array_equal(y, y.astype(np.float32)) and not are_counts
         self.rounding = 2.0**-24 if single else 2.0**-53
         self.floor = 2 * self.rounding + 2e-15
         self.weighted = bool(np.ptp(weight) > 0)
@@ -164,7 +165,7 @@ class Problem:
         sample = self.many
         values, influence = trace(fit.formula, sample.columns)
         effects = np.nan_to_num(np.abs(values * influence))
-        of_data = effects[fit.formula.tokens == op.VARIABLE].sum(0) + np.abs(sample.y)
+        of_data = effects[np.isin(fit.formula.tokens, (op.VARIABLE, op.CONSTANT))].sum(0) + np.abs(sample.y)
         bound = 4 * 2.0**-53 * effects.sum(0) + 1.5 * self.rounding * of_data
         bound += self.floor * (1 / sample.unit if sample.additive else self.noise.size_at(sample.y))
         return (np.abs(values[0] - sample.y) <= bound)[: sample.rows]
@@ -195,7 +196,10 @@ def _distinct_columns(inputs: FloatArray) -> list[int]:
 
 def _cost_of_numbers(formula: Formula) -> float:
     simple = map(recognised, formula.values[formula.tokens == op.NUMBER].tolist())
-    return sum(min(number.cost, 2.5 + 0.2 * number.cost) if number else 5.0 for number in simple)
+    # Laws have small exponents. Over a narrow range, a large one is an exponential in disguise.
+    exponents = [abs(formula.values[formula.end_of(node + 1)]) for node in np.flatnonzero(formula.tokens == op.POW)]
+    steepness = sum(3 * math.log(exponent / 4) for exponent in exponents if exponent > 4)
+    return steepness + sum(min(number.cost, 2.5 + 0.2 * number.cost) if number else 5.0 for number in simple)
 
 
 def _cost_of_precision(precision: FloatArray) -> float:

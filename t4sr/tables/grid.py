@@ -73,7 +73,7 @@ def _read_text(path: Path, encoding: str) -> Grid:
     try:
         separator = _separator([line[:100_000] for line in lines[:300]])
         width = 1 + max(len(line.split()) if separator == WHITESPACE else line.count(separator) for line in lines)
-        _check_shape(path, 0, width - 1)
+        _check_shape(path, 0, width - (separator == WHITESPACE))
         cells = pd.read_csv(
             io.StringIO("\n".join([separator.join(["-"] * width), text])),
             sep=r"\s+" if separator == WHITESPACE else separator,

@@ -69,14 +69,22 @@ def _header(grid: Grid, above: list[int], body: pd.DataFrame, numeric: np.ndarra
             width = max((j + 1 for j, cell in enumerate(cells) if cell), default=0)
             if width == last > 1 and has_row_names and filled[0] and cells[0]:  # as R writes them
                 cells, width = ["", *cells[:-1]], width + 1
-            covers = all(cells[j] for j in needed[needed > 0]) and (cells[0] or len(needed) > 1 or needed[0] > 0)
-            if covers and (grid.separator != WHITESPACE or width == last + 1):
-                found.append((not is_comment(grid.cells.loc[line, 0]), line, cells))
+            named = sum(bool(cells[j]) for j in needed)
+            is_plain = not is_comment(grid.cells.loc[line, 0])
+            if named >= min(len(needed), max(2, len(needed) * (0.6 if is_plain else 1))) and (
+                grid.separator != WHITESPACE or width == last + 1
+            ):
+                found.append(((is_plain, named), line, cells))
                 break
-    found = [entry for entry in found if entry[0]] or found
+    best = max((merit for merit, _, _ in found), default=None)
+    # The line above a full row of units may itself leave an index column unnamed.
+    found = [entry for entry in found if best and entry[0][0] == best[0] and entry[0][1] >= best[1] - (not entry[2][0])]
     if len(found) > 1 and above.index(found[-1][1]) == above.index(found[-2][1]) + 1 and _is_units(found[-1][2]):
         found.pop()
     if not found:
+        closest = grid.cells.loc[above[-1]] if above else pd.Series([""])
+        if grid.separator == "," and 1 < (closest != "").sum() <= last and not is_comment(closest[0]):
+            raise ValueError(f"line {body.index[0]} has more cells than line {above[-1]} has names; is a number split?")
         return [""] * body.shape[1], []
     _, line, names = found[-1]
     return names, [line, *(later for later in above if later > line and _is_units(grid.cells.loc[later].tolist()))]
