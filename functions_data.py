@@ -34,7 +34,7 @@ def _as_target(words: Words, vocab_library: Sequence[str], seq_length_max: int) 
     return [SOS, *(SOS + 1 + vocab_library.index(word) for word in words), *[PAD] * (seq_length_max - len(words))]
 
 
-def _read_table(path: Path) -> FloatArray:
+def _read_table(path: Path) -> NDArray[np.float32]:
     try:
         table = np.asarray(np.load(path, allow_pickle=False), np.float32)
     except (ValueError, EOFError) as error:
@@ -47,7 +47,7 @@ def _read_table(path: Path) -> FloatArray:
 class DataFuncs:
     """A generated data set, split by formula: no formula of one part occurs in another.
 
-    `values_train` is [table, row, column, 1] and `targets_train` [table, 1 + seq_length_max]; likewise `val` and `test`.
+    `values_train` is [table, row, column, 1] and `targets_train` [table, 1 + seq_length_max]; so for `val` and `test`.
     """
 
     def __init__(
@@ -80,7 +80,8 @@ class DataFuncs:
             warnings.warn(f"the tables in {data_path} hold no inputs, only y; generate them again", stacklevel=2)
 
     def _by_formula(self, folder: Path) -> list[list[tuple[Path, list[int]]]]:
-        by_label, by_formula, skipped = defaultdict(list), defaultdict(list), Counter[str]()
+        by_label, skipped = defaultdict(list), Counter[str]()
+        by_formula: dict[Words, list[tuple[Path, list[int]]]] = defaultdict(list)
         for table, label in paired_files(folder):
             by_label[read_label(label)].append(table)
         for words, tables in by_label.items():

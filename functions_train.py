@@ -1,4 +1,4 @@
-"""Training through ppsci's Solver, in epochs that can be replayed exactly and checkpoints that are never half written."""
+"""Training through ppsci's Solver, with epochs that replay exactly and checkpoints that are never half written."""
 
 import math
 import pickle

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import hydra
+from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, ListConfig
 
 from t4sr.launch import one_line_errors, quote_text_overrides
@@ -26,7 +27,7 @@ def generate(cfg: DictConfig) -> None:
 
 @hydra.main(version_base=None, config_path="conf", config_name="transformer4sr")
 def main(cfg: DictConfig) -> None:
-    drop_if_empty(Path(hydra.core.hydra_config.HydraConfig.get().run.dir))
+    drop_if_empty(Path(HydraConfig.get().run.dir))
     with one_line_errors():
         generate(cfg)
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import hydra
 import numpy as np
+from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
 from t4sr.files import write_text
@@ -120,7 +121,7 @@ def evaluate(cfg: DictConfig) -> None:
             scores.append((source, problem.name, own.mean(), own.std(), own.min(), own.max(), ""))
         for name, reason in data.skipped.items():
             print(f"Skipped {name}: {reason}")
-            scores.append((source, name, *[np.nan] * 4, reason))
+            scores.append((source, name, np.nan, np.nan, np.nan, np.nan, reason))
         if not distances:
             raise ValueError(f"no problem of {source} can be scored")
         print(f"=> Mean ZSS distance: {np.mean(distances):.3f} +- {np.std(np.mean(distances, axis=1)):.3f}")
@@ -234,7 +235,7 @@ def inference(cfg: DictConfig) -> None:
 @hydra.main(version_base=None, config_path="conf", config_name="transformer4sr")
 def main(cfg: DictConfig) -> None:
     modes = {"train": train, "eval": evaluate, "export": export, "infer": inference}
-    drop_if_empty(Path(hydra.core.hydra_config.HydraConfig.get().run.dir))
+    drop_if_empty(Path(HydraConfig.get().run.dir))
     with one_line_errors():
         if cfg.mode not in modes:
             raise ValueError(f"unknown mode {cfg.mode!r}; choose from {', '.join(modes)}")

@@ -7,8 +7,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+#: numba compiles a function once more for each literal that it is called with, so compiled code passes these.
+YES: Any = np.True_
+NO: Any = np.False_
+ZERO: Any = np.int64(0)
 
 # Never "nnan" or "ninf": NaN and infinity are how a formula says that it has left its domain.
 _STRICT = {"contract"}

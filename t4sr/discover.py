@@ -2,31 +2,26 @@
 
 import math
 import re
-import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from numbers import Integral, Real
 
 import numpy as np
 from tqdm import tqdm
 
 from t4sr.arrays import BoolArray
-from t4sr.compiled import CACHE_FOLDER
 from t4sr.expression import operators as op
-from t4sr.expression.formula import Formula, variable
+from t4sr.expression.formula import Formula
 from t4sr.expression.parse import parse
 from t4sr.results.assemble import Assembler
 from t4sr.results.result import Result
-from t4sr.search.batch import Batch
 from t4sr.search.context import Proposer
 from t4sr.search.engine import Budget, Search
 from t4sr.search.finish import finish
-from t4sr.search.moves.waves import periodogram
 from t4sr.search.problem import Candidate, Problem
-from t4sr.search.splice import NO_PIECE, as_sites, splice, templates
 from t4sr.search.starts import best_starts
+from t4sr.search.warm_up import warm_up
 from t4sr.validation import Training
 
 LARGEST_SIZE = 200
@@ -71,19 +66,6 @@ def _allowed_tokens(operators: Sequence[str] | None) -> BoolArray:
 
 def _guess(text: str, names: list[str]) -> Formula:
     return parse(text, names, re.compile(r"[Cc]\d*").fullmatch, "constants are C, C1, C2 and so on").formula
-
-
-@cache
-def warm_up() -> None:
-    """Loads the compiled code, or compiles it on the first run after installing."""
-    if not any(CACHE_FOLDER.rglob("*periodogram*.nbi")):
-        print("t4sr: compiling for this machine, once. It takes about half a minute.", file=sys.stderr)
-    x = np.linspace(1, 2, 8)
-    problem = Problem(x[:, None], x, np.ones(8), _allowed_tokens(None), 9, np.random.default_rng(0))
-    edits = splice(as_sites(variable(0), [0], problem.few), templates("mul ~1 H"), NO_PIECE)
-    problem.screen(Batch.joined([edits]), problem.few)
-    problem.assess(problem.normalised(variable(0)))
-    periodogram(x, x[None], x)
 
 
 def _fitted_guess(search: Search, text: str, guess: Formula) -> Candidate:

@@ -76,7 +76,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         data, seed = training_data(X, y, sample_weight), check_random_state(self.random_state).randint(2**31)
         self.result_ = discover(data, self._proposer, settings, seed, started)
         self.n_features_in_ = len(data.names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if column_names(X):
             self.feature_names_in_ = np.array(data.names, object)
         for warning in self.result_.warnings:

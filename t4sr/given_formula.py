@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from t4sr.discover import LARGEST_SIZE, warm_up
+from t4sr.discover import LARGEST_SIZE
 from t4sr.expression.evaluate import evaluate
 from t4sr.expression.operators import ARITY
 from t4sr.expression.parse import parse
@@ -17,6 +17,7 @@ from t4sr.search.fit import fit_constants
 from t4sr.search.noise import ADDITIVE, noise_models
 from t4sr.search.problem import Problem
 from t4sr.search.starts import best_starts
+from t4sr.search.warm_up import warm_up
 from t4sr.validation import training_data
 
 _NOISES = ("additive", "relative", "auto")

@@ -47,7 +47,7 @@ def training_data(X: Any, y: Any, sample_weight: Any = None) -> Training:
 
     if y is None:
         raise ValueError("a fit requires y to be passed, but the target y is None")
-    target = (column_names(y) or [getattr(y, "name", None)])[0]
+    target = (column_names(y) or [getattr(y, "name", "y")])[0]
     inputs, y = _numbers(X, "X"), column_or_1d(_numbers(y, "y", ensure_2d=False), warn=True)
     if len(inputs) != len(y):
         raise ValueError(f"X and y have different lengths: {len(inputs)} and {len(y)} rows")

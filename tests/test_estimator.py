@@ -61,5 +61,6 @@ def test_bad_input_is_named(X, y, message):
 
 
 def test_the_library_loads_paddle_only_to_run_a_network():
-    code = "from t4sr import *; import t4sr.synthesis.dataset, t4sr.network.features, sys; sys.exit('paddle' in sys.modules)"
+    code = "from t4sr import *; import t4sr.synthesis.dataset, t4sr.network.features, sys\n"
+    code += "sys.exit('paddle' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0

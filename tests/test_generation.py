@@ -39,7 +39,7 @@ def test_tables_hold_their_inputs_and_their_labels_value(dataset):
         used = len({word for word in words if word[0] == "x"})
         assert table.shape == (50, 7) and (table[:, 1 : 1 + used] >= 0.1).all() and not table[:, 1 + used :].any()
         assert sum(word[0] == "C" for word in words) == 1 and np.abs(table[:, 0]).max() <= 1e9
-        np.testing.assert_allclose(table[:, 0], value_of(list(words), table), 1e-8, 1e-6)
+        np.testing.assert_allclose(table[:, 0], value_of(list(words), table), 1e-8, 1e-4)  # sin(1e10) is rough
     assert any("sqrt" in words for words in labels)
 
 

@@ -47,7 +47,8 @@ def spreadsheet_value(text, row):
     """The functions and operators that are written mean the same in a spreadsheet as in SymPy."""
     assert re.fullmatch(r"=[A-Z0-9.,+*/()-]+", text) and "**" not in text
     known = {"POWER": sympy.Pow, "LN": sympy.log, "PI": lambda: sympy.pi, "ABS": sympy.Abs}
-    known |= {name.upper(): getattr(sympy, name) for name in "sqrt exp sin cos tan tanh sinh cosh asin atan".split()}
+    functions = ["sqrt", "exp", "sin", "cos", "tan", "tanh", "sinh", "cosh", "asin", "atan"]
+    known |= {name.upper(): getattr(sympy, name) for name in functions}
     return float(
         sympy.sympify(text[1:], known | {f"{letter}2": value for letter, value in zip("ABC", row, strict=False)})
     )

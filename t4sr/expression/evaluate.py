@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from t4sr.arrays import BoolArray, FloatArray, IntArray
-from t4sr.compiled import compiled, elementwise, inner
+from t4sr.compiled import YES, compiled, elementwise, inner
 from t4sr.expression.formula import Formula
 from t4sr.expression.operators import (
     ADD,
@@ -131,7 +131,7 @@ def _sweep(tokens: IntArray, values: FloatArray, columns: FloatArray, value: Flo
     tape = new_tape(len(tokens))
     link(tokens, tape, len(influence) > 0)
     for start in range(0, columns.shape[1], BLOCK):
-        forward(tokens, values, columns, start, tape, np.True_)
+        forward(tokens, values, columns, start, tape, YES)
         for row in range(BLOCK):
             tape.influence[0, row] = 1.0
         backward(tokens, tape)

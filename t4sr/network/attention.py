@@ -41,7 +41,8 @@ class Attention(nn.Layer):
 
     def forward(self, x: Tensor, source: Tensor, bias: Tensor | None = None) -> Tensor:
         """`x` [batch, position, d_model] attends to `source`; `bias` is added to the scores."""
-        return self._attend(x, *self.keys_values(source), bias)
+        keys, values = self.keys_values(source)
+        return self._attend(x, keys, values, bias)
 
     def look_back(self, x: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """One new position [batch, d_model] attends to itself and the cache, and is added to the cache."""

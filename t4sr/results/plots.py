@@ -63,7 +63,7 @@ def _draw_front(axes: Axes, result: Result) -> None:
     least = 1e-17 * np.abs(result._sample.y).max() + 1e-300
     axes.semilogy([law.size for law in result.front], [law.rmse + least for law in result.front], "o-", color=_RIVAL)
     axes.plot(result.law.size, result.law.rmse + least, "o", color=_LAW, markersize=10)
-    axes.xaxis.get_major_locator().set_params(integer=True)
+    axes.locator_params(axis="x", integer=True)
     _label(axes, "Front", "size", "RMSE")
 
 

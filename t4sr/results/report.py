@@ -12,7 +12,8 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #22303c; max-width: 64rem; m
 h3 { margin: 2rem 0 .5rem } img { width: 100% } math { font-size: 1.1em }
 table { border-collapse: collapse } th, td { text-align: left; padding: .4rem .9rem; border-bottom: 1px solid #dde3e8 }
 td { white-space: nowrap } div { overflow: auto hidden } pre { background: #f3f5f7; padding: .8rem; overflow-x: auto }
-.law { font-size: 1.5rem; padding: 1rem 0 } .warning { background: #fdf0e6; border-left: 4px solid #c8401f; padding: .6rem }
+.law { font-size: 1.5rem; padding: 1rem 0 }
+.warning { background: #fdf0e6; border-left: 4px solid #c8401f; padding: .6rem }
 """
 
 

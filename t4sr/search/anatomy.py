@@ -35,7 +35,8 @@ class Anatomy:
     def __init__(self, formula: Formula) -> None:
         self.formula, tokens = formula, formula.tokens.tolist()
         self.operands: list[list[int]] = [[] for _ in tokens]
-        self.parent, waiting = [-1] * len(tokens), []
+        self.parent = [-1] * len(tokens)
+        waiting: list[int] = []
         for node, token in enumerate(tokens):
             if node:
                 self.parent[node] = waiting.pop()

@@ -1,4 +1,4 @@
-"""The search loop: run the move that is furthest behind its share, keep the best of what it makes, know when to stop."""
+"""The search loop: run the move that is furthest behind its share, keep the best that it makes, know when to stop."""
 
 import math
 import time
@@ -96,7 +96,7 @@ class Search:
             self.keep(pruned(self.problem, candidate), origin)
 
     def _sift(self, batch: Batch, origin: str, parent: Candidate, bar: float) -> None:
-        """Fits the batch on few rows, where the parent's loss is `bar`, and confirms the best that the pool has room for."""
+        """Fits the batch on few rows, where the parent's loss is `bar`, and confirms the best that there is room for."""
         losses, bulks = self.problem.screen(batch, self.problem.few, self.seen, bar=bar)
         bulks += parent.bulk - bulk_of(parent.formula.tokens, self.problem.variable_cost)
         is_idle = (losses > bar - 0.01) & (losses < bar + 0.01) & (bulks > parent.bulk + 1)
@@ -148,7 +148,7 @@ class Search:
 
         One with a barely determined constant may be a series that reaches rounding before its closed form is found.
         """
-        is_faint = (relative_errors(self.leader.fit.precision) > 1e4 * self.problem.floor).any()
+        is_faint = bool((relative_errors(self.leader.fit.precision) > 1e4 * self.problem.floor).any())
         return min(1.0 * is_faint + 0.07 * (self.leader.cost - 32), _PATIENCE)
 
     def _make_move(self, budget: Budget) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from t4sr.arrays import BoolArray, FloatArray, IntArray
-from t4sr.compiled import compiled, inner, summing
+from t4sr.compiled import NO, YES, compiled, inner, summing
 from t4sr.expression import vector_math as vm
 from t4sr.expression.evaluate import BLOCK, Tape, as_columns, backward, forward, link, new_tape
 from t4sr.expression.formula import Formula
@@ -191,16 +191,16 @@ def begin(
     tokens: IntArray, values: FloatArray, sample: Sample, tape: Tape, work: Workspace
 ) -> tuple[int, float, float]:
     """Prepares a fit. Returns the number of constants, and the loss and scale at their starting values."""
-    link(tokens, tape, np.False_)
+    link(tokens, tape, NO)
     count, leading = _find_constants(tokens, tape, work, sample.additive)
-    _linearise(tokens, values, count, sample, tape, work, np.True_)
+    _linearise(tokens, values, count, sample, tape, work, YES)
     if leading >= 0 and not sample.additive:  # steps by a factor cannot mend a wrong sign
         agreement, unit = 0, sample.unit[len(sample.y) - BLOCK :]
         for row in range(BLOCK - (len(sample.y) - sample.rows)):
             agreement += 1 if tape.value[0, row] * unit[row] >= 0 else -1
         if agreement < 0 and (len(sample.y) == BLOCK or agreement < -BLOCK // 2):
             values[leading] = -values[leading]
-            _linearise(tokens, values, count, sample, tape, work, np.False_)
+            _linearise(tokens, values, count, sample, tape, work, NO)
     spread = math.sqrt(_dot(work.residual, work.residual) / sample.rows)
     loss, scale = _loss(work.residual, sample.rows, count, sample.floor, min(max(0.5 * spread, sample.floor), 1e3))
     return count, loss, scale
@@ -227,7 +227,7 @@ def _step(
             values[node] *= vm.exp(change if values[node] > 0 else -change)
         else:
             values[node] += change * (abs(values[node]) if values[node] != 0.0 else 1.0)
-    _linearise(tokens, values, count, sample, tape, work, np.False_)
+    _linearise(tokens, values, count, sample, tape, work, NO)
     return _loss(work.residual, sample.rows, count, sample.floor, scale)
 
 
@@ -248,7 +248,7 @@ def descend(
     Returns the loss, the scale and the steps taken.
     """
     count, loss, scale = start
-    best, damping, by_factor, taken, failures = work.vectors[3], 1e-4, np.True_, 0, 0
+    best, damping, by_factor, taken, failures = work.vectors[3], 1e-4, YES, 0, 0
     for j in range(count):
         best[j] = values[work.nodes[j]]
     while count and taken < steps and failures < 4:
@@ -272,7 +272,7 @@ def descend(
             damping, by_factor, failures = damping * (20.0 if damping > 1e-4 else 200.0), not by_factor, failures + 1
             for j in range(count):
                 values[work.nodes[j]] = best[j]
-            _linearise(tokens, values, count, sample, tape, work, np.False_)
+            _linearise(tokens, values, count, sample, tape, work, NO)
             taken += 1
     for j in range(count):
         values[work.nodes[j]] = best[j]
@@ -287,7 +287,7 @@ def _fit(
     start = begin(tokens, values, sample, tape, work)
     loss, scale, taken = descend(tokens, values, sample, tape, work, start, steps, tolerance, np.inf)
     count = start[0]
-    _linearise(tokens, values, count, sample, tape, work, np.False_)
+    _linearise(tokens, values, count, sample, tape, work, NO)
     _normal_equations(work, count, scale)
     return loss, scale, taken, work.residual[: sample.rows], work.normal[:count, :count]
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from t4sr.arrays import FloatArray, IntArray
-from t4sr.compiled import compiled, inner
+from t4sr.compiled import ZERO, compiled, inner
 from t4sr.expression.evaluate import evaluate_columns, trace
 from t4sr.expression.formula import Formula, constant
 from t4sr.expression.operators import BY_NAME, CONSTANT, NUMBER, PAD, SOS
@@ -106,11 +106,11 @@ def splice(sites: Sites, shapes: Templates, pieces: Parts) -> Batch:
     form_count, part_count = len(forms.bounds) - 1, len(pieces.sizes)
     room = part_count * ((form_count + holes) * len(tokens) + len(forms.tokens)) + uses * len(parts.tokens)
     room, count = room * len(sites.starts), len(sites.starts) * part_count * form_count
-    batch, filled = Batch(np.empty(room, np.int64), np.empty(room), np.empty(count + 1, np.int64)), np.int64(0)
+    batch, filled = Batch(np.empty(room, np.int64), np.empty(room), np.empty(count + 1, np.int64)), ZERO
     for i in range(count):
         site, part, form = i // (form_count * part_count), i // form_count % part_count, i % form_count
         batch.bounds[i] = filled
-        filled = _append(batch, filled, tokens, values, np.int64(0), sites.starts[site])
+        filled = _append(batch, filled, tokens, values, ZERO, sites.starts[site])
         for node in range(forms.bounds[form], forms.bounds[form + 1]):
             if forms.tokens[node] == HOLE:
                 filled = _append(batch, filled, tokens, values, sites.starts[site], sites.ends[site])

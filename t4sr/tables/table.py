@@ -52,7 +52,9 @@ class _Sheet:
         except ValueError as error:
             raise ValueError(f"cannot read {self.path}: {error}") from None
         self.separator, self.notes, self.has_header = grid.separator, [*grid.notes, *notes], any(body.columns)
-        self.lines, self.cells, self.numeric = body.index.to_numpy(), {}, {}
+        self.lines = body.index.to_numpy()
+        self.cells: dict[str, list[str]] = {}
+        self.numeric: dict[str, Column] = {}
         self.left_out: dict[str, str] = {}
         given = [(name, cells.tolist()) for name, cells in body.items() if (cells != "").any() or name]
         spare = (f"x{j}" for j in count(1) if f"x{j}" not in body.columns)

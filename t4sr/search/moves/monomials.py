@@ -31,7 +31,7 @@ class Use(NamedTuple):
 
 _USES = (
     Use(lambda h, m: apply(MUL, h, m), lambda wanted, h: wanted / h, False),
-    Use(lambda h, m: apply(ADD, h, m), lambda wanted, h: wanted - h, True),
+    Use(lambda h, m: apply(ADD, h, m), np.subtract, True),
     Use(lambda h, m: apply(MUL, h, apply(INV, apply(ADD, _ONE, m))), lambda wanted, h: h / wanted - 1, True),
     Use(lambda h, m: apply(MUL, h, apply(EXP, m)), lambda wanted, h: np.log(wanted / h), True),
     Use(lambda h, m: apply(MUL, h, apply(ADD, _ONE, m)), lambda wanted, h: wanted / h - 1, True),

@@ -48,7 +48,8 @@ def sparse_fits(terms: FloatArray, target: FloatArray) -> Iterator[tuple[list[in
     """Choices of rows of `terms` with their coefficients: adding the most useful, then dropping the least."""
     sizes = np.abs(terms).max(axis=1) + 1e-300
     terms = terms / sizes[:, None]
-    rest, left, chosen = terms.copy(), target.copy(), []
+    rest, left = terms.copy(), target.copy()
+    chosen: list[int] = []
     paths = []
     while len(chosen) < min(_MOST_TRIED, len(target) // 2) and left @ left > 1e-26 * (target @ target):
         lengths = np.einsum("ij,ij->i", rest, rest)

@@ -1,0 +1,27 @@
+"""Brings all compiled code into memory, so that none of it is loaded or compiled in the middle of a search."""
+
+import sys
+from functools import cache
+
+import numpy as np
+
+from t4sr.compiled import CACHE_FOLDER
+from t4sr.expression.formula import variable
+from t4sr.expression.operators import ARITY
+from t4sr.search.batch import Batch
+from t4sr.search.moves.waves import periodogram
+from t4sr.search.problem import Problem
+from t4sr.search.splice import NO_PIECE, as_sites, splice, templates
+
+
+@cache
+def warm_up() -> None:
+    """Loads the compiled code, or compiles it on the first run after installing."""
+    if not any(CACHE_FOLDER.rglob("*periodogram*.nbi")):
+        print("t4sr: compiling for this machine, once. It takes about half a minute.", file=sys.stderr)
+    x = np.linspace(1, 2, 8)
+    problem = Problem(x[:, None], x, np.ones(8), np.ones(len(ARITY), bool), 9, np.random.default_rng(0))
+    edits = splice(as_sites(variable(0), [0], problem.few), templates("mul ~1 H"), NO_PIECE)
+    problem.screen(Batch.joined([edits]), problem.few)
+    problem.assess(problem.normalised(variable(0)))
+    periodogram(x, x[None], x)
