@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from t4sr.arrays import FloatArray
 from t4sr.expression.operators import VOCABULARY
@@ -54,13 +53,19 @@ class VisualizeFuncs:
         print(f"The ground truth is: {DEMO_LAW}\nThe prediction is: {_readable(self.model.greedy([demo_table()]))}")
 
 
-def _save(drawing: Figure, path: Path) -> None:
+def _new_figure(width: float, height: float) -> Any:
+    from matplotlib.figure import Figure  # the demo does without
+
+    return Figure((width, height), layout="constrained")
+
+
+def _save(drawing: Any, path: Path) -> None:
     with replacing(path) as draft:
         drawing.savefig(draft, dpi=120)
 
 
 def plot_curves(history: list[dict[str, float]], path: Path) -> None:
-    epochs, drawing = pd.DataFrame(history).set_index("epoch"), Figure((9, 3.5), layout="constrained")
+    epochs, drawing = pd.DataFrame(history).set_index("epoch"), _new_figure(9, 3.5)
     for axes, name in zip(drawing.subplots(1, 2), ("training loss", "validation inaccuracy"), strict=True):
         if name in epochs:
             axes.plot(epochs[name].dropna(), ".-")
@@ -71,7 +76,7 @@ def plot_curves(history: list[dict[str, float]], path: Path) -> None:
 def plot_distances(scores: pd.DataFrame, path: Path) -> None:
     """One panel for each set, with each problem's mean distance and its range over the repeats."""
     sets = scores.dropna(subset="mean").groupby("set", sort=False)
-    drawing = Figure((4.5 * len(sets), 1.5 + 0.17 * sets.size().max()), layout="constrained")
+    drawing = _new_figure(4.5 * len(sets), 1.5 + 0.17 * sets.size().max())
     for axes, (name, rows) in zip(drawing.subplots(1, len(sets), squeeze=False)[0], sets, strict=True):
         axes.hlines(rows["problem"], rows["min"], rows["max"], color="lightgray")
         axes.plot(rows["mean"], rows["problem"], ".")

@@ -1,4 +1,4 @@
-"""Transformer4SR: `python transformer4sr.py mode=train|eval|export|infer`, with the keys of conf/transformer4sr.yaml.
+"""Transformer4SR: `python transformer4sr.py mode=train|eval|export|infer|batch`; conf/ holds the keys.
 
 Each mode imports what it needs, because Paddle and PaddleScience take seconds to load.
 """
@@ -14,11 +14,12 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
 from t4sr.files import write_text
-from t4sr.launch import one_line_errors, quote_text_overrides
-from t4sr.outputs import drop_if_empty, set_aside
+from t4sr.launch import one_line_errors, quote_text_overrides, spare_the_collector
+from t4sr.outputs import RESULT_FILES, as_spreadsheet_text, drop_if_empty, set_aside
 
 if TYPE_CHECKING:
     from functions_data import DataFuncs
+    from t4sr.discover import Settings
     from t4sr.network.checkpoint import Description
     from t4sr.network.models import Model
 
@@ -153,7 +154,7 @@ def _model_to_infer_with(cfg: DictConfig) -> "Model":
     from deploy.predictor import check_keys, load_export
     from t4sr.network.backend import choose_device
     from t4sr.network.checkpoint import read_checkpoint
-    from t4sr.network.eager import load_model
+    from t4sr.network.eager import load_for_search
 
     settings = cfg.INFER
     check_keys(settings)
@@ -164,7 +165,7 @@ def _model_to_infer_with(cfg: DictConfig) -> "Model":
             raise FileNotFoundError(f"no export at {files.graph}")
         checkpoint = read_checkpoint(settings.pretrained_model_path, cfg.MODEL.heads)
         print(f"Model: {checkpoint.title}")
-        return load_model(checkpoint)
+        return load_for_search(checkpoint)
     manifest, asked = read_manifest(files), settings.pretrained_model_path
     if asked and read_checkpoint(asked, cfg.MODEL.heads).digest != manifest.weights_digest:
         raise ValueError(
@@ -190,51 +191,84 @@ def _predict(cfg: DictConfig) -> None:
     whole = inputs.dropna()
     values = np.column_stack(result.predict(whole, return_std=True)) if len(whole) else np.empty((0, 2))
     table = pd.concat([inputs, pd.DataFrame(values, whole.index, [f"predicted {result.target}", "std"])], axis=1)
-    table.columns = ["'" * name.startswith(tuple("=+-@")) + name for name in table.columns]  # text to a spreadsheet
+    table.columns = table.columns.map(as_spreadsheet_text)
     write_text(folder / "predictions.csv", table.to_csv(index=False))
     print(f"Predicted {table.iloc[:, -2].count()} of {len(table)} rows by {result.target} = {result.law!r}")
     print(f"Saved {folder / 'predictions.csv'}")
 
 
-def inference(cfg: DictConfig) -> None:
+def _search_settings(keys: DictConfig, verbose: bool) -> "Settings":
+    from t4sr.discover import Settings, as_list
+
+    operators = None if keys.operators is None else as_list(keys.operators)
+    return Settings(
+        keys.time_limit, keys.work_limit, operators, keys.max_size, as_list(keys.guesses), verbose, keys.n_jobs
+    )
+
+
+def _demo(cfg: DictConfig, settings: "Settings") -> None:
     from functions_vis import DEMO_LAW, demo_table
-    from t4sr import read_table
-    from t4sr.discover import Settings, discover
-    from t4sr.results.plots import as_svg
-    from t4sr.results.report import page
+    from t4sr.discover import discover
     from t4sr.validation import training_data
+
+    rows, path = demo_table(cfg.seed), Path(cfg.output_dir) / "result.json"
+    data = training_data(rows[:, 1:], rows[:, 0])
+    result = discover(data, lambda: _model_to_infer_with(cfg), settings, cfg.seed, time.perf_counter())
+    print(f"\n{result!r}\n\nThe ground truth is: {DEMO_LAW}\nThe prediction is: {result.law!r}")
+    result.save(path)
+    print(f"Saved {path}")
+
+
+def inference(cfg: DictConfig) -> None:
+    from t4sr import read_table
+    from t4sr.discover import discover_in_table
+    from t4sr.results.report import report_files
 
     keys, folder = cfg.INFER, Path(cfg.output_dir)
     if keys.result_path:
         return _predict(cfg)
-    set_aside(folder, ["result.json", "report.html", "plots.svg"])
-    settings = Settings(keys.time_limit, keys.work_limit, keys.operators, keys.max_size, keys.guesses, verbose=True)
-    if keys.data_path:
-        options = {name: keys[name] for name in ("uncertainty", "sheet", "decimal", "encoding")}
-        table = read_table(keys.data_path, keys.target, keys.inputs, **options)
-        print("".join(f"{note}\n" for note in table.notes), end="")
-        data = training_data(table.X, table.y, table.sample_weight)
-    else:
-        rows = demo_table(cfg.seed)
-        data = training_data(rows[:, 1:], rows[:, 0])
-    folder.mkdir(parents=True, exist_ok=True)  # so that a folder that cannot be made fails before the search
-    result = discover(data, lambda: _model_to_infer_with(cfg), settings, cfg.seed, time.perf_counter())
-    if keys.data_path:
-        result.notes, result.outlier_lines = table.notes, table.y.index[result.outliers].tolist()
-    print(f"\n{result!r}\n")
+    set_aside(folder, RESULT_FILES)
+    settings = _search_settings(keys, verbose=True)
     if not keys.data_path:
-        print(f"The ground truth is: {DEMO_LAW}")
-    print(f"The prediction is: {result.law!r}", flush=True)
+        return _demo(cfg, settings)
+    options = {name: keys[name] for name in ("uncertainty", "sheet", "decimal", "encoding")}
+    table = read_table(keys.data_path, keys.target, keys.inputs, **options)
+    print("".join(f"{note}\n" for note in table.notes), end="")
+    folder.mkdir(parents=True, exist_ok=True)  # so that a folder that cannot be made fails before the search
+    result = discover_in_table(table, lambda: _model_to_infer_with(cfg), settings, cfg.seed)
+    print(f"\n{result!r}\n\nThe prediction is: {result.law!r}", flush=True)
     result.save(folder / "result.json")
-    picture = as_svg(result)
-    write_text(folder / "plots.svg", picture)
-    write_text(folder / "report.html", page(result, picture))
+    for name, text in report_files(result).items():
+        write_text(folder / name, text)
     print(f"Saved result.json, report.html and plots.svg in {folder}")
+
+
+def batch(cfg: DictConfig) -> None:
+    from t4sr.discover import as_list
+    from t4sr.many.book import Book
+    from t4sr.many.jobs import Reading, find_files, find_tables
+    from t4sr.many.workers import Task, solve_all, workers
+    from t4sr.network.checkpoint import read_checkpoint
+
+    keys, weights = cfg.INFER, cfg.INFER.pretrained_model_path
+    if not keys.data_path:
+        raise ValueError("mode=batch needs INFER.data_path: a folder, a pattern such as 'runs/*.csv', or a file")
+    if cfg.BATCH.workers is not None:
+        _require_positive(cfg, "BATCH.workers")
+    targets, inputs = as_list(cfg.BATCH.targets or keys.target), as_list(keys.inputs) or None
+    reading = Reading(targets, cfg.BATCH.group, inputs, keys.uncertainty, keys.sheet, keys.decimal, keys.encoding)
+    if weights and "://" not in weights:
+        weights = str(Path(weights).expanduser().resolve())  # a worker may have another working folder
+    task = Task(_search_settings(keys, verbose=False), cfg.seed, weights, read_checkpoint(weights).digest)
+    files, book = find_files(keys.data_path, Path(cfg.output_dir)), Book(Path(cfg.output_dir), task)
+    with workers(cfg.BATCH.workers, cfg.BATCH.scheduler), book.summarised():
+        for job, outcome in solve_all(book.unfinished(find_tables(files, reading)), task):
+            book.record(job, outcome)
 
 
 @hydra.main(version_base=None, config_path="conf", config_name="transformer4sr")
 def main(cfg: DictConfig) -> None:
-    modes = {"train": train, "eval": evaluate, "export": export, "infer": inference}
+    modes = {"train": train, "eval": evaluate, "export": export, "infer": inference, "batch": batch}
     drop_if_empty(Path(HydraConfig.get().run.dir))
     with one_line_errors():
         if cfg.mode not in modes:
@@ -245,5 +279,6 @@ def main(cfg: DictConfig) -> None:
 
 
 if __name__ == "__main__":
+    spare_the_collector()
     sys.argv = quote_text_overrides(sys.argv)
     main()

@@ -10,7 +10,7 @@ hydra:
   job:
     chdir: false
 
-mode: train # train, eval, export or infer
+mode: train # train, eval, export, infer or batch
 seed: 2024
 output_dir: ${hydra:run.dir}
 log_freq: 20
@@ -92,6 +92,7 @@ INFER:
   operators: null
   max_size: 60
   guesses: null
+  n_jobs: 1 # threads; -1 is one for each core
 
   # The model
   pretrained_model_path: null # null is the export if there is one, else the bundled model
@@ -109,3 +110,10 @@ INFER:
   batch_size: 8
   max_batch_size: 128
   num_cpu_threads: 4
+
+# mode=batch takes a folder, a pattern or a file as INFER.data_path, and its other keys from INFER too.
+BATCH:
+  targets: null # several columns, each of which gets a formula
+  group: null # a column; each of its values gets a formula
+  workers: null # processes; null is one for each core
+  scheduler: null # a Dask scheduler's address, to run on its workers

@@ -9,7 +9,7 @@ from omegaconf import DictConfig
 
 from deploy.manifest import Files
 from t4sr.arrays import FloatArray, IntArray
-from t4sr.network.backend import paddle
+from t4sr.network.backend import ONE_THREAD_AT_A_TIME, paddle
 from t4sr.network.checkpoint import Description
 from t4sr.network.models import CompactModel, Model, PaperModel, batch_features
 
@@ -37,10 +37,11 @@ class Predictor:
         self.inputs = [self.predictor.get_input_handle(name) for name in self.predictor.get_input_names()]
 
     def __call__(self, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
-        for handle, array in zip(self.inputs, arrays, strict=True):
-            handle.copy_from_cpu(np.ascontiguousarray(array))
-        self.predictor.run()
-        return [self.predictor.get_output_handle(name).copy_to_cpu() for name in self.predictor.get_output_names()]
+        with ONE_THREAD_AT_A_TIME:
+            for handle, array in zip(self.inputs, arrays, strict=True):
+                handle.copy_from_cpu(np.ascontiguousarray(array))
+            self.predictor.run()
+            return [self.predictor.get_output_handle(name).copy_to_cpu() for name in self.predictor.get_output_names()]
 
 
 class ExportedStepper:
@@ -61,7 +62,8 @@ def load_export(files: Files, description: Description, settings: DictConfig) ->
     if description.model == "compact":  # its products are too small for threads to help
         encode = Predictor(files.graph, files.parameters, settings, 1)
         step = Predictor(files.step_graph, files.step_parameters, settings, 1)
-        return CompactModel(ExportedStepper(encode, step, description.rows))
+        stepper = ExportedStepper(encode, step, description.rows)
+        return CompactModel(stepper, stepper)
     graph = Predictor(files.graph, files.parameters, settings, settings.num_cpu_threads)
     size = min(settings.batch_size, settings.max_batch_size)
     return PaperModel(

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -32,13 +33,33 @@ def _cache_folder() -> Path:
 CACHE_FOLDER = _cache_folder()
 
 
-def compiled(function: Function) -> Function:
-    """An entry point from Python: cached on disk, and run without the GIL."""
+_announced = False
+
+
+def announce_compiling(last_function: str) -> None:
+    """Explains the wait, if this function is not in the cache yet."""
+    global _announced
+    if not (_announced or any(CACHE_FOLDER.rglob(f"*.{last_function}-*.nbi"))):
+        _announced = True
+        print("t4sr: compiling for this machine, once. It takes about a minute.", file=sys.stderr)
+
+
+def _cached(function: Function, nogil: bool) -> Function:
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
     try:
-        return numba.njit(function, cache=True, nogil=True, error_model="numpy")
+        return numba.njit(function, cache=True, nogil=nogil, error_model="numpy")
     finally:
         numba.config.CACHE_DIR = usual
+
+
+def compiled(function: Function) -> Function:
+    """An entry point from Python, cached on disk."""
+    return _cached(function, nogil=False)
+
+
+def lengthy(function: Function) -> Function:
+    """Like `compiled`, but without the GIL. For a short call, handing that over would cost more than it saves."""
+    return _cached(function, nogil=True)
 
 
 def _internal(function: Function, fastmath: set[str], **options: Any) -> Function:

@@ -1,6 +1,7 @@
 """The whole pipeline, from a checked table to a result: search, tidy, estimate, and weigh the doubts."""
 
 import math
+import os
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -20,9 +21,12 @@ from t4sr.search.context import Proposer
 from t4sr.search.engine import Budget, Search
 from t4sr.search.finish import finish
 from t4sr.search.problem import Candidate, Problem
+from t4sr.search.relevance import relevance
 from t4sr.search.starts import best_starts
-from t4sr.search.warm_up import warm_up
-from t4sr.validation import Training
+from t4sr.search.team import run_on_threads
+from t4sr.search.warm_up import numerical_work
+from t4sr.tables.table import Table
+from t4sr.validation import Training, training_data
 
 LARGEST_SIZE = 200
 _SIGNS = {"+": "add", "-": "add", "sub": "add", "*": "mul", "/": "inv", "div": "inv", "**": "pow", "^": "pow"}
@@ -39,6 +43,7 @@ class Settings:
     max_size: int
     guesses: Sequence[str] | None
     verbose: bool
+    n_jobs: int | None = None
 
     def __post_init__(self) -> None:
         for name in ["time_limit", *["work_limit"] * (self.work_limit is not None)]:
@@ -46,6 +51,13 @@ class Settings:
                 raise ValueError(f"{name} must be a positive number, not {value!r}")
         if not (isinstance(self.max_size, Integral) and 1 <= self.max_size <= LARGEST_SIZE):
             raise ValueError(f"max_size must be a whole number from 1 to {LARGEST_SIZE}, not {self.max_size!r}")
+        _allowed_tokens(self.operators)
+        if self.n_jobs not in (None, -1) and not (isinstance(self.n_jobs, Integral) and self.n_jobs > 0):
+            raise ValueError(f"n_jobs must be a whole number above 0, or -1 for all cores, not {self.n_jobs!r}")
+
+    @property
+    def threads(self) -> int:
+        return (os.cpu_count() or 1) if self.n_jobs == -1 else self.n_jobs or 1
 
 
 def as_list(texts: Sequence[str] | None) -> list[str]:
@@ -79,18 +91,28 @@ def _fitted_guess(search: Search, text: str, guess: Formula) -> Candidate:
     return best
 
 
-def _run(search: Search, budget: Budget, verbose: bool) -> str:
+def _run(search: Search, budget: Budget, settings: Settings) -> str:
     shape = "searching {bar:20} {percentage:3.0f}% {elapsed}{postfix}"
-    with tqdm(total=1.0, bar_format=shape, leave=False, disable=None if verbose else True) as bar:
+    with tqdm(total=1.0, bar_format=shape, leave=False, disable=None if settings.verbose else True) as bar:
 
         def report(leader: Candidate) -> None:
             bar.set_postfix_str(f"best size {leader.formula.size}, relative error {leader.fit.scale:.1g}", False)
             bar.update(min(budget.share_used(search.problem), 0.999) - bar.n)
 
         try:
+            if settings.threads > 1:
+                return run_on_threads(search, budget, settings.threads, report)
             return search.run(budget, report)
         except KeyboardInterrupt:
             return "interrupted"
+
+
+def discover_in_table(table: Table, load_proposer: Callable[[], Proposer], settings: Settings, seed: int) -> Result:
+    """For a table from a file: the result keeps the reader's notes, and names outliers by their lines."""
+    started = time.perf_counter()
+    result = discover(training_data(table.X, table.y, table.sample_weight), load_proposer, settings, seed, started)
+    result.notes, result.outlier_lines = table.notes, table.y.index[result.outliers].tolist()
+    return result
 
 
 def discover(
@@ -99,9 +121,8 @@ def discover(
     """The time limit runs from `started`, but loading and compiling never take more than half of it from the search."""
     allowed, texts = _allowed_tokens(settings.operators), as_list(settings.guesses)
     guesses = [_guess(text, data.names) for text in texts]
-    with np.errstate(all="ignore"):
-        proposer = load_proposer()
-        warm_up()
+    proposer = load_proposer()
+    with numerical_work():
         now, rng = time.perf_counter(), np.random.default_rng(seed)
         left = max(started + settings.time_limit - now, settings.time_limit / 2)
         problem = Problem(data.inputs, data.y, data.weight, allowed, settings.max_size, rng)
@@ -110,9 +131,9 @@ def discover(
             budget, problem.deadline = Budget(deadline=now + left - reserve), now + left - 0.4 * reserve
         else:
             budget = Budget(work=settings.work_limit)
-        search = Search(problem, proposer, rng)
+        search = Search(problem, proposer, rng, relevance(problem, rng))
         fitted = [_fitted_guess(search, text, guess) for text, guess in zip(texts, guesses, strict=True)]
-        stopped = _run(search, budget, settings.verbose)
+        stopped = _run(search, budget, settings)
         answer = finish(search)
         fitted = [problem.assess(problem.terms(guess)) or guess for guess in fitted]
         return Assembler(data, problem.order, problem.noise).searched(answer, fitted, stopped)

@@ -25,12 +25,13 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
     Parameters
     ----------
     time_limit : seconds for all of `fit`. It ends sooner when a formula is exact or leaves only noise.
-    work_limit : a budget in units of work, each about a second. It replaces `time_limit`, and with it one
+    work_limit : a budget in units of work, each one to three seconds. It replaces `time_limit`, and with it one
         `random_state` always gives one result.
     operators : those that formulas may use, such as `["+", "/", "exp"]`. Products and whole powers are always allowed.
     max_size : the most operators, variables and numbers in a formula.
     guesses : formulas such as `"C*exp(-C*t)"`, which are fitted, reported and used as starting points.
     pretrained_model_path : a file or URL of other weights than the bundled ones.
+    n_jobs : threads for the search; -1 is one for each core.
     random_state : the seed.
     verbose : whether to show progress on a terminal.
 
@@ -49,6 +50,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         max_size: int = 60,
         guesses: Sequence[str] | None = None,
         pretrained_model_path: PathLike | None = None,
+        n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,
     ) -> None:
@@ -58,21 +60,26 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         self.max_size = max_size
         self.guesses = guesses
         self.pretrained_model_path = pretrained_model_path
+        self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
     def _proposer(self) -> Proposer:
         from t4sr.network.checkpoint import read_checkpoint
-        from t4sr.network.eager import bundled_model, load_model
+        from t4sr.network.eager import bundled_model, load_for_search
 
         return (
-            load_model(read_checkpoint(self.pretrained_model_path)) if self.pretrained_model_path else bundled_model()
+            load_for_search(read_checkpoint(self.pretrained_model_path))
+            if self.pretrained_model_path
+            else bundled_model()
         )
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SymbolicRegressor":
         """`sample_weight` is one over each row's variance, up to a common factor. Ctrl-C keeps the best so far."""
         started = time.perf_counter()
-        settings = Settings(self.time_limit, self.work_limit, self.operators, self.max_size, self.guesses, self.verbose)
+        settings = Settings(
+            self.time_limit, self.work_limit, self.operators, self.max_size, self.guesses, self.verbose, self.n_jobs
+        )
         data, seed = training_data(X, y, sample_weight), check_random_state(self.random_state).randint(2**31)
         self.result_ = discover(data, self._proposer, settings, seed, started)
         self.n_features_in_ = len(data.names)

@@ -17,7 +17,7 @@ from t4sr.search.fit import fit_constants
 from t4sr.search.noise import ADDITIVE, noise_models
 from t4sr.search.problem import Problem
 from t4sr.search.starts import best_starts
-from t4sr.search.warm_up import warm_up
+from t4sr.search.warm_up import numerical_work
 from t4sr.validation import training_data
 
 _NOISES = ("additive", "relative", "auto")
@@ -54,8 +54,7 @@ def fit_formula(
     values = np.array([start.get(name) for name in slots], float)
     tree = tree.with_constants(values)
 
-    with np.errstate(all="ignore"):
-        warm_up()
+    with numerical_work():
         rng = np.random.default_rng(0)
         problem = Problem(data.inputs, data.y, data.weight, np.ones(len(ARITY), bool), LARGEST_SIZE, rng)
         problem.use(noise_models(data.y)[0] if noise == "relative" else ADDITIVE)

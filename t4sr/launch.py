@@ -1,5 +1,7 @@
 """The installed commands, and what the case's two scripts do around Hydra."""
 
+import atexit
+import gc
 import re
 import runpy
 import sys
@@ -8,7 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 _TEXT_OVERRIDE = re.compile(
-    r"(\+*(?:output_dir|[A-Z_]+\.\w+_path|INFER\.(?:target|uncertainty|sheet|decimal|inputs|operators|guesses)))=(.+)",
+    r"(\+*(?:output_dir|[A-Z_]+\.\w+_path|INFER\.(?:target|uncertainty|sheet|decimal|inputs|operators|guesses)"
+    r"|BATCH\.(?:targets|group|scheduler)))=(.+)",
     re.DOTALL,
 )
 
@@ -20,7 +23,7 @@ def quote_text_overrides(arguments: list[str]) -> list[str]:
         match = _TEXT_OVERRIDE.fullmatch(argument)
         if not match or match[2] == "null" or match[2][0] + match[2][-1] in ("''", '""') or "${" in match[2]:
             return argument
-        if match[1].endswith(("inputs", "operators", "guesses")) and match[2].startswith("["):
+        if match[1].endswith(("inputs", "operators", "guesses", "targets")) and match[2].startswith("["):
             items = re.findall(r"""\s*("[^"]*"|'[^']*'|[^,]+?)\s*(?:,|$)""", match[2][1:-1])
             listed = ",".join(item if item.startswith(("'", '"')) else _in_quotes(item) for item in items)
             return f"{match[1]}=[{listed}]"
@@ -31,6 +34,12 @@ def quote_text_overrides(arguments: list[str]) -> list[str]:
 
 def _in_quotes(text: str) -> str:
     return "'" + re.sub(r"(\\*)('|$)", lambda found: 2 * found[1] + "\\" * bool(found[2]) + found[2], text) + "'"
+
+
+def spare_the_collector() -> None:
+    """The libraries make a million lasting objects. Scanning them again and again, and at exit, takes seconds."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 @contextmanager

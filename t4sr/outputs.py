@@ -6,6 +6,8 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+RESULT_FILES = ("result.json", "report.html", "plots.svg")
+
 
 def set_aside(folder: Path, names: Sequence[str]) -> Path | None:
     """Moves an earlier run's files of these names to `previous/N`, and returns that folder if there were any."""
@@ -24,3 +26,8 @@ def drop_if_empty(folder: Path) -> None:
     if folder.parts[:1] == ("outputs_transformer4sr",):
         with suppress(OSError):
             os.removedirs(folder)
+
+
+def as_spreadsheet_text(text: str) -> str:
+    """For a cell of a CSV file, which a spreadsheet would run if it began like a formula."""
+    return "'" * text.startswith(tuple("=+-@\t\r")) + text

@@ -26,15 +26,17 @@ def column_names(X: Any) -> list[str] | None:
     return [str(name) for name in X.columns] if named else None
 
 
-def _numbers(values: Any, name: str, finite: bool = True, **options: Any) -> FloatArray:
-    from sklearn.utils import check_array
-
+def _numbers(values: Any, name: str, ensure_2d: bool = True) -> FloatArray:
     if isinstance(values, pd.DataFrame):
         for column, kind in values.dtypes.items():
             if kind.kind in "mM" or not (kind.kind in "biuf" or pd.api.types.infer_dtype(values[column]) != "string"):
                 raise ValueError(f"the column {column!r} does not hold numbers")
-    array = check_array(values, dtype=np.float64, force_all_finite=False, ensure_min_samples=0, **options)
-    if finite and not (usable := np.abs(array) < LARGEST).all():
+    array = np.asarray(values) if type(values) in (np.ndarray, pd.DataFrame, pd.Series) else np.empty(0)
+    if not (array.dtype == np.float64 and array.size and array.ndim == (2 if ensure_2d else 1)):
+        from sklearn.utils import check_array  # half a second to import, which the command's own tables can save
+
+        array = check_array(values, dtype=np.float64, ensure_2d=ensure_2d, ensure_min_samples=0, force_all_finite=False)
+    if not (usable := np.abs(array) < LARGEST).all():
         row = np.argwhere(~usable)[0, 0]
         raise ValueError(
             f"{name} holds NaN, infinity or a value beyond {LARGEST:g}, first in row {row} (counted from 0)"
@@ -43,12 +45,14 @@ def _numbers(values: Any, name: str, finite: bool = True, **options: Any) -> Flo
 
 
 def training_data(X: Any, y: Any, sample_weight: Any = None) -> Training:
-    from sklearn.utils import column_or_1d
-
     if y is None:
         raise ValueError("a fit requires y to be passed, but the target y is None")
     target = (column_names(y) or [getattr(y, "name", "y")])[0]
-    inputs, y = _numbers(X, "X"), column_or_1d(_numbers(y, "y", ensure_2d=False), warn=True)
+    inputs, y = _numbers(X, "X"), _numbers(y, "y", ensure_2d=False)
+    if y.ndim != 1:
+        from sklearn.utils import column_or_1d
+
+        y = column_or_1d(y, warn=True)
     if len(inputs) != len(y):
         raise ValueError(f"X and y have different lengths: {len(inputs)} and {len(y)} rows")
     if len(y) > MAX_ROWS or inputs.shape[1] > MAX_INPUTS:

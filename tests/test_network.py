@@ -28,13 +28,24 @@ def new_model(**options):
     return model
 
 
+@pytest.mark.parametrize("role", ["stepper", "sampler"])
 @pytest.mark.parametrize("name", ["narrow", "wide"])
-def test_bundled_logits_match_pytorch(name):
-    fixture, stepper = np.load(FIXTURES / "pytorch_logits.npz"), bundled_model().stepper
+def test_bundled_logits_match_pytorch(name, role):
+    fixture, stepper = np.load(FIXTURES / "pytorch_logits.npz"), getattr(bundled_model(), role)
     state = stepper.start([fixture[f"{name}_table"]])
     for position, (token, expected) in enumerate(zip(fixture["tokens"], fixture[f"{name}_logits"], strict=True)):
         logits, state = stepper.advance(state, np.array([0]), np.array([token]), position)
         np.testing.assert_allclose(logits[0], expected, atol=1e-4)
+
+
+def test_the_fused_step_follows_paddles_as_sequences_branch_and_end(rng):
+    model, table, count = bundled_model(), rng.uniform(0.5, 2, (60, 4)), 1
+    eager, fused = model.stepper.start([table]), model.sampler.start([table])
+    for position, branches in enumerate([1, 5, 700, 600, 3, 9]):  # enough to outgrow the first cache
+        parents, tokens, count = rng.integers(count, size=branches), rng.integers(1, 29, branches), branches
+        expected, eager = model.stepper.advance(eager, parents, tokens, position)
+        logits, fused = model.sampler.advance(fused, parents, tokens, position)
+        np.testing.assert_allclose(logits, expected, atol=2e-4)
 
 
 def test_samples_are_distinct_complete_and_within_the_columns(rng):

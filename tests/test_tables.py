@@ -6,6 +6,8 @@ import pytest
 
 from t4sr import read_table
 from t4sr.tables import grid
+from t4sr.tables.sheet import Sheet
+from t4sr.tables.table import table_of
 
 NAMES = ["length", "mass", "period"]
 ROWS = np.array(
@@ -144,3 +146,43 @@ def test_arrays_of_objects_are_not_unpickled(tmp_path):
     np.save(tmp_path / "objects.npy", np.array([[{}, 1]], object))
     with pytest.raises(ValueError, match="not a two-dimensional array of numbers"):
         read_table(tmp_path / "objects.npy")
+
+
+LONG_FILE_EDITS = {
+    "plain": lambda lines: None,
+    "gaps": lambda lines: lines.__setitem__(slice(3000, 3002), ["2999,d,,1.5", "3000,d,NaN,inf"]),
+    "blank line": lambda lines: lines.insert(3000, ""),
+    "comment": lambda lines: lines.insert(3000, "# 1,d,2,3"),
+    "spreadsheet error": lambda lines: lines.__setitem__(3000, "2999,d,#DIV/0!,1.5"),
+    "footer": lambda lines: lines.append("Total,,5,6"),
+}
+
+
+@pytest.mark.parametrize("edit", LONG_FILE_EDITS)
+def test_a_long_file_reads_the_same_in_bulk_as_cell_by_cell(edit, tmp_path, rng):
+    values = rng.normal(size=(6000, 2)) * 10.0 ** rng.integers(-5, 5, (6000, 2))
+    lines = ["row,day,a,y", *(f"{i},d{i},{a!r},{y!r}" for i, (a, y) in enumerate(values.tolist()))]
+    LONG_FILE_EDITS[edit](lines)
+    (tmp_path / "long.csv").write_text("\n".join(lines) + "\n")
+    sheets = [Sheet(tmp_path / "long.csv", None, None, "utf-8", in_bulk) for in_bulk in (True, False)]
+    quick, slow = (table_of(sheet, None, None, None) for sheet in sheets)
+    assert (len(sheets[0].cells["a"]) < 3000) == (edit not in ("comment", "spreadsheet error"))
+    assert quick.X.equals(slow.X) and quick.y.equals(slow.y) and quick.notes == slow.notes
+    assert list(quick.X) == ["a"] and np.array_equal(quick.y[:2900], values[:2900, 1])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"), [("1,2 kg", "'2 kg' on line 3001"), ("1,2,5", "line 3001 has more cells")]
+)
+def test_a_fault_deep_in_a_long_file_is_named(line, message, tmp_path):
+    (tmp_path / "long.csv").write_text("\n".join(["a,y", *["1.5,2"] * 2999, line, *["1.5,2"] * 3000]))
+    with pytest.raises(ValueError, match=message):
+        read_table(tmp_path / "long.csv")
+
+
+def test_a_long_array_reads_whole(tmp_path, rng):
+    values = rng.normal(size=(6000, 3))
+    values[4000, 1] = np.nan
+    np.save(tmp_path / "long.npy", values)
+    table = read_table(tmp_path / "long.npy")
+    assert np.array_equal(np.column_stack([table.X, table.y]), np.delete(values, 4000, 0)) and "4001" in table.notes[-1]

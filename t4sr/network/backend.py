@@ -1,6 +1,7 @@
 """Imports Paddle quietly, with its fast matrix products switched on."""
 
 import os
+import threading
 import warnings
 from types import ModuleType
 
@@ -17,7 +18,10 @@ with warnings.catch_warnings():
     import paddle
     from paddle import Tensor, nn
 
-__all__ = ["Tensor", "choose_device", "nn", "paddle", "ppsci_package"]
+#: Held by whoever calls a network during a search: a Paddle layer or predictor may not be shared between threads.
+ONE_THREAD_AT_A_TIME = threading.Lock()
+
+__all__ = ["ONE_THREAD_AT_A_TIME", "Tensor", "choose_device", "nn", "paddle", "ppsci_package"]
 
 
 def ppsci_package() -> ModuleType:

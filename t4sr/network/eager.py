@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.formula import complete_length
 from t4sr.network.attention import empty_cache
-from t4sr.network.backend import nn, paddle
-from t4sr.network.checkpoint import Checkpoint, Description, read_checkpoint
+from t4sr.network.backend import ONE_THREAD_AT_A_TIME, nn, paddle
+from t4sr.network.checkpoint import Checkpoint, Description, Weights, read_checkpoint
 from t4sr.network.compact import CompactTransformer
+from t4sr.network.fused import FusedStepper, folded
 from t4sr.network.models import CompactModel, Model, PaperModel, batch_features, shared_ids
 from t4sr.network.paper import Transformer
 
@@ -40,6 +41,10 @@ def set_weights(network: nn.Layer, checkpoint: Checkpoint) -> None:
     network.set_state_dict(weights)
 
 
+def weights_of(network: nn.Layer) -> Weights:
+    return {name: value.numpy() for name, value in network.state_dict().items()}
+
+
 def load_network(checkpoint: Checkpoint) -> nn.Layer:
     with paddle.utils.unique_name.guard("loaded_"):  # an optimizer's saved state depends on the numbering of layers
         network = new_network(checkpoint.description)
@@ -53,9 +58,13 @@ class EagerStepper:
         self.network, self.rows = network, rows
 
     def start(self, tables: list[FloatArray]) -> Any:
-        with paddle.no_grad():
-            memory = self.network.encode(*map(paddle.to_tensor, batch_features(tables, self.rows)))
+        features = batch_features(tables, self.rows)
+        with ONE_THREAD_AT_A_TIME, paddle.no_grad():
+            memory = self.network.encode(*map(paddle.to_tensor, features))
             return memory, empty_cache(memory)
+
+    def encoded(self, tables: list[FloatArray]) -> list[NDArray[np.float32]]:
+        return [part.numpy() for part in self.start(tables)[0]]
 
     def advance(self, state: Any, parents: IntArray, tokens: IntArray, position: int) -> tuple[NDArray[Any], Any]:
         memory, cache = state
@@ -69,20 +78,34 @@ class EagerStepper:
 
 def as_model(network: nn.Layer, description: Description) -> Model:
     if description.model == "compact":
-        return CompactModel(EagerStepper(network, description.rows))
+        stepper = EagerStepper(network, description.rows)
+        return CompactModel(
+            stepper, FusedStepper(stepper.encoded, folded(weights_of(network), network.positions.numpy()))
+        )
     words = shared_ids(description)
 
     def is_complete(ids: IntArray) -> bool:
         ids = np.asarray(ids)
         return complete_length(words[ids[ids > 0]].tolist()) is not None
 
-    return PaperModel(description, lambda cells: network.decode_process(paddle.to_tensor(cells), is_complete).numpy())
+    def decode(cells: NDArray[np.float32]) -> NDArray[Any]:
+        with ONE_THREAD_AT_A_TIME:
+            return network.decode_process(paddle.to_tensor(cells), is_complete).numpy()
+
+    return PaperModel(description, decode)
 
 
 def load_model(checkpoint: Checkpoint) -> Model:
     return as_model(load_network(checkpoint), checkpoint.description)
 
 
+def load_for_search(checkpoint: Checkpoint) -> Model:
+    model = load_model(checkpoint)
+    if isinstance(model, CompactModel) and isinstance(model.sampler, FusedStepper):
+        model.sampler.warm_up()
+    return model
+
+
 @cache
 def bundled_model() -> Model:
-    return load_model(read_checkpoint())
+    return load_for_search(read_checkpoint())

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
 
 from t4sr.arrays import BoolArray, FloatArray, IntArray
 from t4sr.expression.evaluate import evaluate, value_and_jacobian
@@ -72,6 +71,8 @@ def estimate(formula: Formula, ties: IntArray, data: Measurements, noise: Noise,
         fitted = evaluate(formula.with_constants(spreading @ relative), data.inputs)
         weight = data.weight / unit / noise.size_at(np.maximum(np.abs(fitted), 0.5 * np.abs(data.y)))
         if evaluations and len(distinct) and np.isfinite(np.sum(misses(relative, weight) ** 2)):
+            from scipy.optimize import least_squares  # slow to import, and an exact formula does without
+
             limits = {"ftol": 1e-13, "xtol": 1e-14, "gtol": None, "max_nfev": evaluations}
             relative = least_squares(misses, relative, slopes, args=(weight,), x_scale="jac", **limits).x
     freedom = max(len(data.y) - len(distinct), 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -64,9 +65,7 @@ class Law:
 
     def spreadsheet(self, cells: Sequence[str] | None = None) -> str:
         """A formula over one cell for each input: A2, B2 and so on, unless given."""
-        from openpyxl.utils import get_column_letter
-
-        cells = cells or [f"{get_column_letter(j + 1)}2" for j in range(len(self._names))]
+        cells = cells or [f"{a}{b}2" for a in ("", *ascii_uppercase) for b in ascii_uppercase][: len(self._names)]
         if len(cells) != len(self._names):
             raise ValueError(f"give one cell for each of the {len(self._names)} inputs, not {len(cells)}")
         return self._written("full").spreadsheet(cells)

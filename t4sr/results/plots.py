@@ -23,6 +23,11 @@ def _label(axes: Axes, title: str, x: str, y: str) -> None:
     axes.set_title(title, loc="left")
     axes.set_xlabel(x, parse_math=False)  # a $ in a column's name is not mathematics
     axes.set_ylabel(y, parse_math=False)
+    for axis in (axes.xaxis, axes.yaxis):
+        if axis.get_scale() == "log":  # typesetting the powers of ten would take longer than all the rest
+            axis.set_major_formatter("{x:g}")
+            if np.ptp(np.log10(axis.get_view_interval())) > 2:
+                axis.minorticks_off()
     axes.spines[["top", "right"]].set_visible(False)
 
 
@@ -68,8 +73,9 @@ def _draw_front(axes: Axes, result: Result) -> None:
 
 
 def figure(result: Result) -> Figure:
-    drawing = Figure(figsize=(12, 3.8), layout="constrained")
-    fit, left, front = drawing.subplots(1, 3, width_ratios=[3, 2.4, 2])
+    drawing = Figure(figsize=(12, 3.8))
+    margins = {"left": 0.075, "right": 0.99, "bottom": 0.14, "top": 0.91, "wspace": 0.36}  # fitting them draws twice
+    fit, left, front = drawing.subplots(1, 3, width_ratios=[3, 2.4, 2], gridspec_kw=margins)
     with np.errstate(all="ignore"):
         _draw_residuals(left, result, *_draw_fit(fit, result))
     _draw_front(front, result)

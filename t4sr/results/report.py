@@ -37,7 +37,15 @@ def fragment(result: Result, picture: str = "") -> str:
     return "\n".join(parts + [_table(section) for section in reversed(sections(result))])
 
 
-def page(result: Result, svg: str) -> str:
+def report_files(result: Result) -> dict[str, str]:
+    """The text of `report.html` and of `plots.svg`."""
+    from t4sr.results.plots import as_svg
+
+    svg = as_svg(result)
+    return {"report.html": _page(result, svg), "plots.svg": svg}
+
+
+def _page(result: Result, svg: str) -> str:
     law, source = result.law, base64.b64encode(svg.encode()).decode()
     picture = f'<img alt="The fit, its residuals and the front" src="data:image/svg+xml;base64,{source}">'
     forms = {"LaTeX": law.latex(), "Python": law.python()}

@@ -71,10 +71,9 @@ class Result:
 
     def report(self, path: PathLike) -> None:
         """Writes one HTML page that needs no other file and no network."""
-        from t4sr.results.plots import as_svg
-        from t4sr.results.report import page
+        from t4sr.results.report import report_files
 
-        write_text(path, page(self, as_svg(self)))
+        write_text(path, report_files(self)["report.html"])
 
     def __repr__(self) -> str:
         from t4sr.results.summary import as_text

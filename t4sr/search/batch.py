@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from t4sr.arrays import BoolArray, FloatArray, IntArray
-from t4sr.compiled import compiled, elementwise, inner
+from t4sr.compiled import compiled, elementwise, inner, lengthy
 from t4sr.expression.evaluate import new_tape
 from t4sr.expression.formula import Formula
 from t4sr.expression.operators import (
@@ -112,7 +112,7 @@ def _fingerprint(tokens: IntArray, values: FloatArray, end: IntArray, keys: IntA
     return keys[0]
 
 
-@compiled
+@lengthy
 def screen(
     batch: Batch, sample: Sample, allowed: BoolArray, seen: IntArray, steps: int, bar: float, variable_cost: float
 ) -> tuple[FloatArray, FloatArray, int]:

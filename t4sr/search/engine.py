@@ -1,19 +1,20 @@
 """The search loop: run the move that is furthest behind its share, keep the best that it makes, know when to stop."""
 
 import math
+import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from t4sr.arrays import FloatArray
 from t4sr.expression.algebra import skeleton
 from t4sr.expression.formula import Formula, constant
 from t4sr.search.batch import Batch, bulk_of
 from t4sr.search.context import Context, Proposer
 from t4sr.search.pool import Pool
 from t4sr.search.problem import Candidate, Problem
-from t4sr.search.relevance import relevance
 from t4sr.search.residuals import looks_like_noise
 from t4sr.search.schedule import SCHEDULE
 from t4sr.search.tidy import pruned, relative_errors
@@ -23,7 +24,6 @@ _MOST_CONFIRMING_ROWS = 2048
 _CONFIRMED_OF_A_BATCH = 6
 _WORK_PER_START = 1.5
 _SHARE_FOR_FRESH_STARTS = 0.75  # the rest of the budget goes to the best of all starts
-_WIDE = 8  # with more columns than this, moves are offered the relevant ones
 _PATIENCE = 2.0  # the least work without progress after which a formula that leaves only noise is accepted
 
 
@@ -32,26 +32,23 @@ class Budget:
     deadline: float = math.inf  # by time.perf_counter
     work: float = math.inf
     started: float = field(default_factory=time.perf_counter)
+    cancelled: threading.Event = field(default_factory=threading.Event)
 
     def share_used(self, problem: Problem) -> float:
         return max(problem.work / self.work, (time.perf_counter() - self.started) / (self.deadline - self.started))
 
     def allows(self, problem: Problem) -> bool:
-        return problem.work < self.work and time.perf_counter() < self.deadline
+        return problem.work < self.work and time.perf_counter() < self.deadline and not self.cancelled.is_set()
 
 
 class Search:
-    def __init__(self, problem: Problem, proposer: Proposer, rng: np.random.Generator) -> None:
-        self.problem, self.proposer, self.rng = problem, proposer, rng
+    def __init__(self, problem: Problem, proposer: Proposer, rng: np.random.Generator, relevance: FloatArray) -> None:
+        self.problem, self.proposer, self.rng, self.relevance = problem, proposer, rng, relevance
         self.seen = np.zeros(2**21, np.int64)
         self.spent, self.turns = dict.fromkeys(SCHEDULE, 0.0), dict.fromkeys(SCHEDULE, 0)
         self.progress_at = 0.0  # the work done when the leader last changed much
         self.island_since = 0.0
         self.noise_checked_for: Candidate | None = None
-        self.relevance = np.ones(len(problem.useful))
-        if len(problem.useful) > _WIDE:
-            rows = problem.order[:1500]
-            self.relevance = relevance(problem.inputs[rows][:, problem.useful], problem.y[rows], rng.integers(2**31))
         self.restart([])
 
     def restart(self, members: Sequence[Candidate]) -> None:
@@ -78,6 +75,16 @@ class Search:
             self.leader = candidate
         return True
 
+    def adopt(self, foreign: Candidate) -> Candidate | None:
+        """Takes another thread's formula into the pool. A fresh start goes on without it."""
+        island, self.island, best = self.island, self.pool, self.leader.score
+        if own := self.problem.assess(self.problem.terms(foreign), steps=20):
+            self.keep(own, foreign.origin)
+        if self.leader.score < best - 2:
+            self.progress_at = self.problem.work
+        self.island = island
+        return own
+
     def start_afresh(self) -> None:
         """Works on an empty pool for a while: the relatives of one good approximation soon crowd out all others."""
         self.island, self.island_since = Pool(), self.problem.work
@@ -96,7 +103,7 @@ class Search:
             self.keep(pruned(self.problem, candidate), origin)
 
     def _sift(self, batch: Batch, origin: str, parent: Candidate, bar: float) -> None:
-        """Fits the batch on few rows, where the parent's loss is `bar`, and confirms the best that there is room for."""
+        """Fits the batch on few rows, where the parent's loss is `bar`, and confirms the best that have room."""
         losses, bulks = self.problem.screen(batch, self.problem.few, self.seen, bar=bar)
         bulks += parent.bulk - bulk_of(parent.formula.tokens, self.problem.variable_cost)
         is_idle = (losses > bar - 0.01) & (losses < bar + 0.01) & (bulks > parent.bulk + 1)

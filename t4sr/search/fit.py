@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from t4sr.arrays import BoolArray, FloatArray, IntArray
-from t4sr.compiled import NO, YES, compiled, inner, summing
+from t4sr.compiled import NO, YES, compiled, inner, lengthy, summing
 from t4sr.expression import vector_math as vm
 from t4sr.expression.evaluate import BLOCK, Tape, as_columns, backward, forward, link, new_tape
 from t4sr.expression.formula import Formula
@@ -279,7 +279,7 @@ def descend(
     return loss + count / sample.rows * vm.log(scale), scale, taken
 
 
-@compiled
+@lengthy
 def _fit(
     tokens: IntArray, values: FloatArray, sample: Sample, steps: int, tolerance: float
 ) -> tuple[float, float, int, FloatArray, FloatArray]:

@@ -13,7 +13,7 @@ class Entry(NamedTuple):
 
 #: Ties go to the earlier move, so this is also the order of the opening.
 SCHEDULE = {
-    "propose": Entry(questions.propose, 2.0),
+    "propose": Entry(questions.propose, 1.2),
     "grow": Entry(monomials.grow, 3.0),
     "edit": Entry(edits.edit, 2.5),
     "sum": Entry(sums.sparse_sums, 1.2),
@@ -21,10 +21,10 @@ SCHEDULE = {
     "bend": Entry(bends.bend, 0.6),
     "pair": Entry(edits.edit_with_pairs, 1.0),
     "reuse": Entry(edits.reuse, 1.0),
-    "leftover": Entry(questions.ask_about_leftover, 2.0),
+    "leftover": Entry(questions.ask_about_leftover, 1.4),
     "wave": Entry(waves.add_waves, 0.5),
     "ratio": Entry(ratios.ratios, 0.3),
     "respell": Entry(respell.respell, 0.5),
     "shape": Entry(shapes.add_shapes, 0.6),
-    "recast": Entry(questions.recast, 1.2),
+    "recast": Entry(questions.recast, 0.8),
 }

@@ -1,11 +1,13 @@
 """Brings all compiled code into memory, so that none of it is loaded or compiled in the middle of a search."""
 
-import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
-from t4sr.compiled import CACHE_FOLDER
+from t4sr.compiled import announce_compiling
 from t4sr.expression.formula import variable
 from t4sr.expression.operators import ARITY
 from t4sr.search.batch import Batch
@@ -15,13 +17,20 @@ from t4sr.search.splice import NO_PIECE, as_sites, splice, templates
 
 
 @cache
-def warm_up() -> None:
+def warm_up() -> ThreadpoolController:
     """Loads the compiled code, or compiles it on the first run after installing."""
-    if not any(CACHE_FOLDER.rglob("*periodogram*.nbi")):
-        print("t4sr: compiling for this machine, once. It takes about half a minute.", file=sys.stderr)
+    announce_compiling("periodogram")
     x = np.linspace(1, 2, 8)
     problem = Problem(x[:, None], x, np.ones(8), np.ones(len(ARITY), bool), 9, np.random.default_rng(0))
     edits = splice(as_sites(variable(0), [0], problem.few), templates("mul ~1 H"), NO_PIECE)
     problem.screen(Batch.joined([edits]), problem.few)
     problem.assess(problem.normalised(variable(0)))
     periodogram(x, x[None], x)
+    return ThreadpoolController()
+
+
+@contextmanager
+def numerical_work() -> Iterator[None]:
+    """Overflow is expected here, and the matrices are so small that BLAS's threads would only get in the way."""
+    with np.errstate(all="ignore"), warm_up().limit(limits=1, user_api="blas"):
+        yield

@@ -56,6 +56,11 @@ class Column(NamedTuple):
     def present(self) -> np.ndarray:
         return ~(np.isnan(self.readings["."]) & np.isnan(self.readings[","]))
 
+    def with_plain(self, row: int, values: FloatArray) -> "Column":
+        """With numbers put in before this row, that were written with a decimal point or with no mark."""
+        plain = {".": values, ",": np.where(values == np.rint(values), values, np.nan)}
+        return self._replace(readings={mark: np.insert(own, row, plain[mark]) for mark, own in self.readings.items()})
+
     def needs(self, mark: str) -> bool:
         return bool((self.present & np.isnan(self.readings[_OTHER[mark]])).any())
 

@@ -25,7 +25,7 @@ class Use(NamedTuple):
     """A way to put a monomial M beside the subtree H."""
 
     build: Callable[[Formula, Formula], Formula]
-    solve: Callable[[FloatArray, FloatArray], FloatArray]  # M from the value wanted and that of H
+    solve: Callable[..., FloatArray]  # M from the value wanted and that of H
     is_correction: bool
 
 

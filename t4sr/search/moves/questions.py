@@ -44,7 +44,7 @@ def _answers(context: Context, target: FloatArray, inputs: list[Formula], count:
     zero_free = (table != 0).all(axis=1)  # the network has never seen a zero
     shown = table[zero_free] if zero_free.mean() > 0.6 else np.where(table == 0, 1e-3, table)
     batch = Batch.of(context.proposer.propose(shown[:256], count, rng))
-    problem.work += 0.006 + 1e-3 * np.diff(batch.bounds).max(initial=0) + 1.2e-5 * len(batch.tokens)
+    problem.work += 0.004 + 2.5e-4 * np.diff(batch.bounds).max(initial=0) + 5e-6 * len(batch.tokens)
     y = table[:BLOCK, 0]
     noise = ADDITIVE if problem.noise.additive else gentle(noise_models(y)[0], y)
     sample = make_sample(table[:BLOCK, 1:], y, np.ones_like(y), noise, problem.floor)

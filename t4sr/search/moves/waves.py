@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from t4sr.arrays import FloatArray
-from t4sr.compiled import compiled, summing
+from t4sr.compiled import lengthy, summing
 from t4sr.expression import vector_math as vm
 from t4sr.expression.formula import Formula, apply, constant
 from t4sr.expression.operators import ADD, COS, INV, MUL, SIN, SQ, SQRT
@@ -31,7 +31,7 @@ def _project(x: FloatArray, signals: FloatArray, frequency: float, waves: FloatA
         result[i, 0], result[i, 1] = on_sine, on_cosine
 
 
-@compiled
+@lengthy
 def periodogram(x: FloatArray, signals: FloatArray, frequencies: FloatArray) -> FloatArray:
     """Products [frequency, signal, 2] with the sine and the cosine."""
     result, waves = np.empty((len(frequencies), len(signals), 2)), np.empty((2, len(x)))

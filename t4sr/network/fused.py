@@ -1,0 +1,182 @@
+"""The bundled network's decoding step as one compiled call, for sampling.
+
+A step is a hundred small operations, and Paddle's cost for each call is several times that of the arithmetic.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from t4sr.arrays import FloatArray, IntArray
+from t4sr.compiled import announce_compiling, compiled, elementwise, lengthy, summing
+from t4sr.expression import vector_math as vm
+from t4sr.expression.operators import SOS
+
+Singles = NDArray[np.float32]
+
+
+class Dense(NamedTuple):
+    """A dense layer of each decoder layer. The gain and shift of a norm before it are folded in."""
+
+    weight: Singles  # [layer, input, output]
+    bias: Singles  # [layer, output]
+
+
+class Decoder(NamedTuple):
+    embedding: Singles
+    positions: Singles
+    look_back: Dense  # to queries, keys and values
+    after_looking_back: Dense
+    look_up: Dense  # to queries
+    after_looking_up: Dense
+    widen: Dense
+    narrow: Dense
+    logits: Dense
+
+
+def folded(weights: dict[str, Singles], positions: Singles) -> Decoder:
+    """From the state dict of a `CompactTransformer`."""
+    layers = [f"decoder.{i}." for i in range(sum(name.endswith("cross_norm.bias") for name in weights))]
+
+    def dense(prefixes: list[str], norm: str | None, *names: str) -> Dense:
+        parts = []
+        for at in prefixes:
+            weight, bias = (np.hstack([weights[f"{at}{name}.{kind}"] for name in names]) for kind in ("weight", "bias"))
+            if norm:
+                gain, shift = weights[f"{at}{norm}.weight"], weights[f"{at}{norm}.bias"]
+                weight, bias = gain[:, None] * weight, shift @ weight + bias
+            parts.append((weight, bias))
+        return Dense(*map(np.stack, zip(*parts, strict=True)))
+
+    return Decoder(
+        weights["embedding.weight"] * np.float32(positions.shape[1] ** 0.5),
+        positions,
+        dense(layers, "self_norm", *(f"self_attention.W_{role}" for role in "QKV")),
+        dense(layers, None, "self_attention.W_O"),
+        dense(layers, "cross_norm", "cross_attention.W_Q"),
+        dense(layers, None, "cross_attention.W_O"),
+        dense(layers, "mlp_norm", "mlp.0"),
+        dense(layers, None, "mlp.2"),
+        dense([""], "decoder_norm", "token_head", "constant_head"),
+    )
+
+
+@summing
+def _standardise(x: Singles, result: Singles) -> None:
+    for i in range(len(x)):
+        row, out, total, squares = x[i], result[i], 0.0, 0.0
+        for j in range(len(row)):
+            total += row[j]
+            squares += row[j] * row[j]
+        mean = total / len(row)
+        scale = 1.0 / math.sqrt(squares / len(row) - mean * mean + 1e-5)
+        for j in range(len(row)):
+            out[j] = (row[j] - mean) * scale
+
+
+@elementwise
+def _gelu(x: float) -> float:
+    """With the normal tail of Abramowitz and Stegun, 26.2.17, which is right to 1e-7 and vectorises."""
+    t = 1.0 / (1.0 + 0.2316419 * abs(x))
+    series = t * (0.319381530 + t * (-0.356563782 + t * (1.781477937 + t * (-1.821255978 + t * 1.330274429))))
+    tail = 0.3989422804 * vm.exp(-0.5 * x * x) * series
+    return x * (1.0 - tail if x > 0 else tail)
+
+
+@summing
+def _attend(query: Singles, known: Singles, places: IntArray, scores: Singles, result: Singles) -> None:
+    """`known` is [place, key or value, head, channel], and `scores` is room for [head, place]."""
+    heads, channels, count = known.shape[2], known.shape[3], len(places)
+    for head in range(heads):
+        asked, own, mixed = query[head * channels :], scores[head], result[head * channels :]
+        highest, total = np.float32(-np.inf), np.float32(0.0)
+        for i in range(count):
+            key, score = known[places[i], 0, head], np.float32(0.0)
+            for j in range(channels):
+                score += asked[j] * key[j]
+            own[i], highest = score, max(highest, score)
+        for i in range(count):
+            own[i] = vm.exp((own[i] - highest) / math.sqrt(channels))
+            total += own[i]
+        for j in range(channels):
+            mixed[j] = 0.0
+        for i in range(count):
+            value, share = known[places[i], 1, head], own[i] / total
+            for j in range(channels):
+                mixed[j] += share * value[j]
+
+
+@compiled
+def _dense(x: Singles, dense: Dense, layer: int, residual: Singles) -> Singles:
+    """Added to `residual`, unless that has no rows."""
+    result, bias = np.dot(x, dense.weight[layer]), dense.bias[layer]
+    for i in range(len(result)):
+        row = result[i]
+        for j in range(len(row)):
+            row[j] += bias[j] + residual[i, j] if len(residual) else bias[j]
+    return result
+
+
+@lengthy
+def step(net: Decoder, tokens: IntArray, paths: IntArray, memory: Singles, cache: Singles) -> Singles:
+    """Logits [sequence, word + size]. `paths` [sequence, position] says where in `cache` each token is kept.
+
+    `memory` and `cache` are [layer, place, key or value, head, channel].
+    """
+    count, width, everywhere = len(tokens), net.embedding.shape[1], np.arange(memory.shape[1])
+    room = np.empty((3, count, width), np.float32)
+    x, normed, mixed = room[0], room[1], room[2]
+    scores, nothing = np.empty((memory.shape[3], len(everywhere) + paths.shape[1]), np.float32), x[:0]
+    for i in range(count):
+        for j in range(width):
+            x[i, j] = net.embedding[tokens[i], j] + net.positions[paths.shape[1] - 1, j]
+    for layer in range(len(memory)):
+        _standardise(x, normed)
+        projected = _dense(normed, net.look_back, layer, nothing)
+        for i in range(count):
+            kept = cache[layer, paths[i, -1]].reshape(-1)
+            for j in range(2 * width):
+                kept[j] = projected[i, width + j]
+            _attend(projected[i], cache[layer], paths[i], scores, mixed[i])
+        x = _dense(mixed, net.after_looking_back, layer, x)
+        _standardise(x, normed)
+        projected = _dense(normed, net.look_up, layer, nothing)
+        for i in range(count):
+            _attend(projected[i], memory[layer], everywhere, scores, mixed[i])
+        x = _dense(mixed, net.after_looking_up, layer, x)
+        _standardise(x, normed)
+        wide = _dense(normed, net.widen, layer, nothing)
+        flat = wide.reshape(-1)
+        for j in range(len(flat)):
+            flat[j] = _gelu(flat[j])
+        x = _dense(wide, net.narrow, layer, x)
+    _standardise(x, normed)
+    return _dense(normed, net.logits, len(nothing), nothing)
+
+
+class FusedStepper:
+    """For one table at a time. Sequences that share a prefix share its places in the cache, which is never copied."""
+
+    def __init__(self, encode: Callable[[list[FloatArray]], list[Singles]], decoder: Decoder) -> None:
+        self.encode, self.decoder = encode, decoder
+
+    def warm_up(self) -> None:
+        """Loads or compiles the step, which should not happen in the middle of a search."""
+        announce_compiling("step")
+        self.advance(self.start([np.ones((1, 2))]), np.array([0]), np.array([SOS]), 0)
+
+    def start(self, tables: list[FloatArray]) -> Any:
+        parts = np.concatenate(self.encode(tables))  # [layer and role, head, place, channel]
+        memory = np.ascontiguousarray(parts.reshape(-1, 2, *parts.shape[1:]).transpose(0, 3, 1, 2, 4))
+        return memory, memory[:, :0], np.empty((1, 0), np.int64), 0
+
+    def advance(self, state: Any, parents: IntArray, tokens: IntArray, position: int) -> tuple[Singles, Any]:
+        memory, cache, paths, used = state
+        if used + len(tokens) > cache.shape[1]:
+            full, cache = cache, np.empty((len(memory), 2 * used + len(tokens) + 1024, *memory.shape[2:]), np.float32)
+            cache[:, :used] = full[:, :used]
+        paths = np.column_stack([paths[parents], used + np.arange(len(tokens))])
+        return step(self.decoder, tokens, paths, memory, cache), (memory, cache, paths, used + len(tokens))

@@ -1,0 +1,80 @@
+"""One search on several threads. Each works on its own pool, and they pass their best formulas around."""
+
+import copy
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from t4sr.search.engine import Budget, Search
+from t4sr.search.problem import Candidate
+
+_WORK_BETWEEN_POSTS = 1.0
+_SWITCH_INTERVAL = 2e-4  # in seconds. By default a thread waits 5 ms for the GIL, longer than most compiled calls take.
+
+
+class _Member:
+    def __init__(self, search: Search, board: list[tuple[Search, Candidate]]) -> None:
+        self.search, self.board = search, board
+        self.read, self.posted_at, self.known = 0, 0.0, {search.leader}
+
+    def post(self, everything: bool) -> None:
+        search = self.search
+        if everything:
+            self.posted_at = search.problem.work
+        for candidate in [search.leader, *(search.pool.best(1) if everything else [])]:
+            if candidate not in self.known:
+                self.known.add(candidate)
+                self.board.append((search, candidate))
+
+    def collect(self) -> None:
+        news = self.board[self.read :]
+        self.read += len(news)
+        for sender, candidate in sorted(news, key=lambda entry: entry[1].score):
+            is_due = sender is not self.search and (candidate.exact or not self.search.problem.is_late())
+            if is_due and (adopted := self.search.adopt(candidate)):
+                self.known.add(adopted)
+
+    def exchange(self) -> None:
+        self.post(self.search.problem.work > self.posted_at + _WORK_BETWEEN_POSTS)
+        self.collect()
+
+
+def run_on_threads(search: Search, budget: Budget, threads: int, report: Callable[[Candidate], None]) -> str:
+    """Like `search.run`. Under a budget of work, the threads meet only at the end, so that timing decides nothing."""
+    is_timed, board = budget.work == np.inf, list[tuple[Search, Candidate]]()
+    budget = replace(budget, work=budget.work / threads, cancelled=threading.Event())
+    first = _Member(search, board)
+
+    def assist(member: _Member) -> None:
+        with np.errstate(all="ignore"):
+            member.search.run(budget, lambda _: member.exchange() if is_timed else None)
+
+    def lead(leader: Candidate) -> None:
+        if is_timed:
+            first.exchange()
+        report(leader)
+
+    helpers = [
+        _Member(Search(copy.copy(search.problem), search.proposer, rng, search.relevance), board)
+        for rng in search.rng.spawn(threads - 1)
+    ]
+    usual_interval = sys.getswitchinterval()
+    with ThreadPoolExecutor(threads - 1) as pool:
+        running = [pool.submit(assist, helper) for helper in helpers]
+        try:
+            sys.setswitchinterval(_SWITCH_INTERVAL)
+            stopped = search.run(budget, lead)
+            if stopped == "limit":
+                for helper, job in zip(helpers, running, strict=True):
+                    job.result()
+                    helper.post(everything=not is_timed)
+                first.collect()
+        finally:
+            budget.cancelled.set()
+            sys.setswitchinterval(usual_interval)
+    search.problem.work += sum(helper.search.problem.work for helper in helpers)
+    return stopped
