@@ -1,12 +1,15 @@
 """Whole searches, under budgets of work so that none depends on the machine's speed."""
 
+import threading
+
 import numpy as np
 import pytest
 import sympy
 from formulas import is_law, table
 
 from t4sr import SymbolicRegressor
-from t4sr.search import schedule
+from t4sr.search import engine, schedule
+from t4sr.search.moves import questions
 
 
 def fit(X, y, work=6, **options):
@@ -99,6 +102,7 @@ def test_guesses_are_fitted_shown_and_used(rng):
         ({"operators": ["gamma"]}, "unknown operator 'gamma'.*sqrt"),
         ({"max_size": 0}, "max_size"),
         ({"time_limit": -1}, "time_limit"),
+        ({"n_jobs": 0}, "n_jobs"),
     ],
 )
 def test_bad_options_are_named(options, message, rng):
@@ -122,3 +126,26 @@ def test_ctrl_c_returns_the_best_so_far(rng, monkeypatch):
     model = fit(*table("3.3*x1*x2", rng, [(1, 9)] * 2, noise=0.01))
     assert model.result_.stopped == "interrupted"
     assert not (model.sympy() / sympy.sympify("x1*x2")).free_symbols
+
+
+@pytest.mark.filterwarnings("ignore:The residuals")
+def test_threads_share_a_budget_of_work_and_give_one_result(rng):
+    X, y = table("x1**x2*cos(x3*x1)/(x2 + tanh(x3))", rng, [(1, 3)] * 3)
+    first, second = (fit(X, y, work=0.8, n_jobs=2) for _ in range(2))
+    assert [law.sympy() for law in first.result_.front] == [law.sympy() for law in second.result_.front]
+
+
+@pytest.mark.parametrize("budget", [{"work_limit": 1.0}, {"time_limit": 120}])
+def test_a_law_that_only_a_helping_thread_finds_is_the_answer(budget, rng, monkeypatch):
+    def only_for_helpers(context):
+        context.problem.work += 1e-3
+        if threading.current_thread() is not threading.main_thread():
+            yield from questions.propose(context)
+        else:
+            context.problem.work -= 1.99e-3 * ("time_limit" in budget)  # so that it cannot settle first
+
+    monkeypatch.setattr(engine, "SCHEDULE", {"propose": schedule.Entry(only_for_helpers, 1.0)})
+    X, y = table("3.7*x1/x2", rng, [(1, 5)] * 2)
+    before = threading.active_count()
+    model = SymbolicRegressor(n_jobs=3, random_state=0, **budget).fit(X, y)
+    assert is_law(model.sympy(), "3.7*x1/x2", 9 * X) and threading.active_count() <= before + 1  # tqdm's monitor

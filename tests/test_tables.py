@@ -186,3 +186,16 @@ def test_a_long_array_reads_whole(tmp_path, rng):
     np.save(tmp_path / "long.npy", values)
     table = read_table(tmp_path / "long.npy")
     assert np.array_equal(np.column_stack([table.X, table.y]), np.delete(values, 4000, 0)) and "4001" in table.notes[-1]
+
+
+@pytest.mark.parametrize("first", ["-,-\n1.5,2", "---,===\n1.5,2", "１．５,２"])
+def test_the_line_under_the_header_does_not_replace_it(first, tmp_path):
+    (tmp_path / "t.csv").write_text(f"a,y\n{first}\n2.5,3\n3.5,4\n")
+    table = read_table(tmp_path / "t.csv")
+    assert table.X["a"].tolist() == [1.5, 2.5, 3.5] and table.y.name == "y"
+
+
+def test_a_bad_cell_in_the_first_row_is_named(tmp_path):
+    (tmp_path / "t.csv").write_text("a,y\nabout 1.5,2\n2.5,3\n3.5,4\n4.5,5\n")
+    with pytest.raises(ValueError, match="'about 1.5' on line 2"):
+        read_table(tmp_path / "t.csv")

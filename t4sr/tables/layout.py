@@ -42,6 +42,9 @@ def _first_data_row(head: pd.DataFrame) -> tuple[int, np.ndarray]:
     is_header = is_words.all(axis=1) & (np.arange(len(head)) < np.flatnonzero(typical)[typical.sum() // 2])
     # Lines such as "Run, 7" above a header look like data, but are too few to be the table.
     after = max((row for row in np.flatnonzero(is_header) if is_data[:row].sum() < 2 or row == 0), default=0)
+    if is_header[after]:  # under a clear header, a line with one bad cell is data, and not a second header
+        is_units = np.array([_is_units(cells) for cells in head.to_numpy().tolist()])
+        is_data |= (2 * numbers[:, numeric].sum(axis=1) >= numeric.sum()) & ~is_units
     return after + int(is_data[after:].argmax()), numeric
 
 
@@ -69,7 +72,7 @@ def _header(grid: Grid, above: list[int], body: pd.DataFrame, numeric: np.ndarra
             width = max((j + 1 for j, cell in enumerate(cells) if cell), default=0)
             if width == last > 1 and has_row_names and filled[0] and cells[0]:  # as R writes them
                 cells, width = ["", *cells[:-1]], width + 1
-            named = sum(bool(cells[j]) for j in needed)
+            named = sum(bool(cells[j].strip("-–—=")) for j in needed)
             is_plain = not is_comment(grid.cells.loc[line, 0])
             if named >= min(len(needed), max(2, len(needed) * (0.6 if is_plain else 1))) and (
                 grid.separator != WHITESPACE or width == last + 1

@@ -19,6 +19,7 @@ _NUMBER = re.compile(
     r"(?:(?:[eEdD]|\s?[x×*]\s?10\^)(?P<exponent>[-+−]?\d+))?(?(open)\))\s?(?P<unit>[%€$£¥]|[^\W\d_][^\s,;]{0,7}|°\w?)?"
 )
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+") for mark in ".,"}
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # as East Asian keyboards type digits and signs
 _OTHER = {".": ",", ",": "."}
 
 
@@ -38,7 +39,7 @@ def _marks(digits: str) -> str:
 
 
 def _match(cell: str) -> re.Match[str] | None:
-    match = _NUMBER.fullmatch(cell)
+    match = _NUMBER.fullmatch(cell if cell.isascii() else cell.translate(_FULL_WIDTH))
     return match if match and _marks(match["digits"]) else None
 
 
