@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from t4sr.expression.operators import PAD
+from t4sr.expression.operators import PAD, VOCABULARY
 from t4sr.network.backend import Tensor, nn
 
 
@@ -32,3 +32,11 @@ def compute_inaccuracy(output_dict: dict[str, Tensor], label_dict: dict[str, Ten
     """The share of tokens that are predicted wrongly, given the right ones before them."""
     logits, labels = _logits_and_labels(output_dict, label_dict)
     return {"inaccuracy_mean": _mean_over_tokens((logits.argmax(-1) != labels).astype("float32"), labels)}
+
+
+def stream_losses(output_dict: dict[str, Tensor], label_dict: dict[str, Tensor], *args: Any) -> dict[str, Tensor]:
+    """For the bundled kind of network: the cross-entropy of tokens, and that of the sizes of constants."""
+    logits, sizes = output_dict["output"], label_dict["sizes"].astype("int64")
+    words = cross_entropy_loss_func({"output": logits[..., : len(VOCABULARY)]}, label_dict)["ce_loss"]
+    misses = nn.functional.cross_entropy(logits[..., len(VOCABULARY) :], sizes.clip(min=0)[..., None], reduction="none")
+    return {"token_loss": words, "size_loss": _mean_over_tokens(misses[..., 0], sizes + 1)}

@@ -66,9 +66,8 @@ def _save(drawing: Any, path: Path) -> None:
 
 def plot_curves(history: list[dict[str, float]], path: Path) -> None:
     epochs, drawing = pd.DataFrame(history).set_index("epoch"), _new_figure(9, 3.5)
-    for axes, name in zip(drawing.subplots(1, 2), ("training loss", "validation inaccuracy"), strict=True):
-        if name in epochs:
-            axes.plot(epochs[name].dropna(), ".-")
+    for axes, name in zip(drawing.subplots(1, 2), epochs.filter(regex="training|validation"), strict=True):
+        axes.plot(epochs[name].dropna(), ".-")
         axes.set(xlabel="epoch", ylabel=name)
     _save(drawing, path)
 

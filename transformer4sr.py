@@ -6,7 +6,7 @@ Each mode imports what it needs, because Paddle and PaddleScience take seconds t
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import hydra
 import numpy as np
@@ -20,7 +20,7 @@ from t4sr.outputs import RESULT_FILES, as_spreadsheet_text, drop_if_empty, set_a
 if TYPE_CHECKING:
     from functions_data import DataFuncs
     from t4sr.discover import Settings
-    from t4sr.network.checkpoint import Description
+    from t4sr.network.checkpoint import Checkpoint, Description
     from t4sr.network.models import Model
 
 
@@ -43,29 +43,61 @@ def describe_new_model(cfg: DictConfig, data: "DataFuncs") -> "Description":
     )
 
 
-def train(cfg: DictConfig) -> None:
-    from functions_data import DataFuncs
-
-    _require_positive(cfg, "TRAIN.epochs", "TRAIN.batch_size", "TRAIN.micro_batch_size", "MODEL.d_model", "log_freq")
-    if not 0 <= cfg.TRAIN.label_smoothing < 1 or not min(cfg.DATA.ratio[:2]) > 0:
-        raise ValueError(
-            "TRAIN.label_smoothing must be from 0 to under 1, and DATA.ratio must give train and val a share"
-        )
-    data = DataFuncs(cfg.DATA.data_path, cfg.DATA.vocab_library, cfg.DATA.seq_length_max, cfg.DATA.ratio, seed=cfg.seed)
-
-    from functions_train import Training, ppsci, read_resume_file
-    from t4sr.network.backend import paddle
+def _start_of_training(cfg: DictConfig) -> tuple["Checkpoint | None", dict[str, Any] | None]:
+    """The weights to start from, and the rest of the state of a run that is resumed."""
+    from functions_train import read_resume_file
     from t4sr.network.checkpoint import read_checkpoint
+
+    if cfg.TRAIN.checkpoint_path:
+        return read_resume_file(cfg.TRAIN.checkpoint_path)
+    if cfg.TRAIN.pretrained_model_path or (cfg.STREAM.use and not cfg.STREAM.from_scratch):
+        return read_checkpoint(cfg.TRAIN.pretrained_model_path, cfg.MODEL.heads), None
+    return None, None
+
+
+def _describe_stream_model(cfg: DictConfig, start: "Checkpoint | None") -> "Description":
+    from t4sr.network.checkpoint import Description
+
+    if start and start.description.model != "compact":
+        raise ValueError(f"{start.source} holds the paper's model, which trains without a preset")
+    sizes = {key: cfg.MODEL[key] for key in ("d_model", "heads", "num_layers_enc", "num_layers_dec")}
+    return start.description if start else Description("compact", sizes, cfg.STREAM.rows)
+
+
+def _training_data(cfg: DictConfig) -> Any:
+    """A generated data set; or, for the stream, the families to mix into it."""
+    _require_positive(cfg, "TRAIN.epochs", "TRAIN.batch_size", "TRAIN.micro_batch_size", "MODEL.d_model", "log_freq")
+    if cfg.TRAIN.minutes is not None and not (isinstance(cfg.TRAIN.minutes, int | float) and cfg.TRAIN.minutes > 0):
+        raise ValueError(f"TRAIN.minutes must be a positive number, not {cfg.TRAIN.minutes!r}")
+    if not cfg.STREAM.use:
+        from functions_data import DataFuncs
+
+        if not 0 <= cfg.TRAIN.label_smoothing < 1 or not min(cfg.DATA.ratio[:2]) > 0:
+            raise ValueError("TRAIN.label_smoothing must be from 0 to under 1, and DATA.ratio must give val a share")
+        return DataFuncs(
+            cfg.DATA.data_path, cfg.DATA.vocab_library, cfg.DATA.seq_length_max, cfg.DATA.ratio, seed=cfg.seed
+        )
+    from t4sr.synthesis.families import read_families
+
+    _require_positive(cfg, "TRAIN.iters_per_epoch", "STREAM.validation_size", "STREAM.rows")
+    if not 0 <= cfg.STREAM.share <= 1 or cfg.STREAM.rows > 256:
+        raise ValueError("STREAM.share must be from 0 to 1, and STREAM.rows at most 256")
+    if cfg.STREAM.formulas_path == "":
+        raise ValueError("preset=finetune needs STREAM.formulas_path, a file of formulas with their ranges")
+    return read_families(cfg.STREAM.formulas_path) if cfg.STREAM.formulas_path else []
+
+
+def train(cfg: DictConfig) -> None:
+    data, folder = _training_data(cfg), Path(cfg.output_dir)
+
+    from functions_train import PaperTraining, StreamTraining, ppsci
+    from t4sr.network.backend import paddle
     from t4sr.network.eager import new_network, set_weights
 
-    description, start, state = describe_new_model(cfg, data), None, None
-    if cfg.TRAIN.checkpoint_path:
-        start, state = read_resume_file(cfg.TRAIN.checkpoint_path)
-    elif cfg.TRAIN.pretrained_model_path:
-        start = read_checkpoint(cfg.TRAIN.pretrained_model_path, cfg.MODEL.heads)
-    if start:
+    start, state = _start_of_training(cfg)
+    description = _describe_stream_model(cfg, start) if cfg.STREAM.use else describe_new_model(cfg, data)
+    if start and not cfg.STREAM.use:
         description = start.description.for_training_like(description, start.source)
-    folder = Path(cfg.output_dir)
     resumes_here = start and state and Path(start.source).resolve().parent == (folder / "checkpoints").resolve()
     paddle.seed(cfg.seed)
     with paddle.utils.unique_name.guard():  # the optimizer's state is keyed by the numbering of layers
@@ -76,11 +108,12 @@ def train(cfg: DictConfig) -> None:
             set_aside(folder, ["checkpoints", "curves.png", "train.log", "config.yaml"])
             write_text(folder / "config.yaml", OmegaConf.to_yaml(cfg, resolve=True))
         ppsci.utils.logger.init_logger("ppsci", str(folder / "train.log"))
-        training = Training(cfg, network, description, data)
+        training = (StreamTraining if cfg.STREAM.use else PaperTraining)(cfg, network, description, data)
         if state:
             training.resume(state)
         training.run()
     training.solver.eval()
+    print(f"The weights are in {folder / 'checkpoints' / 'latest.pdparams'}")
 
 
 def evaluate(cfg: DictConfig) -> None:

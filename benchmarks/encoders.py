@@ -1,6 +1,6 @@
 """Whether each encoder reads its table: accuracy on unseen formulas after a short run, with true and shuffled tables.
 
-    python generate_datasets.py DATA_GENERATE.num_init_trials=20000 DATA_GENERATE.num_sampling_per_eq=10
+    python generate_datasets.py DATA_GENERATE.num_init_trials=10000 DATA_GENERATE.num_sampling_per_eq=10
     python benchmarks/encoders.py mix [att mlp] [KEY=VALUE ...]
 
 Shuffling gives each formula another's table, which leaves the model only the statistics of the formulas to go by.
@@ -20,7 +20,7 @@ SHORT_RUN += ["TRAIN.epochs=10", "TRAIN.batch_size=32", "TRAIN.lr_warmup=300", "
 
 def compare(encoder: str, overrides: list[str], folder: str) -> None:
     from functions_data import DataFuncs
-    from functions_train import Training, paddle, ppsci
+    from functions_train import PaperTraining, paddle, ppsci
     from t4sr.network.eager import new_network
     from transformer4sr import describe_new_model
 
@@ -32,11 +32,11 @@ def compare(encoder: str, overrides: list[str], folder: str) -> None:
     data = DataFuncs(cfg.DATA.data_path, cfg.DATA.vocab_library, cfg.DATA.seq_length_max, cfg.DATA.ratio, seed=cfg.seed)
     description = describe_new_model(cfg, data)
     paddle.seed(cfg.seed)
-    training = Training(cfg, new_network(description), description, data)
+    training = PaperTraining(cfg, new_network(description), description, data)
     training.run()
     true = 1 - training.solver.eval()[0]
     data.values_val = np.random.default_rng(0).permutation(data.values_val)
-    shuffled = 1 - Training(cfg, training.network, description, data).solver.eval()[0]
+    shuffled = 1 - PaperTraining(cfg, training.network, description, data).solver.eval()[0]
     print(f"{encoder}: token accuracy {true:.3f} with the true tables, {shuffled:.3f} with shuffled ones")
 
 

@@ -21,8 +21,8 @@ import sympy
 from judge import attempt, t4sr_solver
 from matplotlib.figure import Figure
 
+from t4sr.network.features import decade
 from t4sr.search import problem as our_problem
-from t4sr.search.moves.questions import decade
 
 PEER_ROWS = 256  # more rows only slow the peers down
 TALLY = Counter()  # rows at which a formula was evaluated, with or without its derivatives

@@ -1,5 +1,6 @@
 defaults:
   - _self_
+  - preset: null # pretrain or finetune; with none, mode=train trains the paper's model
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
@@ -68,8 +69,19 @@ TRAIN:
   batch_size: 512 # in each process
   micro_batch_size: 64 # tables in memory at once; gradients add up to the batch's
   label_smoothing: 0.0
+  clip_norm: null
+  minutes: null # stop after the epoch in which this time is up
   pretrained_model_path: null # weights to start from
   checkpoint_path: null # a run to resume, such as run/checkpoints/latest
+
+# The endless stream that the bundled kind of model trains on. The presets switch it on.
+STREAM:
+  use: false
+  from_scratch: false # a new network of MODEL's size; otherwise the bundled weights, unless TRAIN names others
+  rows: 39 # of a table that become tokens, in a new network
+  validation_size: 1024
+  formulas_path: null # your own formulas with their ranges
+  share: 0.25 # of the examples that come from them
 
 EVAL:
   num_repeat: 50

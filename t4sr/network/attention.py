@@ -1,8 +1,7 @@
 """What both networks share: attention, its key-value cache, and the table of positions."""
 
-import numpy as np
-
 from t4sr.network.backend import Tensor, nn, paddle
+from t4sr.network.decoding import sinusoid_table
 
 #: Keys and values [batch, head, position, channel] of each decoder layer in turn.
 KeysValues = list[Tensor]
@@ -58,8 +57,7 @@ class Attention(nn.Layer):
 
 
 def sinusoids(length: int, d_model: int) -> Tensor:
-    angles = np.arange(length)[:, None] / 1e5 ** (np.arange(d_model) // 2 * 2 / d_model)
-    return paddle.to_tensor(np.where(np.arange(d_model) % 2, np.cos(angles), np.sin(angles)), "float32")
+    return paddle.to_tensor(sinusoid_table(length, d_model))
 
 
 def causal_bias(length: int) -> Tensor:

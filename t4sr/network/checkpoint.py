@@ -54,7 +54,7 @@ class Description:
     def for_training_like(self, new: "Description", source: str) -> "Description":
         """This model, with the dropout of a new one, if it reads the same tables and writes the same words."""
         if self.model != "paper":
-            raise ValueError(f"mode=train trains the paper's model, and {source} holds another kind")
+            raise ValueError(f"{source} holds the bundled kind of model, which trains with preset=pretrain")
         if (self.vocabulary, self.arguments["num_var_max"]) != (new.vocabulary, new.arguments["num_var_max"]):
             raise ValueError(f"{source} was made for another vocabulary or number of columns than the data set has")
         settings = {key: new.arguments[key] for key in ("dropout", "seq_length")}

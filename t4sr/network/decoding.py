@@ -15,6 +15,17 @@ _WORDS = len(VOCABULARY)
 _NEW_SLOTS = ARITY[:_WORDS] - 1
 
 
+def size_class(values: FloatArray) -> IntArray:
+    """The place in `CONSTANT_SIZES` that is nearest to each value."""
+    tenths = np.rint(10 * np.log10(np.abs(values).clip(1e-7, 1e5))).astype(np.int64) + 70
+    return tenths + len(CONSTANT_SIZES) // 2 * (values < 0)
+
+
+def sinusoid_table(length: int, d_model: int) -> NDArray[np.float32]:
+    angles = np.arange(length)[:, None] / 1e5 ** (np.arange(d_model) // 2 * 2 / d_model)
+    return np.where(np.arange(d_model) % 2, np.cos(angles), np.sin(angles)).astype(np.float32)
+
+
 class Stepper(Protocol):
     """A network that writes one token at a time. Its state is its own business."""
 

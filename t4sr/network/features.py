@@ -10,6 +10,12 @@ ROWS, COLUMNS, ROW_FEATURES, COLUMN_FEATURES = 256, MAX_NETWORK_INPUTS + 1, 81, 
 _TINY = 1e-7
 
 
+def decade(values: FloatArray) -> float:
+    """The power of ten that a column is divided by for the network: 1 if it is already of order one."""
+    exponent = np.log10(np.abs(values[values != 0])).mean() if values.any() else 0.0
+    return 1.0 if abs(exponent) < 1 else 10.0 ** np.rint(exponent)
+
+
 def _standardised(a: FloatArray) -> FloatArray:
     return (a - a.mean(0)) / (a.std(0) + _TINY)
 

@@ -8,6 +8,7 @@ from t4sr.arrays import FloatArray
 from t4sr.expression.evaluate import BLOCK
 from t4sr.expression.formula import Formula, apply, constant, number, variable
 from t4sr.expression.operators import ADD, EXP, INV, LOG, MUL, SQ, SQRT
+from t4sr.network.features import decade
 from t4sr.search.batch import Batch
 from t4sr.search.context import Context
 from t4sr.search.fit import make_sample
@@ -23,12 +24,6 @@ _RECAST: tuple[tuple[Callable[[FloatArray], FloatArray], int], ...] = (
     (np.sqrt, SQ),
     (lambda y: np.exp(y.clip(-50, 50)), LOG),
 )
-
-
-def decade(values: FloatArray) -> float:
-    """The power of ten that a column is divided by for the network: 1 if it is already of order one."""
-    exponent = np.log10(np.abs(values[values != 0])).mean() if values.any() else 0.0
-    return 1.0 if abs(exponent) < 1 else 10.0 ** np.rint(exponent)
 
 
 def _answers(context: Context, target: FloatArray, inputs: list[Formula], count: int) -> list[Formula]:

@@ -1,0 +1,100 @@
+"""The one order in which the bundled network writes a formula, so that it need not guess among spellings.
+
+A product is its variables by column, then its other factors, then its constant. A sum is its terms by their
+variables, then its constant. In a bracket, the constant or the first term is divided out.
+"""
+
+import math
+from typing import NamedTuple
+
+from t4sr.expression.algebra import GROUP, Base, Free, Sum, Term
+from t4sr.expression.operators import ABS, BY_TOKEN, LOG, VARIABLE
+
+_POWERS: dict[float, list[str]] = {1: [], 2: ["sq"], 3: ["cb"], 4: ["sq", "sq"], 0.5: ["sqrt"], 1.5: ["cb", "sqrt"]}
+_POWERS |= {-exponent: ["inv", *words] for exponent, words in _POWERS.items()}
+_INPUTS = [f"x{column + 1}" for column in range(8)]
+
+
+class Redundant(ValueError):
+    """The formula repeats a term or a factor, or holds a bare sum in a sum."""
+
+
+class Spelt(NamedTuple):
+    words: list[str]
+    constants: list[float]  # one for each C
+
+
+def _chain(operator: str, parts: list[Spelt]) -> Spelt:
+    if len(parts) == 1:
+        return parts[0]
+    words: list[str] = []
+    for part in parts[:-1]:
+        words += (operator, *part.words)
+    return Spelt(words + parts[-1].words, [value for part in parts for value in part.constants])
+
+
+def _refuse_repeats(parts: list[Spelt]) -> None:
+    """Like parts with constants inside, such as two decays, are no repeat."""
+    for first, second in zip(parts, parts[1:], strict=False):
+        if first.words == second.words and not first.constants:
+            raise Redundant
+
+
+def _factor(base: Base, exponent: float) -> tuple[Spelt, float]:
+    """With the scale that its bracket has given up."""
+    if base.token == VARIABLE:
+        spelt, scale = Spelt([_INPUTS[base.column]], []), 1.0
+    else:
+        spelt, scale = _sum(base.argument, base.token, keep_sign=base.token == ABS or exponent % 1 != 0)
+        if base.token != GROUP:
+            spelt = Spelt([BY_TOKEN[base.token].name, *spelt.words], spelt.constants)
+    if type(exponent) is Free or exponent not in _POWERS:
+        return Spelt(["pow", *spelt.words, "C"], [*spelt.constants, exponent]), scale**exponent
+    return Spelt(_POWERS[exponent] + spelt.words, spelt.constants), scale**exponent
+
+
+def _product(term: Term) -> tuple[list[Spelt], float]:
+    """The factors in order, and the coefficient."""
+    variables, others, coefficient = [], [], term.coefficient
+    for base, exponent in term.factors:
+        spelt, scale = _factor(base, exponent)
+        if base.token == VARIABLE:
+            variables.append((base.column, spelt))
+        else:
+            others.append(spelt)
+            coefficient = coefficient if scale == 1 else Free(coefficient * scale)
+    if len(others) > 1:
+        others.sort()
+        _refuse_repeats(others)
+    elif others and not variables and others[0].words[0] == "add":
+        raise Redundant
+    return [spelt for _, spelt in sorted(variables)] + others, coefficient
+
+
+def _times(factors: list[Spelt], coefficient: float) -> Spelt:
+    if type(coefficient) is Free or abs(coefficient) != 1:
+        return _chain("mul", [*factors, Spelt(["C"], [coefficient])])
+    spelt = _chain("mul", factors) if factors else Spelt(["one"], [])
+    return spelt if coefficient > 0 else Spelt(["neg", *spelt.words], spelt.constants)
+
+
+def _order(product: tuple[list[Spelt], float]) -> tuple[list[str], list[list[str]]]:
+    return [word for part in product[0] for word in part.words if word[0] == "x"], [part.words for part in product[0]]
+
+
+def _sum(terms: Sum, host: int | None, keep_sign: bool = False) -> tuple[Spelt, float]:
+    products, scale = [_product(term) for term in terms if term.factors], 1.0
+    if len(products) > 1:
+        products.sort(key=_order)
+        _refuse_repeats([_chain("mul", factors) for factors, _ in products])
+    level: list[tuple[list[Spelt], float]] = [([], term.coefficient) for term in terms if not term.factors]
+    products = level + products if host in (GROUP, ABS, LOG) else products + level
+    if host in (GROUP, ABS):
+        scale = abs(products[0][1]) if keep_sign else float(products[0][1])
+        first = (products[0][0], math.copysign(1.0, products[0][1] / scale))
+        products = [first, *((factors, Free(coefficient / scale)) for factors, coefficient in products[1:])]
+    return _chain("add", [_times(*product) for product in products]), scale
+
+
+def spell(terms: Sum) -> Spelt:
+    return _sum(terms, None)[0]

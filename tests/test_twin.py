@@ -1,0 +1,39 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from conftest import ROOT
+
+from t4sr.network.backend import paddle
+from t4sr.network.checkpoint import BUNDLED, read_checkpoint
+from t4sr.network.eager import load_network
+from t4sr.synthesis import stream
+
+torch = pytest.importorskip("torch", reason="the twin is the optional extra [torch]")
+
+
+@pytest.mark.parametrize("start", [["--start", BUNDLED], ["--d-model", "24", "--layers", "1", "--rows", "9"]])
+def test_what_the_twin_trains_gives_the_same_logits_on_paddle(start, tmp_path):
+    from t4sr.twin.network import Twin
+
+    small = [
+        "--seconds",
+        "1",
+        "--batch",
+        "4",
+        "--validation",
+        "4",
+        "--workers",
+        "1",
+        "--out",
+        tmp_path / "w.safetensors",
+    ]
+    subprocess.run([sys.executable, "-m", "t4sr.twin", *small, *start], cwd=ROOT, check=True)
+    checkpoint = read_checkpoint(tmp_path / "w.safetensors")
+    lesson = stream.as_lesson(stream.draw_examples(6, [0]), checkpoint.description.rows)
+    twin, network = Twin(**checkpoint.description.arguments), load_network(checkpoint)
+    twin.set_weights(checkpoint.weights)
+    expected = network({key: paddle.to_tensor(getattr(lesson, key)) for key in network.input_keys})["output"].numpy()
+    logits = torch.cat(twin(*map(torch.from_numpy, lesson[:3])), -1)
+    np.testing.assert_allclose(logits.detach().numpy(), expected, atol=2e-4)
