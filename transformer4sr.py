@@ -70,6 +70,8 @@ def _training_data(cfg: DictConfig) -> Any:
     if cfg.TRAIN.minutes is not None and not (isinstance(cfg.TRAIN.minutes, int | float) and cfg.TRAIN.minutes > 0):
         raise ValueError(f"TRAIN.minutes must be a positive number, not {cfg.TRAIN.minutes!r}")
     if not cfg.STREAM.use:
+        if cfg.STREAM.formulas_path:
+            raise ValueError("STREAM.formulas_path needs preset=finetune")
         from functions_data import DataFuncs
 
         if not 0 <= cfg.TRAIN.label_smoothing < 1 or not min(cfg.DATA.ratio[:2]) > 0:
@@ -80,7 +82,7 @@ def _training_data(cfg: DictConfig) -> Any:
     from t4sr.synthesis.families import read_families
 
     _require_positive(cfg, "TRAIN.iters_per_epoch", "STREAM.validation_size", "STREAM.rows")
-    if not 0 <= cfg.STREAM.share <= 1 or cfg.STREAM.rows > 256:
+    if not (isinstance(cfg.STREAM.share, int | float) and 0 <= cfg.STREAM.share <= 1) or cfg.STREAM.rows > 256:
         raise ValueError("STREAM.share must be from 0 to 1, and STREAM.rows at most 256")
     if cfg.STREAM.formulas_path == "":
         raise ValueError("preset=finetune needs STREAM.formulas_path, a file of formulas with their ranges")
@@ -98,7 +100,7 @@ def train(cfg: DictConfig) -> None:
     description = _describe_stream_model(cfg, start) if cfg.STREAM.use else describe_new_model(cfg, data)
     if start and not cfg.STREAM.use:
         description = start.description.for_training_like(description, start.source)
-    resumes_here = start and state and Path(start.source).resolve().parent == (folder / "checkpoints").resolve()
+    resumes_here = start and Path(start.source).resolve() == (folder / "checkpoints" / "latest.resume").resolve()
     paddle.seed(cfg.seed)
     with paddle.utils.unique_name.guard():  # the optimizer's state is keyed by the numbering of layers
         network = new_network(description)
@@ -113,7 +115,8 @@ def train(cfg: DictConfig) -> None:
             training.resume(state)
         training.run()
     training.solver.eval()
-    print(f"The weights are in {folder / 'checkpoints' / 'latest.pdparams'}")
+    latest = folder / "checkpoints" / "latest.pdparams"
+    print(f"The weights are in {latest}" if latest.exists() else "That run was complete; raise TRAIN.epochs to go on.")
 
 
 def evaluate(cfg: DictConfig) -> None:
@@ -284,6 +287,9 @@ def batch(cfg: DictConfig) -> None:
     from t4sr.network.checkpoint import read_checkpoint
 
     keys, weights = cfg.INFER, cfg.INFER.pretrained_model_path
+    for key in ("result_path", "device"):
+        if keys[key] not in (None, "cpu"):
+            raise ValueError(f"INFER.{key}={keys[key]} cannot be honoured by mode=batch")
     if not keys.data_path:
         raise ValueError("mode=batch needs INFER.data_path: a folder, a pattern such as 'runs/*.csv', or a file")
     if cfg.BATCH.workers is not None:
@@ -292,7 +298,9 @@ def batch(cfg: DictConfig) -> None:
     reading = Reading(targets, cfg.BATCH.group, inputs, keys.uncertainty, keys.sheet, keys.decimal, keys.encoding)
     if weights and "://" not in weights:
         weights = str(Path(weights).expanduser().resolve())  # a worker may have another working folder
-    task = Task(_search_settings(keys, verbose=False), cfg.seed, weights, read_checkpoint(weights).digest)
+    task = Task(
+        _search_settings(keys, verbose=False), cfg.seed, weights, read_checkpoint(weights).digest, cfg.MODEL.heads
+    )
     files, book = find_files(keys.data_path, Path(cfg.output_dir)), Book(Path(cfg.output_dir), task)
     with workers(cfg.BATCH.workers, cfg.BATCH.scheduler), book.summarised():
         for job, outcome in solve_all(book.unfinished(find_tables(files, reading)), task):

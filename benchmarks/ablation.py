@@ -1,6 +1,6 @@
 """How many laws the search loses without each of its moves, under a budget of work, so that machines agree.
 
-    python benchmarks/ablation.py [--work 2] [--seeds 2]
+    python benchmarks/ablation.py [--work 1] [--seeds 2]
 
 Only the problems that tell moves apart are used: those of srsd.json and laws.json that the whole search does not
 finish in its opening, and recovers with twice the budget on seed 100 or 101, which are not scored.
@@ -38,7 +38,7 @@ def tells_apart(problem: dict, work: float) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--work", type=float, default=2)
+    parser.add_argument("--work", type=float, default=1)
     parser.add_argument("--seeds", type=int, default=2)
     args = parser.parse_args()
     problems = [

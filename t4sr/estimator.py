@@ -26,7 +26,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
     ----------
     time_limit : seconds for all of `fit`. It ends sooner when a formula is exact or leaves only noise.
     work_limit : a budget in units of work, each one to three seconds. It replaces `time_limit`, and with it one
-        `random_state` always gives one result.
+        `random_state` and one `n_jobs` always give one result.
     operators : those that formulas may use, such as `["+", "/", "exp"]`. Products and whole powers are always allowed.
     max_size : the most operators, variables and numbers in a formula.
     guesses : formulas such as `"C*exp(-C*t)"`, which are fitted, reported and used as starting points.

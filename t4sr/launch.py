@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 _TEXT_OVERRIDE = re.compile(
-    r"(\+*(?:output_dir|[A-Z_]+\.\w+_path|INFER\.(?:target|uncertainty|sheet|decimal|inputs|operators|guesses)"
+    r"(\+*(?:output_dir|[A-Z_]+\.\w+_path|INFER\.(?:target|uncertainty|sheet|decimal|encoding|inputs|operators|guesses)"
     r"|BATCH\.(?:targets|group|scheduler)))=(.+)",
     re.DOTALL,
 )
@@ -23,7 +23,7 @@ def quote_text_overrides(arguments: list[str]) -> list[str]:
         match = _TEXT_OVERRIDE.fullmatch(argument)
         if not match or match[2] == "null" or match[2][0] + match[2][-1] in ("''", '""') or "${" in match[2]:
             return argument
-        if match[1].endswith(("inputs", "operators", "guesses", "targets")) and match[2].startswith("["):
+        if match[1].endswith(("inputs", "operators", "guesses", "targets")) and match[2][0] + match[2][-1] == "[]":
             items = re.findall(r"""\s*("[^"]*"|'[^']*'|[^,]+?)\s*(?:,|$)""", match[2][1:-1])
             listed = ",".join(item if item.startswith(("'", '"')) else _in_quotes(item) for item in items)
             return f"{match[1]}=[{listed}]"

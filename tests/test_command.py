@@ -61,6 +61,10 @@ def test_text_overrides_arrive_as_typed(text):
     assert config(*quote_text_overrides([f"INFER.target={text}"])).INFER.target == text
 
 
+def test_an_unclosed_list_loses_no_name():
+    assert config(*quote_text_overrides(["INFER.inputs=[a,b", "INFER.encoding=1252"])).INFER.inputs == "[a,b"
+
+
 def test_lists_need_no_inner_quotes():
     keys = config(*quote_text_overrides(["INFER.guesses=[C*exp(-t/C), 'C*t']", "INFER.operators=[+,/,exp]"])).INFER
     assert (keys.guesses, keys.operators) == (["C*exp(-t/C)", "C*t"], ["+", "/", "exp"])

@@ -47,7 +47,7 @@ def test_a_bad_table_is_reported_and_a_rerun_does_only_what_changed(tmp_path, rn
     assert "3 results, 0 of them" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(("suffix", "labels"), [("csv", ["=A1", "../up"]), ("xlsx", [0.5, 3])])
+@pytest.mark.parametrize(("suffix", "labels"), [("csv", ["=5 keV", "../up"]), ("xlsx", [0.5, 3])])
 def test_targets_and_groups(suffix, labels, tmp_path, rng):
     x, k = rng.uniform(1, 5, 24), np.tile([2, 3], 12)
     table = pd.DataFrame({"kind": labels * 12, "x": x, "u": k * x, "v": k / x})
@@ -56,7 +56,7 @@ def test_targets_and_groups(suffix, labels, tmp_path, rng):
     summary = batch(tmp_path / f"all.{suffix}", tmp_path / "out", "BATCH.targets=[u,v]", "BATCH.group=kind")
     assert summary["formula"].tolist() == ["u = 2*x", "u = 3*x", "v = 2/x", "v = 3/x"]
     assert summary["rows"].tolist() == [12, 12, 11, 12] and len(list((tmp_path / "out" / "tables").iterdir())) == 4
-    assert summary["group"][:2].tolist() == (["'=A1", "../up"] if suffix == "csv" else labels)
+    assert summary["group"][:2].tolist() == (["'=5 keV", "../up"] if suffix == "csv" else labels)
 
 
 def test_the_command_on_two_processes(tmp_path, rng):
@@ -98,3 +98,8 @@ def test_a_killed_dask_worker_loses_nothing(tmp_path, rng, monkeypatch):
         monkeypatch.setattr(Book, "record", record_and_kill)
         summary = batch(tmp_path / "data", tmp_path / "out", f"BATCH.scheduler='{cluster.scheduler_address}'")
     assert not victims and summary["formula"].tolist() == [f"y = {n + 2}*a/b" for n in range(8)]
+
+
+def test_a_users_folder_named_tables_is_not_taken_for_output(tmp_path, rng):
+    write_tables(tmp_path / "tables", 1, rng)
+    assert batch(tmp_path / "tables", tmp_path)["formula"].tolist() == ["y = 2*a/b"]

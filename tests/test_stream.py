@@ -161,7 +161,7 @@ def test_fine_tuning_stops_on_time_and_its_weights_are_taken(suffix, tmp_path, r
         "preset=finetune",
         *SMALL,
         "TRAIN.minutes=1e-4",
-        f"STREAM.formulas_path={ROOT / 'examples' / 'formulas.txt'}",
+        f"STREAM.formulas_path={ROOT / 'examples' / 'finetune' / 'formulas.txt'}",
     ]
     state, start = train(tmp_path, *keys), read_checkpoint().weights
     assert len(state["history"]) == 1

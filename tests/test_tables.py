@@ -7,7 +7,7 @@ import pytest
 from t4sr import read_table
 from t4sr.tables import grid
 from t4sr.tables.sheet import Sheet
-from t4sr.tables.table import table_of
+from t4sr.tables.table import read_inputs, table_of
 
 NAMES = ["length", "mass", "period"]
 ROWS = np.array(
@@ -199,3 +199,43 @@ def test_a_bad_cell_in_the_first_row_is_named(tmp_path):
     (tmp_path / "t.csv").write_text("a,y\nabout 1.5,2\n2.5,3\n3.5,4\n4.5,5\n")
     with pytest.raises(ValueError, match="'about 1.5' on line 2"):
         read_table(tmp_path / "t.csv")
+
+
+def written(tmp_path, *lines):
+    (tmp_path / "t.csv").write_text("\n".join(lines) + "\n")
+    return tmp_path / "t.csv"
+
+
+@pytest.mark.parametrize("header", [["x,y"], []])
+def test_a_series_that_starts_at_zero_and_one_keeps_that_row(header, tmp_path):
+    assert read_table(written(tmp_path, *header, "0,1", "1,1.35", "2,1.82", "3,2.46")).y.tolist()[:2] == [1, 1.35]
+
+
+def test_predicting_on_a_headerless_file_takes_the_columns_that_were_fitted(tmp_path):
+    assert read_inputs(written(tmp_path, "1,2,3", "4,5,6"), ["x2", "x3"]).to_numpy().tolist() == [[2, 3], [5, 6]]
+
+
+def test_rows_that_look_like_comments_are_counted_aloud(tmp_path):
+    table = read_table(written(tmp_path, "label,x,y", "A,1,2", "B,2,3", "C,3,5", "#4,4,6", "# a remark"))
+    assert "Took line 5 for comments" in " ".join(table.notes)
+
+
+def test_stray_numbers_beside_a_table_are_not_its_target(tmp_path):
+    table = read_table(written(tmp_path, "x;y", "1;2;77", *(f"{n};{2 * n}" for n in range(2, 9))))
+    assert table.y.name == "y" and len(table.y) == 8
+
+
+def test_a_unit_of_minutes_is_no_summary(tmp_path):
+    assert len(read_table(written(tmp_path, "t,unit,y", *(f"{n},min,{2 * n}" for n in range(12)))).y) == 12
+
+
+def test_a_second_table_is_refused_but_a_repeated_header_is_not(tmp_path):
+    rows = [f"{n},{2 * n}" for n in range(1, 7)]
+    assert len(read_table(written(tmp_path, "x,y", *rows, "x,y", *rows)).y) == 12
+    with pytest.raises(ValueError, match="line 9 .* second table"):
+        read_table(written(tmp_path, "x,y", *rows, "", "mass,speed", *rows))
+
+
+def test_a_ragged_file_is_an_error(tmp_path):
+    with pytest.raises(ValueError, match="half filled"):
+        read_table(written(tmp_path, "a,,", ",1,", ",,2"))

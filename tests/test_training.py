@@ -94,3 +94,10 @@ def test_format_1_still_resumes(tmp_path):
 
 def test_a_missing_data_set_names_the_command(tmp_path):
     assert "generate_datasets.py" in run("transformer4sr.py", cwd=tmp_path, succeeds=False).stderr
+
+
+def test_going_back_to_an_earlier_checkpoint_keeps_the_later_ones(dataset, tmp_path):
+    settings = ["TRAIN.iters_per_epoch=1", "TRAIN.save_freq=1"]
+    later = train(dataset, tmp_path, *settings, "TRAIN.epochs=3")
+    train(dataset, tmp_path, *settings, "TRAIN.epochs=2", f"TRAIN.checkpoint_path={tmp_path}/checkpoints/epoch_1")
+    assert read_checkpoint(tmp_path / "previous" / "1" / "checkpoints" / "latest.pdparams").digest == later.digest

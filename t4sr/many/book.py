@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +11,12 @@ import pandas as pd
 
 from t4sr.expression.parse import quoted
 from t4sr.files import write_text
-from t4sr.many.jobs import Job, Name
+from t4sr.many.jobs import STAMP, Job, Name
 from t4sr.many.workers import Solved, Task
 from t4sr.outputs import RESULT_FILES, as_spreadsheet_text, set_aside
 from t4sr.results.result import Result, load_result
 from t4sr.tables.table import Table
 
-_STAMP = "inputs.sha256"  # written last: the result beside it is whole, and was made from these rows and settings
 _COLUMNS = [
     "file",
     "target",
@@ -44,7 +42,7 @@ def _folder_name(name: Name) -> str:
 class Book:
     def __init__(self, folder: Path, task: Task) -> None:
         self.folder, self.rows, self.skipped = folder, dict[Name, dict[str, object]](), 0
-        self.task = (replace(task.settings, n_jobs=None), task.seed, task.weights_digest)
+        self.task = task._replace(weights=None)  # their digest counts, and not their path
 
     def _place(self, name: Name) -> Path:
         return self.folder / "tables" / _folder_name(name)
@@ -58,7 +56,7 @@ class Book:
     def _finished(self, job: Job) -> Result | None:
         place = self._place(job.name)
         with suppress(OSError, ValueError):
-            if isinstance(job.table, Table) and (place / _STAMP).read_text() == self._stamp(job.table):
+            if isinstance(job.table, Table) and (place / STAMP).read_text() == self._stamp(job.table):
                 return load_result(place / "result.json")
         return None
 
@@ -75,7 +73,7 @@ class Book:
                 self.skipped += 1
             else:
                 self.rows[job.name] = job.name._asdict() | {"error": "not finished"}
-                set_aside(self._place(job.name), [_STAMP, *RESULT_FILES])
+                set_aside(self._place(job.name), [STAMP, *RESULT_FILES])
                 yield job
 
     def record(self, job: Job, outcome: Solved | str) -> None:
@@ -85,7 +83,7 @@ class Book:
             return
         assert isinstance(job.table, Table)
         outcome.result.save(self._place(job.name) / "result.json")
-        for name, text in (outcome.files | {_STAMP: self._stamp(job.table)}).items():
+        for name, text in (outcome.files | {STAMP: self._stamp(job.table)}).items():
             write_text(self._place(job.name) / name, text)
         self._enter(job.name, outcome.result)
         print(f"{job.name}: {self.rows[job.name]['formula']}", flush=True)

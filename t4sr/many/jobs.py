@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from t4sr.outputs import RESULT_FILES
+from t4sr.tables.grid import as_label
 from t4sr.tables.numbers import is_missing
 from t4sr.tables.sheet import Sheet
 from t4sr.tables.table import Table, table_of
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", ".npy")
 MAX_GROUPS = 10_000
+STAMP = "inputs.sha256"  # written last: the result beside it is whole, and was made from these rows and settings
 
 
 class Reading(NamedTuple):
@@ -37,6 +40,10 @@ class Job(NamedTuple):
     table: Table | str  # or why it cannot be read
 
 
+def reason(error: Exception) -> str:
+    return str(error) if isinstance(error, ValueError | OSError) else repr(error)
+
+
 def find_files(source: str, output_dir: Path) -> dict[str, Path]:
     """By their names below the part of `source` that they share, without what an earlier run wrote."""
     root = Path(source).expanduser()
@@ -50,8 +57,8 @@ def find_files(source: str, output_dir: Path) -> dict[str, Path]:
     own = output_dir.resolve()
 
     def is_table(path: Path) -> bool:
-        is_ours = path.resolve() == own / "summary.csv" or path.resolve().is_relative_to(own / "tables")
-        is_ours |= path.resolve().is_relative_to(own / "previous")
+        is_ours = path.name == "summary.csv" and own in (path.resolve().parent, *path.resolve().parents[2:3])
+        is_ours |= path.name in (*RESULT_FILES, STAMP)
         return path.is_file() and not (is_ours or path.name.startswith((".", "~$")))  # the last is Excel's lock file
 
     if not (files := {path.relative_to(root).as_posix(): path for path in sorted(paths) if is_table(path)}):
@@ -60,8 +67,7 @@ def find_files(source: str, output_dir: Path) -> dict[str, Path]:
 
 
 def _groups(name: Name, table: Table, sheet: Sheet, column: str) -> list[Job]:
-    labels = sheet.cells[column]
-    labels = labels.map(lambda cell: f"{float(cell):.15g}" if column in sheet.numeric and "e" in cell else cell)
+    labels = sheet.cells[column].map(as_label)
     if labels.nunique() > MAX_GROUPS:
         raise ValueError(f"{column!r} has more than the limit of {MAX_GROUPS:,} groups")
     jobs, weight = [], table.sample_weight
@@ -76,16 +82,16 @@ def _tables_of(file: str, path: Path, reading: Reading) -> Iterator[Job]:
     try:
         sheet = Sheet(path, reading.sheet, reading.decimal, reading.encoding, in_bulk=reading.group is None)
         group = [] if reading.group is None else [sheet.find(reading.group, "group column", numeric=False)]
-    except (ValueError, OSError) as error:
-        yield from (Job(Name(file, target), str(error)) for target in reading.targets or [""])
+    except Exception as error:  # whatever is wrong with one file, the others go on
+        yield from (Job(Name(file, target), reason(error)) for target in reading.targets or [""])
         return
     reserved = [" ".join(target.split()) for target in reading.targets] + group
     for target in dict.fromkeys(reading.targets or [""]):
         try:
             table = table_of(sheet, target or None, reading.inputs, reading.uncertainty, reserved)
             yield from _groups(Name(file, target), table, sheet, *group) if group else [Job(Name(file, target), table)]
-        except ValueError as error:
-            yield Job(Name(file, target), str(error))
+        except Exception as error:
+            yield Job(Name(file, target), reason(error))
 
 
 def find_tables(files: dict[str, Path], reading: Reading) -> Iterator[Job]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from joblib import Parallel, delayed, parallel_config
 
 from t4sr.discover import Settings, discover_in_table
-from t4sr.many.jobs import Job, Name
+from t4sr.many.jobs import Job, Name, reason
 from t4sr.results.report import report_files
 from t4sr.results.result import Result
 from t4sr.search.context import Proposer
@@ -23,6 +23,7 @@ class Task(NamedTuple):
     seed: int
     weights: str | None
     weights_digest: str
+    heads: int  # for PaddleScience's files, which do not say
 
 
 class Solved(NamedTuple):
@@ -31,11 +32,11 @@ class Solved(NamedTuple):
 
 
 @lru_cache(1)
-def _proposer(weights: str | None, digest: str) -> Proposer:
+def _proposer(weights: str | None, digest: str, heads: int) -> Proposer:
     from t4sr.network.checkpoint import read_checkpoint
     from t4sr.network.eager import load_for_search
 
-    if (checkpoint := read_checkpoint(weights)).digest != digest:
+    if (checkpoint := read_checkpoint(weights, heads)).digest != digest:
         raise ValueError(f"a worker has other weights at {checkpoint.source} than this machine")
     return load_for_search(checkpoint)
 
@@ -44,12 +45,12 @@ def _solve(job: Job, task: Task) -> tuple[Name, Solved | str]:
     if isinstance(job.table, str):
         return job.name, job.table
     try:
-        proposer = _proposer(task.weights, task.weights_digest)
+        proposer = _proposer(task.weights, task.weights_digest, task.heads)
         warm_up()  # before the clock starts, so that a worker's first table gets as long as the others
         result = discover_in_table(job.table, lambda: proposer, task.settings, task.seed)
         return job.name, Solved(result, report_files(result))
     except Exception as error:  # whatever is wrong with one table, the others go on
-        return job.name, str(error) if isinstance(error, ValueError | OSError) else repr(error)
+        return job.name, reason(error)
 
 
 @contextmanager

@@ -100,12 +100,13 @@ def _family(line: str) -> Family:
 
 
 def read_families(path: PathLike) -> list[Family]:
-    if not Path(path).is_file():
+    path = Path(path).expanduser()
+    if not path.is_file():
         raise FileNotFoundError(f"no such file: {path}")
-    if Path(path).stat().st_size > MAX_BYTES:
+    if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB")
     families = []
-    for number, line in enumerate(Path(path).read_text("utf-8-sig").splitlines(), 1):
+    for number, line in enumerate(path.read_text("utf-8-sig").splitlines(), 1):
         try:
             families += [_family(line.partition("#")[0])] if line.partition("#")[0].strip() else []
         except ValueError as error:

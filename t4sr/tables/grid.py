@@ -128,6 +128,11 @@ def _spelt(value: Any) -> str:
     return str(value).strip()
 
 
+def as_label(cell: str) -> str:
+    """A cell as its workbook shows it."""
+    return f"{float(cell):.15g}" if re.fullmatch(r"-?\d\.\d{17}e[-+]\d+", cell) else cell
+
+
 def _as_grid(path: Path, frame: pd.DataFrame, *notes: str) -> Grid:
     _check_shape(path, *frame.shape)
     cells = frame.astype(object).map(_spelt).replace("nan", "")

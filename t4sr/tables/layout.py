@@ -93,6 +93,13 @@ def _header(grid: Grid, above: list[int], body: pd.DataFrame, numeric: np.ndarra
     return names, [line, *(later for later in above if later > line and _is_units(grid.cells.loc[later].tolist()))]
 
 
+def _is_column_numbers(rows: pd.DataFrame) -> bool:
+    """Whether the first row is the header 0, 1, 2 that pandas gives an array, and not the start of a series."""
+    is_counting = rows.iloc[0].tolist() == [str(j) for j in range(rows.shape[1])]
+    is_series = pd.to_numeric(rows.iloc[:_HEAD, 0].str.replace(",", "."), errors="coerce").is_monotonic_increasing
+    return is_counting and not all(map(str.isdecimal, rows.iloc[-1])) and not (is_series and rows.shape[1] < 3)
+
+
 def _listed(lines: list[int]) -> str:
     return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:8]))}{', ...' * (len(lines) > 8)}"
 
@@ -103,13 +110,17 @@ def find_layout(grid: Grid) -> Layout:
         raise ValueError("it is empty")
     rows = cells[~cells[0].map(is_comment).astype(bool)]
     start, numeric = _first_data_row(rows[:_HEAD])
-    counting = [str(j) for j in range(numeric.sum())]
-    start += rows.iloc[start][numeric].tolist() == counting and not all(map(str.isdecimal, rows.iloc[-1][numeric]))
+    start += start == 0 and _is_column_numbers(rows.loc[:, numeric])
     body, above = rows[start:], [line for line in cells.index[: 2 * _HEAD] if line < rows.index[start]]
+    if not ((body[:_HEAD] != "").mean() > 0.5).any() or not ((body != "").mean() > 0.5).any():
+        raise ValueError("no column is more than half filled")
     names, header_lines = _header(grid, above, body, numeric)
     skipped = [line for line in above if line not in header_lines and line in rows.index]
     notes = [f"Skipped {_listed(skipped)}, above the data."] * bool(skipped)
     notes += [f"Took {_listed(header_lines[1:])} for units."] * (len(header_lines) > 1)
+    commented = cells.loc[body.index[0] :].drop(body.index)
+    hidden = [line for line, row in commented.iterrows() if sum(map(is_number, row)) >= max(numeric.sum() - 1, 1)]
+    notes += [f"Took {_listed(hidden)} for comments, although they hold numbers."] * bool(hidden)
 
     filled = (body != "").to_numpy()
     width = max([j + 1 for j, name in enumerate(names) if name] or [np.flatnonzero(filled.mean(axis=0) > 0.5)[-1] + 1])
@@ -120,7 +131,9 @@ def find_layout(grid: Grid) -> Layout:
                 raise ValueError(f"line {line} has more cells than the table has columns; is a number or a name split?")
     if grid.separator == WHITESPACE:  # which cell a short line lacks cannot be told
         body = body.mask(np.repeat(~filled[:, width - 1 : width], body.shape[1], axis=1), "")
-    labels = body[-8:].loc[:, ~numeric | (np.arange(len(numeric)) == 0)]
-    summaries = labels.index[labels.map(lambda cell: bool(_SUMMARY.fullmatch(cell.rstrip(":")))).any(axis=1)].tolist()
+    labels = body.loc[:, ~numeric | (np.arange(len(numeric)) == 0)]
+    is_summary = labels[-8:].map(lambda cell: bool(_SUMMARY.fullmatch(cell.rstrip(":"))))
+    is_summary &= labels[-8:].apply(lambda own: own.map(labels[own.name].value_counts()) == 1)  # "min" may be a unit
+    summaries = is_summary.index[is_summary.any(axis=1)].tolist()
     notes += [f"Skipped {_listed(summaries)}, a summary."] * bool(summaries)
     return Layout(body.drop(summaries).set_axis([" ".join(name.split()) for name in names], axis=1), notes)

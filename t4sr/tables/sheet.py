@@ -63,7 +63,8 @@ class Sheet:
                 kind = "text or dates" if head else "empty"
             else:
                 is_index = _is_index(written, column.readings["."], self.has_header and position == 0)
-                kind = "an index" if is_index else ""
+                is_stray = self.has_header and not written and column.present.mean() < 0.5
+                kind = "an index" if is_index else "unnamed and mostly empty" if is_stray else ""
             name = written or (f"column {position + 1}" if kind else next(spare))
             if name in self.cells:
                 name = f"{name} (column {position + 1})"
@@ -105,8 +106,14 @@ class Sheet:
         )
 
     def numbers(self, names: list[str]) -> pd.DataFrame:
-        """NaN where a cell is missing. Lines without any number, such as footers, are gone."""
+        """NaN where a cell is missing, and on lines without any number, such as footers."""
         has_numbers = np.any([column.present for column in self.numeric.values()], axis=0)
+        for line in self.lines[np.flatnonzero(~has_numbers[: len(has_numbers) - has_numbers[::-1].argmax()])]:
+            words = [self.cells[name].get(line, "") for name in names]
+            if not any(map(is_missing, words)) and [" ".join(word.split()) for word in words] != names:
+                raise ValueError(
+                    f"line {line} of {self.path} holds words among the numbers; does a second table start?"
+                )
         values = {}
         for name in names:
             column, cells = self.numeric[name], self.cells[name]

@@ -86,8 +86,9 @@ def read_inputs(
     decimal: str | None = None,
     encoding: str = "utf-8",
 ) -> pd.DataFrame:
-    """The named columns, with a row for each of the file's. A file without a header gives its first columns."""
+    """The named columns, with a row for each of the file's. Without a header, x2 is the second column."""
     file = Sheet(path, sheet, decimal, encoding)
-    if not file.has_header and len(file.numeric) in (len(names), len(names) + 1):
+    is_unnamed = not (file.has_header or set(names) <= set(file.numeric))
+    if is_unnamed and len(file.numeric) in (len(names), len(names) + 1):
         return file.numbers(list(file.numeric)[: len(names)]).set_axis(names, axis=1)
     return file.numbers([file.find(name, "input") for name in names])
