@@ -270,8 +270,12 @@ def inference(cfg: DictConfig) -> None:
     options = {name: keys[name] for name in ("uncertainty", "sheet", "decimal", "encoding")}
     table = read_table(keys.data_path, keys.target, keys.inputs, **options)
     print("".join(f"{note}\n" for note in table.notes), end="")
-    folder.mkdir(parents=True, exist_ok=True)  # so that a folder that cannot be made fails before the search
-    result = discover_in_table(table, lambda: _model_to_infer_with(cfg), settings, cfg.seed)
+
+    def prepare() -> "Model":
+        folder.mkdir(parents=True, exist_ok=True)  # so that a folder that cannot be made fails before the search
+        return _model_to_infer_with(cfg)
+
+    result = discover_in_table(table, prepare, settings, cfg.seed)
     print(f"\n{result!r}\n\nThe prediction is: {result.law!r}", flush=True)
     result.save(folder / "result.json")
     for name, text in report_files(result).items():

@@ -54,10 +54,12 @@ def startup() -> None:
     commands = {
         "import paddle": [sys.executable, "-c", "import paddle"],
         "demo": [*COMMAND, "mode=infer"],
+        "a table, with its report": [*COMMAND, "mode=infer", "INFER.data_path=table.csv"],
     }
     seconds = {name: [] for name in commands}
     with tempfile.TemporaryDirectory() as folder:
-        for _ in range(8):
+        Path(folder, "table.csv").write_text("x,y\n" + "".join(f"{x},{3 * x * x}\n" for x in range(1, 21)))
+        for _ in range(6):
             for name, command in commands.items():
                 started = time.perf_counter()
                 subprocess.run(command, cwd=folder, check=True, capture_output=True)
