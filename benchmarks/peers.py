@@ -2,8 +2,9 @@
 
     python benchmarks/peers.py [--seconds 0.2 1 10] [--solvers t4sr operon pysr] [--out DIR]
 
-The peers get rescaled data and our operators where they have them. They may answer late, and the judge picks the
-best formula of their front; t4sr must be on time with one answer. Operon comes with `pip install .[operon]`.
+The peers get rescaled data and our operators where they have them. They may answer late, the judge picks the best
+formula of their front, and a law that they recover once counts for all longer limits. t4sr must be on time with one
+answer, at each limit anew. Operon comes with `pip install '.[operon]'`.
 """
 
 import argparse
@@ -149,11 +150,17 @@ def main():
         if solver != "t4sr":  # the judge would take a missing package for 120 misses
             __import__({"operon": "pyoperon", "pysr": "pysr"}[solver])
         options = argparse.Namespace(seed=args.seed, dummies=False, rows=8000, noise=0.0, lenient=solver != "t4sr")
-        for options.seconds in args.seconds:
-            recovers(solver, problems[0], options)  # loads and compiles
+        options.seconds, left = min(args.seconds), problems
+        recovers(solver, problems[0], options)  # loads and compiles
+        for options.seconds in sorted(args.seconds):
             TALLY.clear()
-            found, times = zip(*(recovers(solver, problem, options) for problem in problems), strict=True)
-            rows.append((solver, options.seconds, sum(found), len(found), np.median(times), TALLY[solver] / sum(times)))
+            tried = problems if solver == "t4sr" else left
+            outcomes = [recovers(solver, problem, options) for problem in tried]
+            left = [problem for problem, (found, _) in zip(tried, outcomes, strict=True) if not found]
+            times, count = [took for _, took in outcomes] or [np.nan], len(problems)
+            rows.append(
+                (solver, options.seconds, count - len(left), count, np.median(times), TALLY[solver] / sum(times))
+            )
             print("{}, {:g} s: {}/{}, median {:.2f} s, {:.2g} row evaluations a second".format(*rows[-1]), flush=True)
     table = pd.DataFrame(
         rows, columns=["solver", "limit", "recovered", "of", "median time", "row evaluations a second"]
