@@ -41,6 +41,20 @@ def _distinct(problem: Problem, candidates: list[Candidate]) -> list[Candidate]:
     return list(kept.values())
 
 
+def _rivals(problem: Problem, chosen: Candidate, ranked: list[Candidate], members: list[Candidate]) -> list[Candidate]:
+    """The likeliest other forms, and the simplest that hold up, which variants of the chosen one would crowd out."""
+
+    def holds_up(rival: Candidate) -> bool:
+        return chosen.score < rival.score < chosen.score + _RIVAL_MARGIN and _is_usable(problem, rival)
+
+    near = [m for m in members if m.bulk < chosen.bulk and m.score < chosen.score + 1.5 * _RIVAL_MARGIN]
+    simpler = [snapped(problem, member) for member in sorted(near, key=lambda member: member.bulk)[:4]]
+    rivals = [rival for rival in _distinct(problem, [chosen, *ranked, *simpler]) if holds_up(rival)]
+    simplest = sorted((rival for rival in rivals if rival.bulk < chosen.bulk), key=lambda rival: rival.bulk)[:2]
+    kept = list(dict.fromkeys([*simplest, *rivals]))[:_MOST_RIVALS]
+    return [rival for rival in rivals if rival in kept]
+
+
 def finish(search: Search) -> Answer:
     """The rule: of the formulas that have a value on every row, choose the one with the shortest description."""
     problem = search.problem
@@ -53,10 +67,7 @@ def finish(search: Search) -> Answer:
         tidied += [snapped(problem, pruned(problem, member)) for member in close[3:]]
     ranked = _distinct(problem, tidied)
     chosen = next(candidate for candidate in [*ranked, *members, search.flat] if _is_usable(problem, candidate))
-    rivals = [
-        rival for rival in ranked if chosen.score < rival.score < chosen.score + _RIVAL_MARGIN and not rival.exact
-    ]
-    rivals = [rival for rival in rivals if _is_usable(problem, rival)][:_MOST_RIVALS]
+    rivals = [] if chosen.exact else _rivals(problem, chosen, ranked, members)
 
     size, others = chosen.formula.size, front_of([*tidied, *members])
     front = [m for m in others if m.formula.size < size and m.fit.loss > chosen.fit.loss + 1e-3] + [chosen]
