@@ -38,7 +38,7 @@ def _in_quotes(text: str) -> str:
 
 def spare_the_collector() -> None:
     """The libraries make a million lasting objects. Scanning them again and again, and at exit, takes seconds."""
-    gc.set_threshold(100_000)
+    gc.set_threshold(2_000_000 if "mode=infer" in sys.argv else 100_000)  # a long run must still free its garbage
     atexit.register(gc.freeze)
 
 

@@ -108,3 +108,10 @@ def test_intervals_cover_the_truth(noise, rng):
 def test_bad_given_formulas_are_named(formula, start, message):
     with pytest.raises(ValueError, match=message):
         fit_formula(formula, [[1], [2], [3], [4]], [1, 2, 4, 9], start)
+
+
+def test_a_simpler_form_that_holds_up_is_not_crowded_out_of_the_rivals():
+    x, noise = np.linspace(0.1, 2.2, 26), np.random.default_rng(0).normal(0, 0.14, 26)
+    result = fit(x[:, None], 90 / (x**2 + 9) + noise, work=2).result_
+    lines = [law for law in result.rivals if law.sympy().is_polynomial() and sympy.degree(law.sympy()) == 1]
+    assert len(lines) == 1
