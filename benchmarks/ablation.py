@@ -1,8 +1,8 @@
 """How many laws the search loses without each of its moves, under a budget of work, so that machines agree.
 
-    python benchmarks/ablation.py [--work 1] [--seeds 2]
+    python benchmarks/ablation.py [--work 1] [--seeds 2] [--all] [--moves NAME ...]
 
-Only the problems that tell moves apart are used: those of srsd.json and laws.json that the whole search does not
+Without --all, only problems that tell moves apart are used: those of srsd.json and laws.json that the search does not
 finish in its opening, and recovers with twice the budget on seed 100 or 101, which are not scored.
 """
 
@@ -40,16 +40,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--work", type=float, default=1)
     parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--all", action="store_true")
+    parser.add_argument("--moves", nargs="+", choices=SCHEDULE, default=list(SCHEDULE))
     args = parser.parse_args()
     problems = [
         p for name in ("srsd", "laws") for p in json.loads(Path(__file__).with_name(f"{name}.json").read_text())
     ]
     with ProcessPoolExecutor() as pool:
-        telling = pool.map(tells_apart, problems, [args.work] * len(problems))
+        telling = [True] * len(problems) if args.all else pool.map(tells_apart, problems, [args.work] * len(problems))
         runs = [(p, seed) for p, tells in zip(problems, telling, strict=True) if tells for seed in range(args.seeds)]
         print(f"{len(runs) // args.seeds} problems, {args.seeds} seeds", flush=True)
         whole: list[bool] = []
-        for without in (None, *SCHEDULE):
+        for without in (None, *args.moves):
             found = [job.result() for job in [pool.submit(recovers, *run, args.work, without) for run in runs]]
             whole = whole or found
             lost = [run[0]["name"] for run, before, now in zip(runs, whole, found, strict=True) if before and not now]
