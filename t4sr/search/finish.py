@@ -48,6 +48,7 @@ def _rivals(problem: Problem, chosen: Candidate, ranked: list[Candidate], member
         return chosen.score < rival.score < chosen.score + _RIVAL_MARGIN and _is_usable(problem, rival)
 
     near = [m for m in members if m.bulk < chosen.bulk and m.score < chosen.score + 1.5 * _RIVAL_MARGIN]
+    near = [m for m in near if m.fit.scale < 2 * chosen.fit.scale]  # on few rows, brevity can pay for a plainly bad fit
     simpler = [snapped(problem, member) for member in sorted(near, key=lambda member: member.bulk)[:4]]
     rivals = [rival for rival in _distinct(problem, [chosen, *ranked, *simpler]) if holds_up(rival)]
     simplest = sorted((rival for rival in rivals if rival.bulk < chosen.bulk), key=lambda rival: rival.bulk)[:2]
