@@ -79,11 +79,12 @@ def _training_data(cfg: DictConfig) -> Any:
         return DataFuncs(
             cfg.DATA.data_path, cfg.DATA.vocab_library, cfg.DATA.seq_length_max, cfg.DATA.ratio, seed=cfg.seed
         )
+    from t4sr.network.features import ROWS
     from t4sr.synthesis.families import read_families
 
     _require_positive(cfg, "TRAIN.iters_per_epoch", "STREAM.validation_size", "STREAM.rows")
-    if not (isinstance(cfg.STREAM.share, int | float) and 0 <= cfg.STREAM.share <= 1) or cfg.STREAM.rows > 256:
-        raise ValueError("STREAM.share must be from 0 to 1, and STREAM.rows at most 256")
+    if not (isinstance(cfg.STREAM.share, int | float) and 0 <= cfg.STREAM.share <= 1) or cfg.STREAM.rows > ROWS:
+        raise ValueError(f"STREAM.share must be from 0 to 1, and STREAM.rows at most {ROWS}")
     if cfg.STREAM.formulas_path == "":
         raise ValueError("preset=finetune needs STREAM.formulas_path, a file of formulas with their ranges")
     return read_families(cfg.STREAM.formulas_path) if cfg.STREAM.formulas_path else []

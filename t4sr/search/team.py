@@ -2,7 +2,6 @@
 
 import copy
 import sys
-import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -46,7 +45,7 @@ class _Member:
 def run_on_threads(search: Search, budget: Budget, threads: int, report: Callable[[Candidate], None]) -> str:
     """Like `search.run`. Under a budget of work, the threads meet only at the end, so that timing decides nothing."""
     is_timed, board = budget.work == np.inf, list[tuple[Search, Candidate]]()
-    budget = replace(budget, work=budget.work / threads, cancelled=threading.Event())
+    budget = replace(budget, work=budget.work / threads)
     first = _Member(search, board)
 
     def assist(member: _Member) -> None:

@@ -112,7 +112,8 @@ def find_layout(grid: Grid) -> Layout:
     start, numeric = _first_data_row(rows[:_HEAD])
     start += start == 0 and _is_column_numbers(rows.loc[:, numeric])
     body, above = rows[start:], [line for line in cells.index[: 2 * _HEAD] if line < rows.index[start]]
-    if not ((body[:_HEAD] != "").mean() > 0.5).any() or not ((body != "").mean() > 0.5).any():
+    filled = (body != "").to_numpy()
+    if min(part.mean(axis=0).max() for part in (filled[:_HEAD], filled)) <= 0.5:
         raise ValueError("no column is more than half filled")
     names, header_lines = _header(grid, above, body, numeric)
     skipped = [line for line in above if line not in header_lines and line in rows.index]
@@ -122,7 +123,6 @@ def find_layout(grid: Grid) -> Layout:
     hidden = [line for line, row in commented.iterrows() if sum(map(is_number, row)) >= max(numeric.sum() - 1, 1)]
     notes += [f"Took {_listed(hidden)} for comments, although they hold numbers."] * bool(hidden)
 
-    filled = (body != "").to_numpy()
     width = max([j + 1 for j, name in enumerate(names) if name] or [np.flatnonzero(filled.mean(axis=0) > 0.5)[-1] + 1])
     if grid.separator in (",", WHITESPACE):
         for line in body.index[filled[:, width:].any(axis=1)][:_HEAD]:
