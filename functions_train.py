@@ -22,6 +22,7 @@ from t4sr.files import replacing
 from t4sr.network.backend import Tensor, nn, paddle, ppsci_package
 from t4sr.network.checkpoint import Checkpoint, Description, unpickle_arrays, write_checkpoint
 from t4sr.network.eager import weights_of
+from t4sr.network.muon import Muon
 from t4sr.synthesis import stream
 from t4sr.synthesis.families import Family
 
@@ -86,6 +87,9 @@ class Training(ABC):
     @abstractmethod
     def _rate(self, step: int) -> float: ...
 
+    @abstractmethod
+    def _new_optimizer(self) -> Any: ...
+
     def _share_of_time(self) -> float:
         """Of `TRAIN.minutes`, as of the end of the last epoch."""
         minutes = self.cfg.TRAIN.minutes
@@ -101,8 +105,7 @@ class Training(ABC):
             lambda call: self._rate(call if by_epoch else call // self.parts),
             by_epoch=by_epoch,
         )()
-        clip = nn.ClipGradByGlobalNorm(settings.clip_norm) if settings.clip_norm else None
-        self.optimizer = ppsci.optimizer.Adam(self.schedule, **settings.adam, grad_clip=clip)(self.network)
+        self.optimizer = self._new_optimizer()
         loader = {
             "dataset": {"name": "NamedArrayDataset", "input": inputs, "label": labels},
             "batch_size": min(settings.micro_batch_size, *map(len, labels.values())),
@@ -232,6 +235,10 @@ class PaperTraining(Training):
     def _rate(self, step: int) -> float:
         return learning_rate(step, self.description.arguments["d_model"], self.cfg.TRAIN.lr_warmup)
 
+    def _new_optimizer(self) -> Any:
+        clip = nn.ClipGradByGlobalNorm(self.cfg.TRAIN.clip_norm) if self.cfg.TRAIN.clip_norm else None
+        return ppsci.optimizer.Adam(self.schedule, **self.cfg.TRAIN.adam, grad_clip=clip)(self.network)
+
 
 class StreamTraining(Training):
     """The bundled kind of network on fresh examples, with a user's families mixed in."""
@@ -268,6 +275,9 @@ class StreamTraining(Training):
     def _rate(self, step: int) -> float:
         progress = max(step / (self.steps * self.cfg.TRAIN.epochs), self._share_of_time())
         return stream.learning_rate_share(step, progress, self.cfg.TRAIN.lr_warmup)
+
+    def _new_optimizer(self) -> Any:
+        return Muon(self.network, self.schedule, self.cfg.TRAIN.clip_norm, **self.cfg.TRAIN.adam)
 
     def _save(self, name: str) -> None:
         super()._save(name)

@@ -11,7 +11,7 @@ from t4sr.expression.formula import complete_length
 from t4sr.network import Transformer, decoding
 from t4sr.network.backend import paddle, ppsci_package
 from t4sr.network.checkpoint import read_checkpoint
-from t4sr.network.eager import bundled_model, load_network
+from t4sr.network.eager import bundled_model, load_model, load_network
 from utils import is_tree_complete
 
 SHAPE = (("input", "target_seq"), ("output",), 7, 20, 30, 32, 4, 2, 2)
@@ -30,8 +30,9 @@ def new_model(**options):
 
 @pytest.mark.parametrize("role", ["stepper", "sampler"])
 @pytest.mark.parametrize("name", ["narrow", "wide"])
-def test_bundled_logits_match_pytorch(name, role):
-    fixture, stepper = np.load(FIXTURES / "pytorch_logits.npz"), getattr(bundled_model(), role)
+def test_format_1_gives_the_logits_of_an_independent_pytorch_network(name, role):
+    model = load_model(read_checkpoint(FIXTURES / "compact_format_1.safetensors"))
+    fixture, stepper = np.load(FIXTURES / "pytorch_logits.npz"), getattr(model, role)
     state = stepper.start([fixture[f"{name}_table"]])
     for position, (token, expected) in enumerate(zip(fixture["tokens"], fixture[f"{name}_logits"], strict=True)):
         logits, state = stepper.advance(state, np.array([0]), np.array([token]), position)

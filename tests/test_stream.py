@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 import pytest
 import sympy
-from conftest import ROOT, config
+from conftest import FIXTURES, ROOT, config, run
 from scipy.special import log_softmax
 
 import functions_train
@@ -153,6 +153,41 @@ def test_pretraining_learns_and_resumes_to_the_same_weights(tmp_path, monkeypatc
     assert losses[-1] < 0.9 * losses[0]
     resumed = train(tmp_path / "resumed", *keys, f"TRAIN.checkpoint_path={tmp_path}/whole/checkpoints/epoch_2")
     assert all(np.array_equal(value, resumed["weights"][name]) for name, value in whole["weights"].items())
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "muon"])
+def test_format_1_still_resumes(optimizer, tmp_path):
+    path = FIXTURES / "stream_run_format_1" / optimizer
+    before = functions_train.read_resume_file(str(path))[1]
+    after = train(tmp_path, "preset=pretrain", *SMALL, "TRAIN.epochs=2", f"TRAIN.checkpoint_path={path}")
+    assert after["history"][0] == before["history"][0] and len(after["history"]) == 2
+    decays = [float(value[0]) for key, value in after["optimizer"].items() if "beta1_pow" in key]
+    assert decays == pytest.approx([0.9**7] * len(decays)) and decays  # Adam went on from its three steps
+    assert 0 < max(np.abs(value - before["weights"][name]).max() for name, value in after["weights"].items()) < 0.01
+
+
+def test_two_processes_share_their_gradients(tmp_path):
+    keys = ["preset=pretrain", *SMALL, *NEW, "TRAIN.epochs=1", "TRAIN.iters_per_epoch=1", "TRAIN.clip_norm=null"]
+    launcher = ["-m", "paddle.distributed.launch", "--host", "127.0.0.1", "--nproc_per_node", "2"]
+    run(
+        "transformer4sr.py",
+        *keys,
+        "TRAIN.lr_scheduler.learning_rate=0.0",
+        "output_dir=two",
+        cwd=tmp_path,
+        launcher=launcher,
+    )
+    checkpoint, state = functions_train.read_resume_file(str(tmp_path / "two" / "checkpoints" / "latest"))
+    network = load_network(checkpoint)
+    for rank in range(2):
+        lesson = stream.as_lesson(stream.draw_examples(8, [config().seed, rank, 0]), 39)
+        outputs = network({key: paddle.to_tensor(getattr(lesson, key)) for key in network.input_keys})
+        labels = {"output": paddle.to_tensor(lesson.tokens), "sizes": paddle.to_tensor(lesson.sizes)}
+        losses = stream_losses(outputs, labels)
+        ((losses["token_loss"] + stream.SIZE_WEIGHT * losses["size_loss"]) / 2).backward()
+    name = "encoder.0.mlp.0.weight"  # after one step, its momentum is its gradient
+    expected = dict(network.named_parameters())[name].grad.numpy()
+    assert np.linalg.norm(state["optimizer"][name] - expected) < 0.05 * np.linalg.norm(expected)
 
 
 @pytest.mark.parametrize("suffix", ["pdparams", "safetensors"])

@@ -16,7 +16,7 @@ TRAIN:
   eval_freq: 5
   lr_warmup: 100
   lr_scheduler:
-    learning_rate: 5.0e-4 # the peak; it falls to nothing by the last epoch, or by TRAIN.minutes
+    learning_rate: 2.0e-3 # the peak; it falls to nothing by the last epoch, or by TRAIN.minutes
   adam:
     epsilon: 1.0e-8
   batch_size: 128

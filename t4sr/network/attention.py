@@ -17,12 +17,14 @@ class Linear(nn.Linear):
 class Attention(nn.Layer):
     """Its parameters are named as in PaddleScience's checkpoints."""
 
+    dense = Linear
+
     def __init__(self, d_model: int, heads: int) -> None:
         super().__init__()
         if heads < 1 or d_model % heads:
             raise ValueError(f"d_model={d_model} cannot be split among heads={heads}")
         self.d_model, self.heads, self.channels = d_model, heads, d_model // heads
-        self.W_Q, self.W_K, self.W_V, self.W_O = (Linear(d_model, d_model) for _ in range(4))
+        self.W_Q, self.W_K, self.W_V, self.W_O = (self.dense(d_model, d_model) for _ in range(4))
 
     def _by_head(self, x: Tensor) -> Tensor:
         return x.reshape([0, 0, self.heads, self.channels]).transpose([0, 2, 1, 3])

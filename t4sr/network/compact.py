@@ -1,10 +1,11 @@
 """The bundled network: pre-norm layers over row and column tokens, with a second head for the sizes of constants."""
 
 from t4sr.expression.operators import VOCABULARY
-from t4sr.network.attention import Attention, KeysValues, Linear, causal_bias, sinusoids
+from t4sr.network.attention import KeysValues, causal_bias, sinusoids
 from t4sr.network.backend import Tensor, nn, paddle
 from t4sr.network.decoding import CONSTANT_SIZES, MAX_TOKENS
 from t4sr.network.features import COLUMN_FEATURES, COLUMNS, ROW_FEATURES
+from t4sr.network.quick_layers import Attention, LayerNorm, Linear
 
 
 def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Layer:
@@ -14,8 +15,8 @@ def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Layer:
 class EncoderLayer(nn.Layer):
     def __init__(self, d_model: int, heads: int) -> None:
         super().__init__()
-        self.self_norm, self.self_attention = nn.LayerNorm(d_model), Attention(d_model, heads)
-        self.mlp_norm, self.mlp = nn.LayerNorm(d_model), _mlp(d_model, 4 * d_model, d_model)
+        self.self_norm, self.self_attention = LayerNorm(d_model), Attention(d_model, heads)
+        self.mlp_norm, self.mlp = LayerNorm(d_model), _mlp(d_model, 4 * d_model, d_model)
 
     def forward(self, x: Tensor) -> Tensor:
         normed = self.self_norm(x)
@@ -26,7 +27,7 @@ class EncoderLayer(nn.Layer):
 class DecoderLayer(EncoderLayer):
     def __init__(self, d_model: int, heads: int) -> None:
         super().__init__(d_model, heads)
-        self.cross_norm, self.cross_attention = nn.LayerNorm(d_model), Attention(d_model, heads)
+        self.cross_norm, self.cross_attention = LayerNorm(d_model), Attention(d_model, heads)
 
     def whole(self, x: Tensor, encoded: Tensor, bias: Tensor) -> Tensor:
         normed = self.self_norm(x)
@@ -51,11 +52,11 @@ class CompactTransformer(nn.Layer):
         self.column_mlp = _mlp(COLUMN_FEATURES, 2 * d_model, d_model)
         self.column_identity = self.create_parameter([COLUMNS, d_model])
         self.encoder = nn.Sequential(*(EncoderLayer(d_model, heads) for _ in range(num_layers_enc)))
-        self.encoder_norm = nn.LayerNorm(d_model)
+        self.encoder_norm = LayerNorm(d_model)
         self.embedding = nn.Embedding(len(VOCABULARY), d_model, weight_attr=nn.initializer.Normal(std=d_model**-0.5))
         self.register_buffer("positions", sinusoids(MAX_TOKENS, d_model), persistable=False)
         self.decoder = nn.LayerList([DecoderLayer(d_model, heads) for _ in range(num_layers_dec)])
-        self.decoder_norm = nn.LayerNorm(d_model)
+        self.decoder_norm = LayerNorm(d_model)
         self.token_head = Linear(d_model, len(VOCABULARY))
         self.constant_head = Linear(d_model, len(CONSTANT_SIZES))
 

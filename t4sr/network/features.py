@@ -8,6 +8,8 @@ from t4sr.expression.operators import MAX_NETWORK_INPUTS
 
 ROWS, COLUMNS, ROW_FEATURES, COLUMN_FEATURES = 256, MAX_NETWORK_INPUTS + 1, 81, 30
 _TINY = 1e-7
+_MEAN = np.full(ROWS, 1 / ROWS)
+_PAIRS = [np.triu_indices(width) for width in range(COLUMNS)]
 
 
 def decade(values: FloatArray) -> float:
@@ -17,7 +19,8 @@ def decade(values: FloatArray) -> float:
 
 
 def _standardised(a: FloatArray) -> FloatArray:
-    return (a - a.mean(0)) / (a.std(0) + _TINY)
+    centred = a - _MEAN @ a
+    return centred / (np.sqrt(_MEAN @ centred**2) + _TINY)
 
 
 def _ridge(design: FloatArray, target: FloatArray, penalty: float) -> tuple[FloatArray, FloatArray]:
@@ -30,6 +33,11 @@ def _squashed(a: FloatArray, limit: float = 8) -> FloatArray:
     return np.arcsinh(a).clip(-limit, limit) / 2
 
 
+def _ranks(values: FloatArray, ordered: FloatArray) -> FloatArray:
+    """The share of a column that is below each value, less the share above it."""
+    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / ROWS - 1
+
+
 def _quick_fits(table: FloatArray, log: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Fits y as a power law, one with rounded exponents, a curved one and a plane.
 
@@ -39,7 +47,7 @@ def _quick_fits(table: FloatArray, log: FloatArray) -> tuple[FloatArray, FloatAr
     slopes, after_power = _ridge(inputs, log[:, 0] - log[:, 0].mean(), 1e-10)
     exponents = (slopes / (log[:, 1:].std(0) + _TINY)).clip(-8, 8)
     halves = np.rint(2 * exponents) / 2
-    i, j = np.triu_indices(width)
+    i, j = _PAIRS[width]
     pairs = inputs[:, i] * inputs[:, j]
     curved, after_curved = _ridge(np.hstack([inputs, pairs - pairs.mean(0)]), _standardised(after_power), 1e-3)
     curvature = np.zeros((MAX_NETWORK_INPUTS, width))
@@ -60,7 +68,7 @@ def features(rows: FloatArray, row_tokens: int) -> tuple[NDArray[np.float32], ND
     exponents, findings, residuals = _quick_fits(table, log)
 
     shown = table[:row_tokens]
-    ranks = np.sign(shown[:, None] - table).mean(1)
+    ranks = np.column_stack([_ranks(*pair) for pair in zip(shown.T, np.sort(table.T), strict=True)])
     cells = np.zeros((row_tokens, 8, COLUMNS))
     cells[:, :, :columns] = np.stack(
         [

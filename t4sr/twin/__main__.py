@@ -40,6 +40,13 @@ def losses(network: Twin, lesson: stream.Lesson, device: str) -> tuple[Tensor, T
     return entropy(of_words, tokens.flatten(), ignore_index=PAD), entropy(of_sizes, sizes.flatten(), ignore_index=-1)
 
 
+def new_optimizers(network: Twin) -> list[torch.optim.Optimizer]:
+    named = dict(network.named_parameters())
+    matrices = [named.pop(name) for name in list(named) if stream.is_hidden_matrix(name, named[name].shape)]
+    muon = torch.optim.Muon(matrices, weight_decay=stream.MATRIX_DECAY, adjust_lr_fn="match_rms_adamw")
+    return [muon, torch.optim.Adam(named.values(), betas=(0.9, 0.98))]
+
+
 def train(args: argparse.Namespace) -> None:
     deadline, device = time.perf_counter() + args.seconds, "cuda" if torch.cuda.is_available() else "cpu"
     torch.manual_seed(args.seed)
@@ -53,17 +60,18 @@ def train(args: argparse.Namespace) -> None:
         network.set_weights(start.weights)
     validation = stream.as_lesson(stream.validation_examples(args.validation), description.rows)  # and compiles, once
     lessons = iter(DataLoader(_Lessons(args.batch, description.rows, args.seed), None, num_workers=args.workers))
-    optimizer = torch.optim.AdamW(network.to(device).parameters(), betas=(0.9, 0.98), weight_decay=0.01)
+    optimizers = new_optimizers(network.to(device))
     started = saved = time.perf_counter()
     for step, lesson in enumerate(lessons):
         now = time.perf_counter()
         progress = (now - started) / max(deadline - started, 1e-9)
-        optimizer.param_groups[0]["lr"] = args.rate * stream.learning_rate_share(step, progress, _WARMUP)
         of_words, of_sizes = losses(network, lesson, device)
         (of_words + stream.SIZE_WEIGHT * of_sizes).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimizer.step()
-        optimizer.zero_grad()
+        for optimizer in optimizers:
+            optimizer.param_groups[0]["lr"] = args.rate * stream.learning_rate_share(step, progress, _WARMUP)
+            optimizer.step()
+        network.zero_grad()
         if now > min(deadline, saved + _SECONDS_BETWEEN_SAVES):
             with torch.no_grad():
                 saved, loss = now, losses(network, validation, device)[0]
@@ -83,7 +91,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, required=True)
     parser.add_argument("--out", type=Path, required=True, help="a .safetensors file")
     parser.add_argument("--start", help="weights to go on from; with none, a new network")
-    parser.add_argument("--rate", type=float, default=1e-3)
+    parser.add_argument("--rate", type=float, default=2e-3)
     parser.add_argument("--workers", type=int, default=(os.cpu_count() or 1) - 1, help="processes that draw examples")
     wholes = {"d-model": 192, "heads": 6, "layers": 4, "rows": 55, "batch": 512, "validation": 1024, "seed": 1}
     for name, default in wholes.items():

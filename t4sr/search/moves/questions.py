@@ -36,7 +36,7 @@ def _answers(context: Context, target: FloatArray, inputs: list[Formula], count:
         return []
     units = [decade(column) for column in table.T]
     table = (table / units).clip(-1e100, 1e100)
-    zero_free = (table != 0).all(axis=1)  # the network has never seen a zero
+    zero_free = (table != 0).all(axis=1)  # a zero spoils the quick fits in logarithms that the network reads
     shown = table[zero_free] if zero_free.mean() > 0.6 else np.where(table == 0, 1e-3, table)
     batch = Batch.of(context.proposer.propose(shown[:256], count, rng))
     problem.work += 0.004 + 2.5e-4 * np.diff(batch.bounds).max(initial=0) + 5e-6 * len(batch.tokens)
