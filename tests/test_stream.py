@@ -112,6 +112,7 @@ def test_families_are_labelled_in_the_networks_units(tmp_path):
         ("a*t; t = 0 to 1; a = 2", "cannot read the range 't = 0 to 1'"),
         ("t; t = 2..1", "from low to high"),
         ("log(t); t = -2..-1", "has no value"),
+        ("t + 1 - t - 1; t = 0..0.1", "its terms cancel"),
         ("sinh(t); t = 0..1", "no word for sinh"),
         ("__import__('os'); t = 0..1", "unknown function|cannot read the formula"),
     ],
@@ -180,7 +181,7 @@ def test_two_processes_share_their_gradients(tmp_path):
     checkpoint, state = functions_train.read_resume_file(str(tmp_path / "two" / "checkpoints" / "latest"))
     network = load_network(checkpoint)
     for rank in range(2):
-        lesson = stream.as_lesson(stream.draw_examples(8, [config().seed, rank, 0]), 39)
+        lesson = stream.as_lesson(stream.draw_examples(8, [config(*keys).seed, rank, 0]), 39)
         outputs = network({key: paddle.to_tensor(getattr(lesson, key)) for key in network.input_keys})
         labels = {"output": paddle.to_tensor(lesson.tokens), "sizes": paddle.to_tensor(lesson.sizes)}
         losses = stream_losses(outputs, labels)

@@ -15,5 +15,5 @@ TRAIN:
   eval_freq: 10
   lr_warmup: 30
   lr_scheduler:
-    learning_rate: 3.0e-4
+    learning_rate: 1.5e-4
   batch_size: 64

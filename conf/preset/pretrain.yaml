@@ -1,5 +1,7 @@
 # @package _global_
 # The bundled kind of model, on the endless stream.
+seed: 2025 # the bundled weights have seen the examples of 2024
+
 STREAM:
   use: true
 

@@ -97,4 +97,6 @@ def _sum(terms: Sum, host: int | None, keep_sign: bool = False) -> tuple[Spelt, 
 
 
 def spell(terms: Sum) -> Spelt:
+    if not terms:
+        raise Redundant("its terms cancel")
     return _sum(terms, None)[0]
