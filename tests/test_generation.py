@@ -77,9 +77,15 @@ def test_a_bad_draw_does_not_end_the_others():
 
 def test_simplifying_has_a_time_limit(monkeypatch):
     monkeypatch.setattr(skeleton, "SECONDS_TO_SIMPLIFY", 0.05)
-    monkeypatch.setattr(sympy, "factor", lambda _: time.sleep(60))
+    monkeypatch.setattr(sympy, "factor", lambda _: any(count < 0 for count in range(10**9)))
     with pytest.raises(skeleton.NotAFormula, match="takes over"):
         skeleton.canonical(("add", "x7", "atan", "x8"))
+
+
+def test_waiting_for_the_processor_does_not_count_towards_the_limit(monkeypatch):
+    monkeypatch.setattr(skeleton, "SECONDS_TO_SIMPLIFY", 0.5)
+    monkeypatch.setattr(sympy, "factor", lambda expression: time.sleep(0.7) or expression)
+    assert sorted(skeleton.canonical(("mul", "x7", "x8"))) == ["mul", "x7", "x8"]
 
 
 def test_both_interleaves_values_and_logarithms():

@@ -27,7 +27,10 @@ class NotAFormula(ValueError):
 
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
-    """SymPy cannot be asked to stop, so it is interrupted by a signal, where the thread can receive one."""
+    """SymPy cannot be asked to stop, so it is interrupted by a signal, where the thread can receive one.
+
+    The seconds are the processor's, so that a busy machine draws the same data set as an idle one.
+    """
     if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -35,13 +38,13 @@ def time_limit(seconds: float) -> Iterator[None]:
     def expire(*_: Any) -> None:
         raise NotAFormula(f"simplifying it takes over {seconds:g} s")
 
-    previous = signal.signal(signal.SIGALRM, expire)
-    signal.setitimer(signal.ITIMER_REAL, seconds, 0.1)  # and again, should SymPy swallow the error
+    previous = signal.signal(signal.SIGVTALRM, expire)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds, 0.1)  # and again, should SymPy swallow the error
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
 
 
 def as_formula(words: Sequence[str]) -> Formula:
