@@ -104,6 +104,19 @@ def test_families_are_labelled_in_the_networks_units(tmp_path):
     assert len({ids.tobytes() for ids in examples.ids}) == 2  # one for each order of the columns
 
 
+def test_a_family_may_have_a_left_side(tmp_path):
+    (tmp_path / "mine.txt").write_text("a*t**2 ; t = 1..2 ; a = 3..4\nh(t) = a*t**2 ; t = 1..2 ; a = 3..4")
+    plain, named = (family.draw(np.random.default_rng(0))[1] for family in read_families(tmp_path / "mine.txt"))
+    assert np.array_equal(plain, named)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_families_in_another_encoding_are_refused_by_name(encoding, tmp_path):
+    (tmp_path / "mine.txt").write_text("µ*t ; t = 0..1 ; µ = 1..2", encoding)
+    with pytest.raises(ValueError, match=r"mine\.txt is not UTF-8"):
+        read_families(tmp_path / "mine.txt")
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

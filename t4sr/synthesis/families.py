@@ -92,6 +92,7 @@ def _family(line: str) -> Family:
     inputs, constants = _ranges(parts[0]), _ranges("".join(parts[1:]))
     if not 1 <= len(inputs) <= MAX_NETWORK_INPUTS or inputs.keys() & constants.keys():
         raise ValueError(f"it needs from 1 to {MAX_NETWORK_INPUTS} inputs, none of which is also a constant")
+    text = text.split("=", 1)[-1]  # a law is often written with its left side
     parsed = parse(text.strip(), list(inputs), constants.__contains__, "a constant needs a range after the second ;")
     family, rng = Family(parsed, inputs, constants), np.random.default_rng(0)
     for _ in range(3):  # so that a family which seldom works fails now, and not in the middle of a run
@@ -105,8 +106,12 @@ def read_families(path: PathLike) -> list[Family]:
         raise FileNotFoundError(f"no such file: {path}")
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB")
+    try:
+        lines = path.read_text("utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     families = []
-    for number, line in enumerate(path.read_text("utf-8-sig").splitlines(), 1):
+    for number, line in enumerate(lines, 1):
         try:
             families += [_family(line.partition("#")[0])] if line.partition("#")[0].strip() else []
         except ValueError as error:
