@@ -1,6 +1,6 @@
 """What a network of the bundled kind does alone. Nothing here is timed, so machines agree.
 
-    python benchmarks/sampling.py [--weights FILE] [--families FORMULAS.txt ...]
+    python benchmarks/sampling.py [--weights FILE] [--seeds 3] [--families FORMULAS.txt ...]
 
 A form is proposed if it is among 64 samples for its table. For the laws, the search keeps its move `propose` and no
 other, so that samples are fitted and tidied but never edited. With --families, only their forms are tried.
@@ -60,19 +60,20 @@ def proposed(model, examples):
     return f"{found}/{len(examples.ids)}"
 
 
-def recovered(weights, name, noise, rows):
+def recovered(weights, name, noise, rows, seed):
     def solver(X, y, seconds):
-        return SymbolicRegressor(work_limit=WORK, pretrained_model_path=weights, random_state=0).fit(X, y).sympy()
+        return SymbolicRegressor(work_limit=WORK, pretrained_model_path=weights, random_state=seed).fit(X, y).sympy()
 
     problems = json.loads(Path(__file__).with_name(name).read_text())
-    options = argparse.Namespace(seed=0, dummies=False, rows=rows, noise=noise, seconds=0, lenient=True)
+    options = argparse.Namespace(seed=seed, dummies=False, rows=rows, noise=noise, seconds=0, lenient=True)
     with mock.patch.dict(SCHEDULE, {"propose": SCHEDULE["propose"]}, clear=True):
-        return f"{sum(attempt(problem, solver, options)[0] for problem in problems)}/{len(problems)}"
+        return sum(attempt(problem, solver, options)[0] for problem in problems)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--weights", help="the default is the bundled ones")
+    parser.add_argument("--seeds", type=int, default=3, help="for the laws")
     parser.add_argument("--families", nargs="+", default=[], help="files as for preset=finetune")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -88,7 +89,8 @@ def main():
     print(f"validation forms proposed {proposed(model, stream.validation_examples(256))}", flush=True)
     for name in ("srsd.json", "laws.json"):
         for noise, count in ((0.0, 2000), (0.01, 200)):
-            print(f"{name}, {count} rows, noise {noise:g}: {recovered(args.weights, name, noise, count)}", flush=True)
+            found = [recovered(args.weights, name, noise, count, seed) for seed in range(args.seeds)]
+            print(f"{name}, {count} rows, noise {noise:g}: {found}, mean {np.mean(found):.1f}", flush=True)
 
 
 if __name__ == "__main__":
