@@ -19,6 +19,11 @@ def name(page):
     return page.name
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text().lower(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if re.search("```python|\ntransformer4sr", page.read_text())], ids=name
@@ -45,6 +50,6 @@ def test_links_and_keys_exist(page):
     for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         path = page.parent / (target or page.name)
         assert path.exists()
-        assert not heading or f"# {heading.replace('-', ' ')}\n" in path.read_text().lower()
+        assert not heading or heading in anchors(path)
     for group, key in re.findall(r"\b(DATA_GENERATE|DATA|MODEL|TRAIN|STREAM|EVAL|INFER|BATCH)\.(\w+)", text):
         assert key in known[group]
