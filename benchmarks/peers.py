@@ -23,7 +23,7 @@ from judge import attempt, t4sr_solver
 from matplotlib.figure import Figure
 
 from t4sr.network.features import decade
-from t4sr.search import problem as our_problem
+from t4sr.search import scorer
 
 PEER_ROWS = 256  # more rows only slow the peers down
 TALLY = Counter()  # rows at which a formula was evaluated, with or without its derivatives
@@ -107,17 +107,17 @@ def peer_recovers(front_of, problem, options):
     return any(attempt(problem, lambda *_, answer=answer: answer, options)[0] for answer in answers), sum(took)
 
 
-def counted_screen(batch, sample, *arguments, screen=our_problem.screen):
+def counted_screen(batch, sample, *arguments, screen=scorer.screen):
     """Work is counted in nodes, with 20 more for each formula."""
-    losses, bulks, evaluated = screen(batch, sample, *arguments)
+    losses, costs, evaluated = screen(batch, sample, *arguments)
     TALLY["t4sr"] += evaluated / (len(batch.tokens[: batch.bounds[-1]]) / max(batch.length, 1) + 20)
-    return losses, bulks, evaluated
+    return losses, costs, evaluated
 
 
 def recovers(solver, problem, options):
     if solver != "t4sr":
         return peer_recovers({"operon": operon_front, "pysr": pysr_front}[solver], problem, options)
-    with mock.patch.object(our_problem, "screen", counted_screen):
+    with mock.patch.object(scorer, "screen", counted_screen):
         found, _, took, _ = attempt(problem, t4sr_solver, options)
     return found, took
 

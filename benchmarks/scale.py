@@ -44,7 +44,7 @@ def threads() -> None:
             for jobs in (1, 2):
                 with mock.patch.object(discover, "finish", wraps=discover.finish) as finish:
                     SymbolicRegressor(6, n_jobs=jobs, random_state=seed).fit(*table)
-                work[jobs - 1] += finish.call_args.args[0].problem.work
+                work[jobs - 1] += finish.call_args.args[0].scorer.worker.work
         print(f"{name}: work {work[0]:.1f} on one thread, {work[1]:.1f} on two: {work[1] / work[0]:.2f} times")
         totals += work
     print(f"in all: {totals[1] / totals[0]:.2f} times")

@@ -1,94 +1,42 @@
 """The whole pipeline, from a checked table to a result: search, tidy, estimate, and weigh the doubts."""
 
-import math
-import os
-import re
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from numbers import Integral, Real
+from collections.abc import Callable
 
 import numpy as np
 from tqdm import tqdm
 
-from t4sr.arrays import BoolArray
-from t4sr.expression import operators as op
-from t4sr.expression.formula import Formula
-from t4sr.expression.parse import parse
+from t4sr.expression.algebra import skeleton
+from t4sr.fitting.dataset import Dataset
+from t4sr.fitting.given import given_model
+from t4sr.fitting.model import Model
+from t4sr.fitting.objective import Objective
+from t4sr.fitting.starts import best_fit
+from t4sr.prior.prior import Prior, allowed_tokens
 from t4sr.results.assemble import Assembler
 from t4sr.results.result import Result
 from t4sr.search.context import Proposer
-from t4sr.search.engine import Budget, Search
+from t4sr.search.engine import Search
 from t4sr.search.finish import finish
-from t4sr.search.problem import Candidate, Problem
+from t4sr.search.parallel import run_on_threads
 from t4sr.search.relevance import relevance
-from t4sr.search.starts import best_starts
-from t4sr.search.team import run_on_threads
+from t4sr.search.scorer import Candidate, Scorer
 from t4sr.search.warm_up import numerical_work
+from t4sr.search.worker import Budget, Worker
+from t4sr.settings import Settings, as_list
 from t4sr.tables.table import Table
-from t4sr.validation import Training, training_data
-
-LARGEST_SIZE = 200
-_SIGNS = {"+": "add", "-": "add", "sub": "add", "*": "mul", "/": "inv", "div": "inv", "**": "pow", "^": "pow"}
-_ALWAYS_ALLOWED = [op.MUL, op.NEG, op.SQ, op.CB, op.CONSTANT, op.NUMBER, op.VARIABLE]
+from t4sr.validation import training_data
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The estimator documents these."""
-
-    time_limit: float
-    work_limit: float | None
-    operators: Sequence[str] | None
-    max_size: int
-    guesses: Sequence[str] | None
-    verbose: bool
-    n_jobs: int | None = None
-
-    def __post_init__(self) -> None:
-        for name in ["time_limit", *["work_limit"] * (self.work_limit is not None)]:
-            if not (isinstance(value := getattr(self, name), Real) and 0 < float(value) < math.inf):
-                raise ValueError(f"{name} must be a positive number, not {value!r}")
-        if not (isinstance(self.max_size, Integral) and 1 <= self.max_size <= LARGEST_SIZE):
-            raise ValueError(f"max_size must be a whole number from 1 to {LARGEST_SIZE}, not {self.max_size!r}")
-        _allowed_tokens(self.operators)
-        if self.n_jobs not in (None, -1) and not (isinstance(self.n_jobs, Integral) and self.n_jobs > 0):
-            raise ValueError(f"n_jobs must be a whole number above 0, or -1 for all cores, not {self.n_jobs!r}")
-
-    @property
-    def threads(self) -> int:
-        return (os.cpu_count() or 1) if self.n_jobs == -1 else self.n_jobs or 1
-
-
-def as_list(texts: Sequence[str] | None) -> list[str]:
-    return [] if texts is None else [texts] if isinstance(texts, str) else [str(text) for text in texts]
-
-
-def _allowed_tokens(operators: Sequence[str] | None) -> BoolArray:
-    allowed = np.full(len(op.ARITY), operators is None)
-    allowed[_ALWAYS_ALLOWED] = True
-    known = {operator.name: operator.token for operator in op.OPERATORS if operator.arity}
-    for name in as_list(operators):
-        if _SIGNS.get(name, name) not in known:
-            raise ValueError(f"unknown operator {name!r}; choose from + - * / ** {' '.join(known)}")
-        allowed[known[_SIGNS.get(name, name)]] = True
-    allowed[op.SQRT] |= allowed[op.POW]
-    return allowed
-
-
-def _guess(text: str, names: list[str]) -> Formula:
-    return parse(text, names, re.compile(r"[Cc]\d*").fullmatch, "constants are C, C1, C2 and so on").formula
-
-
-def _fitted_guess(search: Search, text: str, guess: Formula) -> Candidate:
-    problem = search.problem
-    starts = best_starts(guess, np.ones(len(guess.constants), bool), problem, search.rng)
-    fits = [problem.assess(problem.normalised(start, loosen=False)) for start in starts]
-    if not (defined := [fit for fit in fits if fit and fit.defined]):
+def _fitted_guess(search: Search, text: str, guess: Model) -> Candidate:
+    scorer, fitted = search.scorer, None
+    if model := best_fit(guess, scorer.objective, search.worker.rng):
+        key = skeleton(scorer.normalised(model.formula, loosen=False) or ())
+        fitted = scorer.assess_model(model, key, scorer.prior.cost(model.formula))
+    if not fitted:
         raise ValueError(f"the guess {text!r} has no value on some rows, or too many constants for so few rows")
-    best = min(defined, key=lambda fit: fit.score)
-    search.admit(best.formula, "guess", prune=True)
-    return best
+    search.population.admit(fitted.formula, "guess", prune=True)
+    return fitted
 
 
 def _run(search: Search, budget: Budget, settings: Settings) -> str:
@@ -97,7 +45,7 @@ def _run(search: Search, budget: Budget, settings: Settings) -> str:
 
         def report(leader: Candidate) -> None:
             bar.set_postfix_str(f"best size {leader.formula.size}, relative error {leader.fit.scale:.1g}", False)
-            bar.update(min(budget.share_used(search.problem), 0.999) - bar.n)
+            bar.update(min(budget.share_used(search.worker), 0.999) - bar.n)
 
         try:
             if settings.threads > 1:
@@ -116,24 +64,27 @@ def discover_in_table(table: Table, load_proposer: Callable[[], Proposer], setti
 
 
 def discover(
-    data: Training, load_proposer: Callable[[], Proposer], settings: Settings, seed: int, started: float
+    data: Dataset, load_proposer: Callable[[], Proposer], settings: Settings, seed: int, started: float
 ) -> Result:
     """The time limit runs from `started`, but loading and compiling never take more than half of it from the search."""
-    allowed, texts = _allowed_tokens(settings.operators), as_list(settings.guesses)
-    guesses = [_guess(text, data.names) for text in texts]
+    allowed = allowed_tokens(None if settings.operators is None else as_list(settings.operators))
+    guesses = {text: given_model(text, data.names, fresh="C") for text in as_list(settings.guesses)}
+    for guess in guesses.values() if settings.operators is None else ():
+        allowed[guess.formula.tokens] = True
     proposer = load_proposer()
     with numerical_work():
-        now, rng = time.perf_counter(), np.random.default_rng(seed)
+        now, worker = time.perf_counter(), Worker(np.random.default_rng(seed))
         left = max(started + settings.time_limit - now, settings.time_limit / 2)
-        problem = Problem(data.inputs, data.y, data.weight, allowed, settings.max_size, rng)
+        objective = Objective(data, worker.rng)
+        scorer = Scorer(objective, Prior(objective, allowed, settings.max_size, worker.rng), worker)
         if settings.work_limit is None:
             reserve = min(0.3 * left, 0.12 + 0.04 * left + 4e-8 * data.inputs.size)  # for tidying and statistics
-            budget, problem.deadline = Budget(deadline=now + left - reserve), now + left - 0.4 * reserve
+            budget, worker.deadline = Budget(deadline=now + left - reserve), now + left - 0.4 * reserve
         else:
             budget = Budget(work=settings.work_limit)
-        search = Search(problem, proposer, rng, relevance(problem, rng))
-        fitted = [_fitted_guess(search, text, guess) for text, guess in zip(texts, guesses, strict=True)]
+        search = Search(scorer, proposer, relevance(objective, scorer.prior.columns, worker.rng))
+        fitted = [_fitted_guess(search, text, guess) for text, guess in guesses.items()]
         stopped = _run(search, budget, settings)
-        answer = finish(search)
-        fitted = [problem.assess(problem.terms(guess)) or guess for guess in fitted]
-        return Assembler(data, problem.order, problem.noise).searched(answer, fitted, stopped)
+        answer = finish(search.population)
+        fitted = [scorer.reassess(guess) or guess for guess in fitted]
+        return Assembler(data, objective.order, scorer.objective.likelihood).searched(answer, fitted, stopped)

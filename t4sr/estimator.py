@@ -12,10 +12,12 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from t4sr.discover import Settings, discover
+from t4sr.discover import discover
 from t4sr.files import PathLike
 from t4sr.results.law import Law
+from t4sr.results.result import result_from_json
 from t4sr.search.context import Proposer
+from t4sr.settings import Settings
 from t4sr.validation import column_names, training_data
 
 
@@ -109,6 +111,15 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
 
     def latex(self, index: int | None = None, rounded: bool = False) -> str:
         return self._law(index).latex(rounded)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The result goes through its versioned format, so that a pickle names no class of ours but this one."""
+        return {name: value.__getstate__() if name == "result_" else value for name, value in vars(self).items()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(SymbolicRegressor().get_params() | state)  # an earlier release had fewer options
+        if isinstance(state.get("result_"), dict):
+            self.result_ = result_from_json(state["result_"])
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         if not hasattr(self, "result_"):

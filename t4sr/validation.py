@@ -1,24 +1,16 @@
 """Checks the arrays and frames that users pass, and finds their columns' names."""
 
 import os
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from t4sr.arrays import FloatArray, IntArray
+from t4sr.arrays import FloatArray
+from t4sr.fitting.dataset import Dataset
 
 MIN_ROWS, MAX_ROWS, MAX_INPUTS = 3, 5_000_000, 200
 LARGEST = 1e150  # squares of larger values overflow
-
-
-class Training(NamedTuple):
-    inputs: FloatArray
-    y: FloatArray
-    weight: FloatArray  # multiplies each residual
-    names: list[str]
-    target: str
-    positions: IntArray  # of these rows among the user's: rows of weight 0 are gone
 
 
 def column_names(X: Any) -> list[str] | None:
@@ -44,7 +36,7 @@ def _numbers(values: Any, name: str, ensure_2d: bool = True) -> FloatArray:
     return array
 
 
-def training_data(X: Any, y: Any, sample_weight: Any = None) -> Training:
+def training_data(X: Any, y: Any, sample_weight: Any = None) -> Dataset:
     if y is None:
         raise ValueError("a fit requires y to be passed, but the target y is None")
     target = (column_names(y) or [getattr(y, "name", "y")])[0]
@@ -67,7 +59,7 @@ def training_data(X: Any, y: Any, sample_weight: Any = None) -> Training:
     if len(set(names)) < len(names):
         raise ValueError(f"two columns are named {next(name for name in names if names.count(name) > 1)!r}")
     weight = np.sqrt(weight[kept] / np.median(weight[kept]))
-    return Training(inputs[kept], y[kept], weight, names, target if isinstance(target, str) else "y", kept)
+    return Dataset(inputs[kept], y[kept], weight, names, target if isinstance(target, str) else "y", kept)
 
 
 def inputs_to_predict(X: Any, names: list[str]) -> FloatArray:

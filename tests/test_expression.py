@@ -13,6 +13,7 @@ from t4sr.expression.numbers import recognised
 from t4sr.expression.parse import parse, quoted
 from t4sr.expression.rewrite import respellings
 from t4sr.expression.symbolic import to_sympy
+from t4sr.expression.writing import Written
 
 
 def well_behaved(rng, count, low=0.2):
@@ -75,13 +76,13 @@ def test_normal_form_loosening_and_respelling_keep_the_function(low, rng):
 def test_printed_formulas_parse_back(rng):
     for formula, X, values in well_behaved(rng, 60):
         assert Formula.from_words(formula.words()).nodes() == formula.nodes()
-        parsed = parse(str(to_sympy(formula, SYMBOLS)), ["x1", "x2", "x3"], lambda _: False, "")
+        parsed = parse(Written(formula, ["x1", "x2", "x3"], list(map(repr, formula.constants.tolist()))).text(), ["x1", "x2", "x3"])
         np.testing.assert_allclose(evaluate(parsed.formula, X), values, 1e-9, 1e-12)
 
 
 @pytest.mark.parametrize("name", ["E", "lambda", "pi", "sin", "µ", "x2", "wind speed (m/s)", "a`b", "=A1", "温度"])
 def test_any_name_can_be_parsed(name):
-    formula = parse(f"2*{quoted(name)}^2", [name, "other"], lambda _: False, "").formula
+    formula = parse(f"2*{quoted(name)}^2", [name, "other"]).formula
     assert evaluate(formula, np.array([[3.0, 5.0]])) == pytest.approx(18)
 
 
@@ -90,7 +91,7 @@ def test_any_name_can_be_parsed(name):
 )
 def test_only_arithmetic_is_parsed(text):
     with pytest.raises(ValueError, match="cannot read the formula"):
-        parse(text, ["x1"], lambda _: False, "")
+        parse(text, ["x1"])
 
 
 def test_simple_numbers_are_recognised():

@@ -12,7 +12,9 @@ from formulas import SYMBOLS, numeric, random_formula
 from t4sr import fit_formula, load_result
 from t4sr.expression.evaluate import evaluate
 from t4sr.expression.parse import quoted
-from t4sr.results.writing import Written, significant
+from t4sr.expression.writing import Written
+from t4sr.results.rounding import significant
+from notations import latex_value, python_function, spreadsheet_value
 
 NAMES = [
     "N",
@@ -35,43 +37,6 @@ def written_formulas(rng):
         formula = random_formula(rng)
         if formula.columns and (np.abs(values := evaluate(formula, X)) < 1e6).all():
             yield Written(formula, ["a", "b", "c"], list(map(repr, formula.constants.tolist()))), X, values
-
-
-def python_function(source):
-    namespace = {}
-    exec(source, namespace)
-    return namespace["law"]
-
-
-def spreadsheet_value(text, row):
-    """The functions and operators that are written mean the same in a spreadsheet as in SymPy."""
-    assert re.fullmatch(r"=[A-Z0-9.,+*/()-]+", text) and "**" not in text
-    known = {"POWER": sympy.Pow, "LN": sympy.log, "PI": lambda: sympy.pi, "ABS": sympy.Abs}
-    functions = ["sqrt", "exp", "sin", "cos", "tan", "tanh", "sinh", "cosh", "asin", "atan"]
-    known |= {name.upper(): getattr(sympy, name) for name in functions}
-    return float(
-        sympy.sympify(text[1:], known | {f"{letter}2": value for letter, value in zip("ABC", row, strict=False)})
-    )
-
-
-def latex_value(text, row):
-    """Reads the LaTeX back by rewriting it, innermost group first."""
-    text = re.sub(r"\\left\|", "Abs(", text).replace(r"\right|", ")")
-    text = re.sub(r"\\left|\\right", "", text).replace(r"\,", "*").replace(r"\times", "*").replace(r"\cdot", "*")
-    text = re.sub(r"\\operatorname\{(\w+)\}", r"\\\1", text)
-    steps = [
-        (r"\\frac\{([^{}]*)\}\{([^{}]*)\}", r"((\1)/(\2))"),
-        (r"\\sqrt\{([^{}]*)\}", r"sqrt(\1)"),
-        (r"\\sqrt\[(\d+)\]\{([^{}]*)\}", r"root(\2,\1)"),
-        (r"\\(?!frac|sqrt)([a-z]+)\^\{([^{}]*)\}\{([^{}]*)\}", r"(\1(\3)**(\2))"),
-        (r"\\(?!frac|sqrt)([a-z]+)\{([^{}]*)\}", r"\1(\2)"),
-        (r"(?<!sin|cos|tan|log|inh|osh|anh)\^\{([^{}]*)\}", r"**(\1)"),
-        (r"(?<=\()\{([^{}]*)\}", r"(\1)"),
-    ]
-    for _ in range(12):
-        for pattern, replacement in steps:
-            text = re.sub(pattern, replacement, text)
-    return float(sympy.sympify(text, dict(zip("abc", row, strict=True)) | {"e": sympy.E}))
 
 
 def test_every_written_form_evaluates_to_the_prediction(rng):
@@ -115,17 +80,11 @@ def test_a_saved_result_predicts_alike_from_an_array_and_a_file(result, tmp_path
     assert repr(loaded) == repr(result)
 
 
-def test_format_1_still_loads():
-    result = load_result(FIXTURES / "result_format_1.json")
-    assert result.predict([[4.0]])[0] == pytest.approx(4.01, abs=0.02)
-    assert result.columns == ["length"] and len(result.law.constants) == 1
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         (lambda text: text[:200], "cannot read"),
-        (lambda text: text.replace('"format": 1', '"format": 99'), "format 99"),
+        (lambda text: text.replace('"format": 2', '"format": 99'), "format 99"),
         (lambda text: text.replace('"front"', '"back"'), "'front' is missing"),
         (lambda text: text.replace('"exp"', '"print(1)"'), "cannot read"),
         (lambda text: text.replace('"exp",\n    "neg"', '"exp"').replace('    "x1",', '    "x7",'), "does not match"),

@@ -97,7 +97,7 @@ def test_guesses_are_fitted_shown_and_used(rng):
     ("options", "message"),
     [
         ({"guesses": ["C*speed"]}, "unknown name 'speed'.*x1, x2"),
-        ({"guesses": "erf(x1)"}, "unknown function 'erf'.*exp"),
+        ({"guesses": "gamma(x1)"}, "unknown function 'gamma'.*exp"),
         ({"guesses": ["log(-x1)"]}, "no value on some rows"),
         ({"operators": ["gamma"]}, "unknown operator 'gamma'.*sqrt"),
         ({"max_size": 0}, "max_size"),
@@ -138,11 +138,11 @@ def test_threads_share_a_budget_of_work_and_give_one_result(rng):
 @pytest.mark.parametrize("budget", [{"work_limit": 1.0}, {"time_limit": 120}])
 def test_a_law_that_only_a_helping_thread_finds_is_the_answer(budget, rng, monkeypatch):
     def only_for_helpers(context):
-        context.problem.work += 1e-3
+        context.charge(1e-3)
         if threading.current_thread() is not threading.main_thread():
             yield from questions.propose(context)
         else:
-            context.problem.work -= 1.99e-3 * ("time_limit" in budget)  # so that it cannot settle first
+            context.charge(-1.99e-3 * ("time_limit" in budget))  # so that it cannot settle first
 
     monkeypatch.setattr(engine, "SCHEDULE", {"propose": schedule.Entry(only_for_helpers, 1.0)})
     X, y = table("3.7*x1/x2", rng, [(1, 5)] * 2)

@@ -8,25 +8,10 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from t4sr.expression.operators import (
-    ABS,
-    ADD,
-    ASIN,
-    ATAN,
-    BY_TOKEN,
-    COS,
-    COSH,
-    EXP,
-    LOG,
-    SIN,
-    SINH,
-    TAN,
-    TANH,
-    VARIABLE,
-)
+from t4sr.expression.operators import ABS, ADD, COS, EXP, FUNCTIONS, LOG, SIN, VARIABLE, Parity, Trait
 
 GROUP = ADD  # the token of a sum in brackets
-_ODD = (SIN, TAN, TANH, SINH, ASIN, ATAN)
+_NEVER_NEGATIVE = {token for token, function in FUNCTIONS.items() if Trait.NEVER_NEGATIVE in function.traits}
 
 
 class Free(float):
@@ -34,7 +19,7 @@ class Free(float):
 
 
 class Base(NamedTuple):
-    """A column, a sum in brackets or a function of a sum."""
+    """A column, a sum in brackets or a function of one or two sums."""
 
     order: tuple[int, str]  # sorts bases, and holds the text of this one with C for every fitted number
     identity: str  # its text with the numbers
@@ -42,6 +27,7 @@ class Base(NamedTuple):
     argument: "Sum"
     column: int
     positive: bool  # never negative
+    others: tuple["Sum", ...] = ()  # a function's arguments after the first
 
 
 class Term(NamedTuple):
@@ -89,10 +75,14 @@ def _term_identity(term: Term) -> str:
     return "".join([f"{base.identity}^{exponent:.10g} " for base, exponent in term.factors])
 
 
-def _base(token: int, argument: Sum) -> Base:
-    identity = "+".join([f"{term.coefficient:.10g} {_term_identity(term)}" for term in argument])
-    positive = token in (EXP, ABS, COSH) or (token == GROUP and is_positive(argument))
-    return Base((0, f"{token}({skeleton(argument)})"), f"{token}({identity})", token, argument, -1, positive)
+def _identity(terms: Sum) -> str:
+    return "+".join([f"{term.coefficient:.10g} {_term_identity(term)}" for term in terms])
+
+
+def _base(token: int, argument: Sum, *others: Sum) -> Base:
+    sketch, identity = (",".join(map(text, (argument, *others))) for text in (skeleton, _identity))
+    positive = token in _NEVER_NEGATIVE or (token == GROUP and is_positive(argument))
+    return Base((0, f"{token}({sketch})"), f"{token}({identity})", token, argument, -1, positive, others)
 
 
 def is_positive(terms: Sum) -> bool:
@@ -231,8 +221,8 @@ def _lone_base(term: Term, token: int) -> Base | None:
     return term.factors[0][0] if is_lone else None
 
 
-def _plain(token: int, argument: Sum) -> Sum:
-    return (Term(1.0, ((_base(token, factored(argument)), 1.0),)),)
+def _plain(token: int, *arguments: Sum) -> Sum:
+    return (Term(1.0, ((_base(token, *map(factored, arguments)), 1.0),)),)
 
 
 def _exp(argument: Sum) -> Sum:
@@ -273,9 +263,12 @@ def _wave(token: int, argument: Sum) -> Sum:
     return scaled(_plain(COS if turned % 2 else SIN, argument[1:]), -1.0 if turned > 1 else 1.0)
 
 
-def function(token: int, argument: Sum) -> Sum:
-    if (number := as_number(argument)) is not None:
-        return scalar(_like(getattr(math, BY_TOKEN[token].name, abs)(number), number))
+def function(token: int, argument: Sum, *others: Sum) -> Sum:
+    facts, numbers = FUNCTIONS[token], [n for n in map(as_number, (argument, *others)) if n is not None]
+    if len(numbers) > len(others):
+        return scalar(_like(facts.on_scalars(*numbers), *numbers))
+    if others:
+        return _plain(token, argument, *others)
     if token == EXP:
         return _exp(argument)
     if token == LOG:
@@ -285,11 +278,11 @@ def function(token: int, argument: Sum) -> Sum:
         signed = [pair for pair in factors if not is_positive((Term(1.0, (pair,)),))]
         sizes = [(_base(ABS, product(1.0, [(base, 1.0)])), exponent) for base, exponent in signed]
         return product(_like(abs(coefficient), coefficient), [pair for pair in factors if pair not in signed] + sizes)
-    if next(term for term in argument if term.factors).coefficient < 0:
-        return scaled(function(token, scaled(argument, -1.0)), -1.0 if token in _ODD else 1.0)
+    if facts.parity != Parity.NEITHER and next(term for term in argument if term.factors).coefficient < 0:
+        return scaled(function(token, scaled(argument, -1.0)), -1.0 if facts.parity == Parity.ODD else 1.0)
     return _wave(token, argument) if token in (SIN, COS) else _plain(token, argument)
 
 
 def rebuilt(base: Base, argument: Sum) -> Sum:
-    """The base with another argument."""
-    return argument if base.token == GROUP else function(base.token, argument)
+    """The base with another first argument."""
+    return argument if base.token == GROUP else function(base.token, argument, *base.others)

@@ -8,17 +8,7 @@ import numpy as np
 from t4sr.arrays import BoolArray, FloatArray, IntArray
 from t4sr.compiled import YES, compiled, elementwise, inner
 from t4sr.expression.formula import Formula
-from t4sr.expression.operators import (
-    ADD,
-    ARITY,
-    CONSTANT,
-    MUL,
-    OPERATORS,
-    POW,
-    VARIABLE,
-    Operator,
-    power_and_slopes,
-)
+from t4sr.expression.operators import ADD, ARITY, CONSTANT, MUL, OPERATORS, VARIABLE, Operator
 
 BLOCK = 64  # rows evaluated together: all of a formula's values stay in the first-level cache
 
@@ -28,32 +18,39 @@ class Tape(NamedTuple):
 
     value: FloatArray  # [node, row]
     slope: FloatArray  # [node, row] the derivative of the node's parent by the node
-    influence: FloatArray  # [node, row] the derivative of the whole formula by the node
+    adjoint: FloatArray  # [node, row] the derivative of the whole formula by the node
     end: IntArray  # where the node's subtree stops; a second operand starts at end[node + 1]
     live: BoolArray  # whether the node depends on a fitted constant
 
 
-def _dispatcher(operators: Sequence[Operator]) -> Callable[[int, FloatArray, FloatArray, int], None]:
-    """Compiles the table's one-argument operators into a chain of tests, each with a vectorised loop."""
+def _dispatcher(operators: Sequence[Operator]) -> Callable[[int, FloatArray, FloatArray, int, int], None]:
+    """Compiles rows of the operator table into a chain of tests, each with a vectorised loop."""
     if not operators:
-        return elementwise(lambda token, value, slope, node: None)
+        return elementwise(lambda token, value, slope, node, second: None)
     first, others = operators[0], _dispatcher(operators[1:])
-    assert first.value_and_slope is not None
-    own_token, value_and_slope = first.token, elementwise(first.value_and_slope)
+    own_token, value_and_slopes = first.token, elementwise(first.value_and_slopes)
 
-    def apply(token: int, value: FloatArray, slope: FloatArray, node: int) -> None:
+    def unary(token: int, value: FloatArray, slope: FloatArray, node: int, second: int) -> None:
         if token != own_token:
-            others(token, value, slope, node)
-            return
-        operand, result, derivative = value[node + 1], value[node], slope[node + 1]
+            return others(token, value, slope, node, second)
+        result, a, by_a = value[node], value[node + 1], slope[node + 1]
         for row in range(len(result)):
-            result[row], derivative[row] = value_and_slope(operand[row])
+            result[row], by_a[row] = value_and_slopes(a[row])
 
+    def binary(token: int, value: FloatArray, slope: FloatArray, node: int, second: int) -> None:
+        if token != own_token:
+            return others(token, value, slope, node, second)
+        result, a, b, by_a, by_b = value[node], value[node + 1], value[second], slope[node + 1], slope[second]
+        for row in range(len(result)):
+            result[row], by_a[row], by_b[row] = value_and_slopes(a[row], b[row])
+
+    apply = {1: unary, 2: binary}[first.arity]
     apply.__qualname__ = f"apply_{first.name}"
     return inner(apply)
 
 
-_apply_unary = _dispatcher([operator for operator in OPERATORS if operator.arity == 1])
+# Sums and products are most of all nodes, so `forward` and `backward` spell them out and store no slopes for them.
+_apply = _dispatcher([operator for operator in OPERATORS if operator.arity and operator.token not in (ADD, MUL)])
 
 
 @compiled
@@ -81,21 +78,18 @@ def forward(tokens: IntArray, values: FloatArray, columns: FloatArray, start: in
         if not (fresh or tape.live[node]):
             continue
         token, result = tokens[node], value[node]
-        if ARITY[token] == 2:
+        if ARITY[token]:
             second = tape.end[node + 1]
-            a, b = value[node + 1], value[second]
             if token == MUL:
+                a, b = value[node + 1], value[second]
                 for row in range(len(result)):
                     result[row] = a[row] * b[row]
             elif token == ADD:
+                a, b = value[node + 1], value[second]
                 for row in range(len(result)):
                     result[row] = a[row] + b[row]
-            elif token == POW:
-                by_a, by_b = slope[node + 1], slope[second]
-                for row in range(len(result)):
-                    result[row], by_a[row], by_b[row] = power_and_slopes(a[row], b[row])
-        elif ARITY[token] == 1:
-            _apply_unary(token, value, slope, node)
+            else:
+                _apply(token, value, slope, node, second)
         elif token == VARIABLE:
             column = columns[int(values[node]), start:]
             for row in range(len(result)):
@@ -108,12 +102,12 @@ def forward(tokens: IntArray, values: FloatArray, columns: FloatArray, start: in
 
 @inner
 def backward(tokens: IntArray, tape: Tape) -> None:
-    """Carries `influence[0]`, which the caller sets, down to every live node."""
+    """Carries `adjoint[0]`, which the caller sets, down to every live node."""
     for node in range(len(tokens)):
-        token, above, operand = tokens[node], tape.influence[node], node + 1
+        token, above, operand = tokens[node], tape.adjoint[node], node + 1
         for position in range(ARITY[token]):
             if tape.live[operand]:
-                below = tape.influence[operand]
+                below = tape.adjoint[operand]
                 if token == ADD:
                     for row in range(len(below)):
                         below[row] = above[row]
@@ -126,16 +120,16 @@ def backward(tokens: IntArray, tape: Tape) -> None:
 
 
 @compiled
-def _sweep(tokens: IntArray, values: FloatArray, columns: FloatArray, value: FloatArray, influence: FloatArray) -> None:
-    """Fills as many nodes' rows of `value` and `influence` as each has."""
+def _sweep(tokens: IntArray, values: FloatArray, columns: FloatArray, value: FloatArray, adjoint: FloatArray) -> None:
+    """Fills as many nodes' rows of `value` and `adjoint` as each has."""
     tape = new_tape(len(tokens))
-    link(tokens, tape, len(influence) > 0)
+    link(tokens, tape, len(adjoint) > 0)
     for start in range(0, columns.shape[1], BLOCK):
         forward(tokens, values, columns, start, tape, YES)
         for row in range(BLOCK):
-            tape.influence[0, row] = 1.0
+            tape.adjoint[0, row] = 1.0
         backward(tokens, tape)
-        for source, output in ((tape.value, value), (tape.influence, influence)):
+        for source, output in ((tape.value, value), (tape.adjoint, adjoint)):
             for node in range(len(output)):
                 destination = output[node, start:]
                 for row in range(BLOCK):
@@ -163,9 +157,9 @@ def evaluate(formula: Formula, inputs: FloatArray) -> FloatArray:
 
 def trace(formula: Formula, columns: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Each node's value, and the derivative of the formula by that value: both [node, row]."""
-    value, influence = np.empty((2, formula.size, columns.shape[1]))
-    _sweep(formula.tokens, formula.values, columns, value, influence)
-    return value, influence
+    value, adjoint = np.empty((2, formula.size, columns.shape[1]))
+    _sweep(formula.tokens, formula.values, columns, value, adjoint)
+    return value, adjoint
 
 
 def value_and_jacobian(formula: Formula, inputs: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -173,7 +167,7 @@ def value_and_jacobian(formula: Formula, inputs: FloatArray) -> tuple[FloatArray
     values, jacobians = [], []
     for start in range(0, len(inputs), 256 * BLOCK):
         rows = inputs[start : start + 256 * BLOCK]
-        value, influence = trace(formula, as_columns(rows))
+        value, adjoint = trace(formula, as_columns(rows))
         values.append(value[0, : len(rows)].copy())
-        jacobians.append(influence[formula.tokens == CONSTANT, : len(rows)].T)
+        jacobians.append(adjoint[formula.tokens == CONSTANT, : len(rows)].T)
     return np.concatenate(values), np.concatenate(jacobians)

@@ -6,9 +6,20 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from t4sr.arrays import FloatArray, IntArray
-from t4sr.expression.operators import ARITY, BY_NAME, BY_TOKEN, CONSTANT, NUMBER, VARIABLE
+from t4sr.expression.operators import ARITY, BY_NAME, BY_TOKEN, CB, CONSTANT, NUMBER, SQ, SQRT, VARIABLE
 
 T = TypeVar("T")
+MAX_SIZE = 200
+#: The exponents that are written with operators of one operand, outermost first.
+POWERS: dict[float, tuple[int, ...]] = {
+    1: (),
+    2: (SQ,),
+    3: (CB,),
+    4: (SQ, SQ),
+    6: (SQ, CB),
+    0.5: (SQRT,),
+    1.5: (CB, SQRT),
+}
 _ARITY = ARITY.tolist()
 
 
@@ -74,6 +85,10 @@ class Formula(NamedTuple):
         values[self.tokens == CONSTANT] = constants
         return Formula(self.tokens, values)
 
+    def frozen(self) -> "Formula":
+        """With its constants as fixed numbers."""
+        return Formula(np.where(self.tokens == CONSTANT, NUMBER, self.tokens), self.values)
+
     def end_of(self, node: int) -> int:
         return node + (complete_length(self.tokens[node:].tolist()) or 0)
 
@@ -126,9 +141,13 @@ def number(value: float) -> Formula:
     return Formula.of([(NUMBER, value)])
 
 
+def chain(operator: T, operands: Sequence[Sequence[T]]) -> list[T]:
+    """Any number of operands under a binary operator, in prefix order, nested from the right."""
+    return [item for operand in operands[:-1] for item in (operator, *operand)] + list(operands[-1])
+
+
 def apply(token: int, *operands: Formula) -> Formula:
-    """The operator over its operands. A binary one chains any number of them, from the right."""
+    """The operator over its operands. A binary one takes any number of them."""
     if _ARITY[token] == 1:
         return Formula.of([(token, 0.0), *operands[0].nodes()])
-    nodes = [node for operand in operands[:-1] for node in [(token, 0.0), *operand.nodes()]]
-    return Formula.of(nodes + operands[-1].nodes())
+    return Formula.of(chain((token, 0.0), [operand.nodes() for operand in operands]))

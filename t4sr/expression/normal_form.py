@@ -1,68 +1,57 @@
 """From prefix formulas to the normal form and back, and the choice of which numbers are fitted."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from t4sr.expression import algebra
 from t4sr.expression.algebra import GROUP, Base, Free, Sum, Term, is_fixed_at, is_whole
-from t4sr.expression.formula import Formula
+from t4sr.expression.formula import POWERS, Formula, chain
 from t4sr.expression.operators import (
-    ABS,
     ADD,
     BY_TOKEN,
-    CB,
     CONSTANT,
     EXP,
+    FUNCTIONS,
     INV,
     LOG,
     MUL,
     NEG,
     NUMBER,
     POW,
-    SQ,
-    SQRT,
     VARIABLE,
+    Scale,
 )
 
 Nodes = list[tuple[int, float]]
-_POWER_TOKENS: dict[float, tuple[int, ...]] = {
-    1: (),
-    2: (SQ,),
-    3: (CB,),
-    4: (SQ, SQ),
-    6: (SQ, CB),
-    0.5: (SQRT,),
-    1.5: (CB, SQRT),
-}
+
+
+def _applied(token: int, *operands: Sum) -> Sum:
+    if token == MUL:
+        return algebra.multiply(*operands)
+    if token == ADD:
+        return algebra.add(*operands)
+    if token == NEG:
+        return algebra.scaled(operands[0], -1.0)
+    exponent = algebra.as_number(operands[1]) if token == POW else BY_TOKEN[token].exponent
+    if exponent is not None:
+        return algebra.power(operands[0], exponent)
+    if token == POW:
+        return algebra.function(EXP, algebra.multiply(operands[1], algebra.function(LOG, operands[0])))
+    if words := FUNCTIONS[token].same_as:
+        return _folded(Formula.from_words(words.split()), operands.__getitem__)
+    return algebra.function(token, *operands)
+
+
+def _folded(formula: Formula, column: Callable[[int], Sum]) -> Sum:
+    def leaf(token: int, value: float) -> Sum:
+        return column(int(value)) if token == VARIABLE else algebra.scalar(Free(value) if token == CONSTANT else value)
+
+    return formula.fold(leaf, _applied)
 
 
 def to_normal_form(formula: Formula, positive: Sequence[bool]) -> Sum:
     """`positive[j]` says that column j is never negative, which lets roots of it be simplified."""
-
-    def leaf(token: int, value: float) -> Sum:
-        if token == VARIABLE:
-            return algebra.column(int(value), positive[int(value)])
-        return algebra.scalar(Free(value) if token == CONSTANT else value)
-
-    def branch(token: int, a: Sum, b: Sum = ()) -> Sum:
-        if token == MUL:
-            return algebra.multiply(a, b)
-        if token == ADD:
-            return algebra.add(a, b)
-        if token == NEG:
-            return algebra.scaled(a, -1.0)
-        exponent = algebra.as_number(b) if token == POW else BY_TOKEN[token].exponent
-        if exponent is not None:
-            return algebra.power(a, exponent)
-        if token == POW:
-            return algebra.function(EXP, algebra.multiply(b, algebra.function(LOG, a)))
-        return algebra.function(token, a)
-
-    return algebra.factored(formula.fold(leaf, branch))
-
-
-def _chain(token: int, parts: list[Nodes]) -> Nodes:
-    return [node for part in parts[:-1] for node in [(token, 0.0), *part]] + parts[-1]
+    return algebra.factored(_folded(formula, lambda j: algebra.column(j, positive[j])))
 
 
 def _number(value: float) -> tuple[int, float]:
@@ -71,26 +60,29 @@ def _number(value: float) -> tuple[int, float]:
 
 def _factor_nodes(base: Base, exponent: float) -> Nodes:
     nodes: Nodes = [(VARIABLE, base.column)]
-    if base.token != VARIABLE:
-        nodes = [(base.token, 0.0)] * (base.token != GROUP) + _sum_nodes(base.argument)
+    if base.token == GROUP:
+        nodes = _sum_nodes(base.argument)
+    elif base.token != VARIABLE:
+        nodes = [(base.token, 0.0), *(node for terms in (base.argument, *base.others) for node in _sum_nodes(terms))]
     if type(exponent) is Free:
         return [(POW, 0.0), *nodes, _number(exponent)]
-    if abs(exponent) in _POWER_TOKENS:
-        nodes = [(token, 0.0) for token in _POWER_TOKENS[abs(exponent)]] + nodes
+    if abs(exponent) in POWERS:
+        nodes = [(token, 0.0) for token in POWERS[abs(exponent)]] + nodes
     else:
         nodes = [(POW, 0.0), *nodes, _number(abs(exponent))]
-    return [(INV, 0.0)] * (exponent < 0) + nodes
+    return [(INV, 0.0), *nodes] if exponent < 0 else nodes
 
 
 def _term_nodes(term: Term) -> Nodes:
     parts = [_factor_nodes(base, exponent) for base, exponent in term.factors]
-    if parts and is_whole(term.coefficient) and abs(term.coefficient) == 1:
-        return [(NEG, 0.0)] * (term.coefficient < 0) + _chain(MUL, parts)
-    return _chain(MUL, [[_number(term.coefficient)], *parts])
+    if not (parts and is_whole(term.coefficient) and abs(term.coefficient) == 1):
+        return chain((MUL, 0.0), [[_number(term.coefficient)], *parts])
+    nodes = chain((MUL, 0.0), parts)
+    return [(NEG, 0.0), *nodes] if term.coefficient < 0 else nodes
 
 
 def _sum_nodes(terms: Sum) -> Nodes:
-    return _chain(ADD, [_term_nodes(term) for term in terms]) if terms else [(NUMBER, 0.0)]
+    return chain((ADD, 0.0), [_term_nodes(term) for term in terms]) if terms else [(NUMBER, 0.0)]
 
 
 def to_formula(terms: Sum) -> Formula:
@@ -117,11 +109,15 @@ def _loosened_term(term: Term, pivot: int | None) -> Sum:
             continue
         argument = algebra.opened(loosened(base.argument, pivot))
         is_bare = len(argument) == 1 and len(base.argument) == 1 and is_fixed_at(base.argument[0].coefficient, 1)
-        if base.token in (GROUP, ABS):
-            scale, argument = _pivoted(argument, pivot, keep_sign=base.token == ABS or not is_whole(exponent))
-            result = algebra.scaled(result, math.pow(scale, exponent))
+        others = tuple(loosened(terms, pivot) for terms in base.others)
+        rule = Scale.KEPT if base.token == GROUP else FUNCTIONS[base.token].scale
+        if rule != Scale.NONLINEAR and argument:  # a scale inside would repeat the one outside, or do nothing
+            scale, argument = _pivoted(argument, pivot, keep_sign=base.token != GROUP or not is_whole(exponent))
+            others = tuple(algebra.scaled(terms, 1 / scale) for terms in others)
+            result = algebra.scaled(result, math.pow(scale, exponent) if rule == Scale.KEPT else 1.0)
         elif base.token == LOG and is_bare:  # a scale here would only repeat a constant beside the logarithm
             argument = base.argument
+        base = base._replace(others=others) if others else base
         result = algebra.multiply(result, algebra.power(algebra.rebuilt(base, argument), exponent))
     return result
 

@@ -1,56 +1,44 @@
-"""The one table of operators: token id, arity, cost, SymPy form, value and derivative."""
+"""The one table of operators. A row holds every fact about its operator, so a new function needs nothing else."""
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from enum import Enum
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import erfinv
 
-from t4sr.compiled import elementwise
 from t4sr.expression import vector_math as vm
 
 PAD, SOS, ADD, MUL, SIN, COS, LOG, EXP, NEG, INV, SQRT, SQ, CB, CONSTANT, VARIABLE = range(15)
 NUMBER, POW, TAN, TANH, ASIN, ATAN, ABS, SINH, COSH = range(22, 31)
 MAX_NETWORK_INPUTS = NUMBER - VARIABLE  # a network writes x1..x8 as the ids from VARIABLE on
 
-
-def _sin(a: float) -> tuple[float, float]:
-    return vm.sin_cos(a)
-
-
-def _cos(a: float) -> tuple[float, float]:
-    sin, cos = vm.sin_cos(a)
-    return cos, -sin
+Parity = Enum("Parity", "ODD EVEN NEITHER")
+#: What a positive factor on the operands does to the value. In units: KEPT has its operands' unit, LOST takes any
+#: unit and gives a pure number, and NONLINEAR needs a pure number.
+Scale = Enum("Scale", "KEPT LOST NONLINEAR")
+Trait = Enum("Trait", "NEVER_NEGATIVE JUMPS ON_REQUEST")  # the search uses ON_REQUEST only if `operators` names it
 
 
-def _tan(a: float) -> tuple[float, float]:
-    sin, cos = vm.sin_cos(a)
-    return sin / cos, 1.0 / (cos * cos)
+class Forms(NamedTuple):
+    """How a function is written. The operands, with commas between them, go in the place of {}."""
+
+    sympy: str
+    numpy: str
+    spreadsheet: str
+    latex: str
 
 
-def _exp(a: float) -> tuple[float, float]:
-    value = vm.exp(a)
-    return value, value
+class Function(NamedTuple):
+    """What the normal form and the printers need to know of a named function."""
 
-
-def _tanh(a: float) -> tuple[float, float]:
-    value = vm.tanh(a)
-    return value, 1.0 - value * value
-
-
-def _cosh(a: float) -> tuple[float, float]:
-    sinh, cosh = vm.sinh_cosh(a)
-    return cosh, sinh
-
-
-@elementwise
-def power_and_slopes(a: float, b: float) -> tuple[float, float, float]:
-    """a**b, with its derivatives by a and by b."""
-    log = vm.log(abs(a))
-    size = vm.exp(b * log) if b != 0.0 else 1.0
-    sign = (1.0 if np.rint(0.5 * b) == 0.5 * b else -1.0) if np.rint(b) == b else np.nan
-    value = size * sign if a < 0.0 else size
-    return value, b * value / a, (value * log if a != 0.0 else 0.0)
+    on_scalars: Callable[..., float]
+    parity: Parity
+    scale: Scale
+    traits: tuple[Trait, ...]
+    forms: Forms
+    same_as: str | None  # prefix words that the normal form puts in its place
 
 
 class Operator(NamedTuple):
@@ -58,43 +46,108 @@ class Operator(NamedTuple):
     name: str
     arity: int
     cost: float  # in nats: minus the log of how often a law is expected to need it
-    exponent: float | None = None  # for an operator that is a power of its argument
-    function: str | None = None  # its name in SymPy, for a named function
-    value_and_slope: Callable[[float], tuple[float, float]] | None = None  # for one argument
+    value_and_slopes: Any  # of its operands, on numbers; it is compiled
+    inverse: Any  # (wanted value, *present operands) -> for each operand, the nearest value that would give it
+    kind: Function | float | None  # a named function, the exponent of a power, or arithmetic
+
+    @property
+    def function(self) -> Function | None:
+        return self.kind if isinstance(self.kind, Function) else None
+
+    @property
+    def exponent(self) -> float | None:
+        return None if isinstance(self.kind, Function) else self.kind
+
+    def has(self, trait: Trait) -> bool:
+        return self.function is not None and trait in self.function.traits
 
 
+def _usual(name: str) -> Forms:
+    return Forms(name, f"numpy.{name}({{}})", f"{name.upper()}({{}})", rf"\{name}")
+
+
+def _arc(name: str) -> Forms:
+    return Forms(f"a{name}", f"numpy.arc{name}({{}})", f"A{name.upper()}({{}})", rf"\operatorname{{a{name}}}")
+
+
+ODD, EVEN, NEITHER = Parity
+KEPT, LOST, NONLINEAR = Scale
+NEVER_NEGATIVE, JUMPS, ON_REQUEST = Trait
+_PI, _LOG10_E = math.pi, 1 / math.log(10)
+
+# fmt: off
 OPERATORS = (
-    Operator(ADD, "add", 2, 1.3),
-    Operator(MUL, "mul", 2, 0.6),
-    Operator(POW, "pow", 2, 2.5),
-    Operator(CONSTANT, "C", 0, 2.5),
-    Operator(VARIABLE, "x", 0, 1.0),
-    Operator(NUMBER, "one", 0, 0.8),
-    Operator(NEG, "neg", 1, 0.7, value_and_slope=lambda a: (-a, -1.0)),
-    Operator(INV, "inv", 1, 0.7, exponent=-1, value_and_slope=lambda a: (1.0 / a, -(1.0 / a) * (1.0 / a))),
-    Operator(SQ, "sq", 1, 1.3, exponent=2, value_and_slope=lambda a: (a * a, 2.0 * a)),
-    Operator(CB, "cb", 1, 2.3, exponent=3, value_and_slope=lambda a: (a * a * a, 3.0 * a * a)),
-    Operator(SQRT, "sqrt", 1, 2.0, exponent=0.5, value_and_slope=lambda a: (math.sqrt(a), 0.5 / math.sqrt(a))),
-    Operator(EXP, "exp", 1, 2.7, function="exp", value_and_slope=_exp),
-    Operator(LOG, "log", 1, 3.0, function="log", value_and_slope=lambda a: (vm.log(a), 1.0 / a)),
-    Operator(SIN, "sin", 1, 3.5, function="sin", value_and_slope=_sin),
-    Operator(COS, "cos", 1, 3.5, function="cos", value_and_slope=_cos),
-    Operator(TAN, "tan", 1, 5.5, function="tan", value_and_slope=_tan),
-    Operator(TANH, "tanh", 1, 5.0, function="tanh", value_and_slope=_tanh),
-    Operator(SINH, "sinh", 1, 6.0, function="sinh", value_and_slope=lambda a: vm.sinh_cosh(a)),
-    Operator(COSH, "cosh", 1, 6.0, function="cosh", value_and_slope=_cosh),
-    Operator(
-        ASIN, "asin", 1, 5.5, function="asin", value_and_slope=lambda a: (math.asin(a), 1.0 / math.sqrt(1.0 - a * a))
-    ),
-    Operator(ATAN, "atan", 1, 5.5, function="atan", value_and_slope=lambda a: (math.atan(a), 1.0 / (1.0 + a * a))),
-    Operator(ABS, "abs", 1, 5.0, function="Abs", value_and_slope=lambda a: (abs(a), math.copysign(1.0, a))),
+    Operator(CONSTANT, "C", 0, 2.5, None, None, None),
+    Operator(VARIABLE, "x", 0, 1.0, None, None, None),
+    Operator(NUMBER, "one", 0, 0.8, None, None, None),
+    Operator(ADD, "add", 2, 1.3, lambda a, b: (a + b, 1.0, 1.0), lambda v, a, b: (v - b, v - a), None),
+    Operator(MUL, "mul", 2, 0.6, lambda a, b: (a * b, b, a), lambda v, a, b: (v / b, v / a), None),
+    Operator(POW, "pow", 2, 2.5, lambda a, b: vm.power_and_slopes(a, b),
+             lambda v, a, b: (np.copysign(np.abs(v) ** (1 / b), a), np.log(v) / np.log(a)), None),
+    Operator(NEG, "neg", 1, 0.7, lambda a: (-a, -1.0), lambda v, a: -v, None),
+    Operator(INV, "inv", 1, 0.7, lambda a: (1.0 / a, -(1.0 / a) * (1.0 / a)), lambda v, a: 1 / v, -1),
+    Operator(SQ, "sq", 1, 1.3, lambda a: (a * a, 2.0 * a), lambda v, a: np.copysign(np.sqrt(v), a), 2),
+    Operator(CB, "cb", 1, 2.3, lambda a: (a * a * a, 3.0 * a * a), lambda v, a: np.cbrt(v), 3),
+    Operator(SQRT, "sqrt", 1, 2.0, lambda a: (math.sqrt(a), 0.5 / math.sqrt(a)), lambda v, a: v * v, 0.5),
+    Operator(EXP, "exp", 1, 2.7, lambda a: (vm.exp(a), vm.exp(a)), lambda v, a: np.log(v),
+             Function(math.exp, NEITHER, NONLINEAR, (NEVER_NEGATIVE,), _usual("exp"), None)),
+    Operator(LOG, "log", 1, 3.0, lambda a: (vm.log(a), 1.0 / a), lambda v, a: np.exp(v),
+             Function(math.log, NEITHER, NONLINEAR, (), _usual("log")._replace(spreadsheet="LN({})"), None)),
+    Operator(SIN, "sin", 1, 3.5, lambda a: vm.sin_cos(a),
+             lambda v, a: _PI * np.rint(a / _PI) + np.arcsin(v) * np.sign(np.cos(a)),
+             Function(math.sin, ODD, NONLINEAR, (), _usual("sin"), None)),
+    Operator(COS, "cos", 1, 3.5, lambda a: vm.cos_and_slope(a),
+             lambda v, a: _PI * (np.floor(a / _PI) + 0.5) - np.arcsin(v) * np.sign(np.sin(a)),
+             Function(math.cos, EVEN, NONLINEAR, (), _usual("cos"), None)),
+    Operator(TAN, "tan", 1, 5.5, lambda a: vm.tan_and_slope(a), lambda v, a: _PI * np.rint(a / _PI) + np.arctan(v),
+             Function(math.tan, ODD, NONLINEAR, (), _usual("tan"), None)),
+    Operator(TANH, "tanh", 1, 5.0, lambda a: vm.tanh_and_slope(a), lambda v, a: np.arctanh(v),
+             Function(math.tanh, ODD, NONLINEAR, (), _usual("tanh"), None)),
+    Operator(SINH, "sinh", 1, 6.0, lambda a: vm.sinh_cosh(a), lambda v, a: np.arcsinh(v),
+             Function(math.sinh, ODD, NONLINEAR, (), _usual("sinh"), None)),
+    Operator(COSH, "cosh", 1, 6.0, lambda a: vm.sinh_cosh(a)[::-1], lambda v, a: np.copysign(np.arccosh(v), a),
+             Function(math.cosh, EVEN, NONLINEAR, (NEVER_NEGATIVE,), _usual("cosh"), None)),
+    Operator(ASIN, "asin", 1, 5.5, lambda a: (math.asin(a), 1.0 / math.sqrt(1.0 - a * a)), lambda v, a: np.sin(v),
+             Function(math.asin, ODD, NONLINEAR, (), _arc("sin"), None)),
+    Operator(ATAN, "atan", 1, 5.5, lambda a: (math.atan(a), 1.0 / (1.0 + a * a)), lambda v, a: np.tan(v),
+             Function(math.atan, ODD, NONLINEAR, (), _arc("tan"), None)),
+    Operator(ABS, "abs", 1, 5.0, lambda a: (abs(a), math.copysign(1.0, a)), lambda v, a: np.copysign(v, a),
+             Function(abs, EVEN, KEPT, (NEVER_NEGATIVE,),
+                      Forms("Abs", "numpy.abs({})", "ABS({})", r"\operatorname{abs}"), None)),
+    Operator(31, "erf", 1, 4.0, lambda a: (math.erf(a), 2.0 / math.sqrt(_PI) * vm.exp(-a * a)),
+             lambda v, a: erfinv(v),
+             Function(math.erf, ODD, NONLINEAR, (ON_REQUEST,),
+                      Forms("erf", "numpy.vectorize(math.erf)({})", "ERF({})", r"\operatorname{erf}"), None)),
+    Operator(32, "acos", 1, 5.5, lambda a: (math.acos(a), -1.0 / math.sqrt(1.0 - a * a)), lambda v, a: np.cos(v),
+             Function(math.acos, NEITHER, NONLINEAR, (NEVER_NEGATIVE, ON_REQUEST), _arc("cos"), None)),
+    Operator(33, "log10", 1, 3.0, lambda a: (_LOG10_E * vm.log(a), _LOG10_E / a), lambda v, a: 10.0**v,
+             Function(math.log10, NEITHER, NONLINEAR, (ON_REQUEST,),
+                      _usual("log10")._replace(sympy="log({}, 10)", latex=r"\log_{10}"), f"mul {_LOG10_E!r} log x1")),
+    Operator(34, "min", 2, 3.5, lambda a, b: (np.minimum(a, b), 1.0 * (a <= b), 1.0 * (a > b)),
+             lambda v, a, b: (np.where(v <= b, v, np.nan), np.where(v <= a, v, np.nan)),
+             Function(min, NEITHER, KEPT, (ON_REQUEST,), Forms("Min", "numpy.minimum({})", "MIN({})", r"\min"), None)),
+    Operator(35, "max", 2, 3.5, lambda a, b: (np.maximum(a, b), 1.0 * (a >= b), 1.0 * (a < b)),
+             lambda v, a, b: (np.where(v >= b, v, np.nan), np.where(v >= a, v, np.nan)),
+             Function(max, NEITHER, KEPT, (ON_REQUEST,), Forms("Max", "numpy.maximum({})", "MAX({})", r"\max"), None)),
+    Operator(36, "step", 1, 4.0, lambda a: (1.0 * (a >= 0.0) if a == a else a, 0.0), lambda v, a: np.nan * v,
+             Function(lambda a: float(a >= 0), NEITHER, LOST, (NEVER_NEGATIVE, JUMPS, ON_REQUEST),
+                      Forms("Heaviside({}, 1)", "numpy.heaviside({}, 1)", "IF({}>=0,1,0)", r"\operatorname{step}"),
+                      None)),
 )
+# fmt: on
 BY_TOKEN = {operator.token: operator for operator in OPERATORS}
 BY_NAME = {operator.name: operator for operator in OPERATORS}
+FUNCTIONS = {operator.token: function for operator in OPERATORS if (function := operator.function)}
 
-ARITY = np.array([BY_TOKEN[token].arity if token in BY_TOKEN else 0 for token in range(COSH + 1)])
-COST = np.array([BY_TOKEN[token].cost if token in BY_TOKEN else 0.0 for token in range(COSH + 1)])
-IS_FUNCTION = np.array([token in BY_TOKEN and bool(BY_TOKEN[token].function) for token in range(COSH + 1)])
+
+def by_token(fact: Callable[[Operator], Any]) -> Any:
+    """One column of the table as an array, which compiled code can read. Ids without a row are like a variable's."""
+    return np.array([fact(BY_TOKEN.get(token, BY_TOKEN[VARIABLE])) for token in range(max(BY_TOKEN) + 1)])
+
+
+ARITY = by_token(lambda operator: operator.arity)
+COST = by_token(lambda operator: operator.cost)
+IS_FUNCTION = by_token(lambda operator: operator.function is not None)
 
 #: The words that a network writes, by id. The first twenty are the paper's vocabulary.
 VOCABULARY = (

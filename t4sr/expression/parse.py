@@ -3,22 +3,24 @@
 import ast
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from difflib import get_close_matches
 from typing import NamedTuple
 
-from t4sr.expression.formula import Formula, apply, constant, number, variable
-from t4sr.expression.operators import ADD, INV, LOG, MUL, NEG, OPERATORS, POW, SQRT
+from t4sr.expression.formula import MAX_SIZE, Formula, apply, constant, number, variable
+from t4sr.expression.operators import ADD, ARITY, BY_TOKEN, EXP, FUNCTIONS, INV, LOG, MUL, NEG, NUMBER, POW, SQRT
 
 MAX_CHARACTERS = 1000
-_NAME = re.compile(r"`((?:[^`]|``)*)`|(?<![\w.])[^\W\d]\w*")
-_FUNCTIONS = {operator.name: operator.token for operator in OPERATORS if operator.function} | {"sqrt": SQRT, "ln": LOG}
-_FUNCTIONS |= {"arcsin": _FUNCTIONS["asin"], "arctan": _FUNCTIONS["atan"], "Abs": _FUNCTIONS["abs"]}
+_IDENTIFIER = r"[^\W\d]\w*"
+_NAME = re.compile(rf"`((?:[^`]|``)*)`|(?<![\w.]){_IDENTIFIER}")
+_FUNCTIONS = {BY_TOKEN[token].name: token for token in FUNCTIONS} | {"sqrt": SQRT}
+_ALIASES = {"ln": LOG} | {f"arc{name}": _FUNCTIONS[f"a{name}"] for name in ("sin", "cos", "tan")}
+_ALIASES |= {function.forms.sympy: token for token, function in FUNCTIONS.items()} | _FUNCTIONS
 _BINARY: dict[type, Callable[[Formula, Formula], Formula]] = {
     ast.Add: lambda a, b: apply(ADD, a, b),
     ast.Sub: lambda a, b: apply(ADD, a, apply(NEG, b)),
     ast.Mult: lambda a, b: apply(MUL, a, b),
     ast.Div: lambda a, b: apply(MUL, a, apply(INV, b)),
-    ast.Pow: lambda a, b: apply(POW, a, b),
 }
 
 
@@ -29,60 +31,103 @@ class Parsed(NamedTuple):
 
 def quoted(name: str) -> str:
     """A column's name as a formula spells it."""
-    return name if re.fullmatch(r"[^\W\d]\w*", name) and name != "pi" else f"`{name.replace('`', '``')}`"
+    return name if re.fullmatch(_IDENTIFIER, name) and name != "pi" else f"`{name.replace('`', '``')}`"
 
 
-def parse(text: str, columns: Sequence[str], is_constant: Callable[[str], object], hint: str) -> Parsed:
-    """Columns go by their names, in backticks if need be, or as x1, x2, .... `hint` says how constants are named."""
-    if len(text) > MAX_CHARACTERS:
-        raise ValueError(f"a formula may have at most {MAX_CHARACTERS} characters")
-    positions = {f"x{j + 1}": j for j in range(len(columns))} | {name: j for j, name in enumerate(columns)}
-    names: list[str] = []
-    constants: list[str] = []
+def _column_meant(name: str, columns: Sequence[str]) -> str | None:
+    """The column that a longer name looks like a slip for. `time0` and `time_lag` are constants beside `time`."""
+    if len(name) < 3 or any(re.fullmatch(rf"{re.escape(column)}(0|_\w+)", name) for column in columns):
+        return None
+    spellings = {text.lower(): column for column in columns for text in (re.split(r"\W", column)[0], column)}
+    close = get_close_matches(name.lower(), [text for text in spellings if len(text) > 2], 1, 0.75)
+    return spellings[close[0]] if close else None
 
-    def hide(match: re.Match[str]) -> str:  # so that Python's rules for names do not apply to the user's
-        names.append(match[0] if match[1] is None else match[1].replace("``", "`"))
-        return f"_{len(names) - 1}"
 
-    def named(name: str) -> Formula:
-        if name in positions:
-            return variable(positions[name])
-        if name == "pi":
+class _Reader:
+    def __init__(self, text: str, columns: Sequence[str], declared: Collection[str], only_declared: bool) -> None:
+        self.text, self.columns, self.declared, self.only_declared = text, columns, declared, only_declared
+        self.positions = {f"x{j + 1}": j for j in range(len(columns))} | {name: j for j, name in enumerate(columns)}
+        self.names: list[re.Match[str]] = []
+        self.constants: list[str] = []
+
+    def hide(self, match: re.Match[str]) -> str:
+        """So that Python's rules for names do not apply to the user's."""
+        self.names.append(match)
+        return f" _{len(self.names) - 1} "
+
+    def name_of(self, node: ast.Name) -> tuple[str, bool]:
+        """The name, and whether it stood in backticks."""
+        match = self.names[int(node.id[1:])]
+        return (match[0], False) if match[1] is None else (match[1].replace("``", "`"), True)
+
+    def named(self, name: str, is_quoted: bool) -> Formula:
+        if name in self.positions:
+            return variable(self.positions[name])
+        if name == "pi" and name not in self.declared:
             return number(math.pi)
-        if not is_constant(name):
-            known = ", ".join(map(quoted, columns))
-            raise ValueError(f"unknown name {name!r} in {text!r}; the columns are {known}, and {hint}")
-        constants.append(name)
+        if name not in self.declared:
+            unknown = f"unknown name {name!r} in {self.text!r}"
+            if meant := _column_meant(name, self.columns):
+                raise ValueError(f"{unknown}; did you mean {quoted(meant)}? For a constant, add '; {name} ~ 1'")
+            if self.only_declared or is_quoted or name in _ALIASES or re.fullmatch(r"x([1-9]\d*)?", name):
+                raise ValueError(f"{unknown}; the columns are {', '.join(map(quoted, self.columns))}")
+        self.constants.append(name)
         return constant(1.0)
 
-    def called(name: str, argument: Formula) -> Formula:
-        if name == "log10":
-            return apply(MUL, number(1 / math.log(10)), apply(LOG, argument))
-        if name not in _FUNCTIONS:
-            known = ", ".join(sorted([*_FUNCTIONS, "log10"]))
-            raise ValueError(f"unknown function {name!r} in {text!r}; the functions are {known}")
-        return apply(_FUNCTIONS[name], argument)
+    def called(self, name: str, arguments: list[Formula]) -> Formula:
+        if name not in _ALIASES:
+            raise ValueError(f"unknown function {name!r} in {self.text!r}; choose from {', '.join(sorted(_FUNCTIONS))}")
+        if len(arguments) != ARITY[_ALIASES[name]]:
+            raise ValueError(f"cannot read the formula {self.text!r}: {name} takes {ARITY[_ALIASES[name]]} argument(s)")
+        return apply(_ALIASES[name], *arguments)
 
-    def build(node: ast.expr) -> Formula:
+    def is_euler(self, node: ast.Name) -> bool:
+        return self.name_of(node) == ("e", False) and "e" not in self.positions and "e" not in self.declared
+
+    def power(self, base: Formula, exponent: Formula) -> Formula:
+        if base.tokens.tolist() == exponent.tokens.tolist() == [NUMBER]:  # SymPy would work 9**9**9 out in full
+            return number(math.pow(base.values[0], exponent.values[0]))
+        return apply(POW, base, exponent)
+
+    def build(self, node: ast.expr) -> Formula:
         match node:
             case ast.Constant(value=int(value) | float(value)) if abs(value) < 1e308:
                 return number(float(value))
-            case ast.Name(id=hidden):
-                return named(names[int(hidden[1:])])
+            case ast.Name():
+                return self.named(*self.name_of(node))
             case ast.UnaryOp(op=ast.USub()):
-                return apply(NEG, build(node.operand))
+                return apply(NEG, self.build(node.operand))
             case ast.UnaryOp(op=ast.UAdd()):
-                return build(node.operand)
+                return self.build(node.operand)
+            case ast.BinOp(left=ast.Name() as base, op=ast.Pow()) if self.is_euler(base):
+                return apply(EXP, self.build(node.right))
+            case ast.BinOp(op=ast.Pow()):
+                return self.power(self.build(node.left), self.build(node.right))
             case ast.BinOp() if type(node.op) in _BINARY:
-                return _BINARY[type(node.op)](build(node.left), build(node.right))
-            case ast.Call(func=ast.Name(id=hidden), args=[argument], keywords=[]):
-                return called(names[int(hidden[1:])], build(argument))
+                return _BINARY[type(node.op)](self.build(node.left), self.build(node.right))
+            case ast.Call(func=ast.Name() as function, keywords=[]):
+                return self.called(self.name_of(function)[0], [self.build(argument) for argument in node.args])
         raise SyntaxError
 
+
+def parse(text: str, columns: Sequence[str], declared: Collection[str] = (), only_declared: bool = False) -> Parsed:
+    """Columns go by their names, in backticks if need be, or as x1, x2, .... Any other name is a constant, unless it
+    looks like a slip for a column and is not `declared`."""
+    if len(text) > MAX_CHARACTERS:
+        raise ValueError(f"a formula may have at most {MAX_CHARACTERS} characters")
+    reader = _Reader(text, columns, declared, only_declared)
+    source = " ".join(_NAME.sub(reader.hide, text).replace("^", "**").split())
     try:
-        return Parsed(build(ast.parse(_NAME.sub(hide, text).replace("^", "**").strip(), mode="eval").body), constants)
-    except (SyntaxError, RecursionError):
+        if re.search(r"[^ -~]|[#'\"\\]|\d[^\W\deE]", source):  # to Python, comments, strings and 0x10 mean something
+            raise SyntaxError
+        formula = reader.build(ast.parse(source, mode="eval").body)
+    except OverflowError:
+        raise ValueError(f"the formula {text!r} holds a number that is too large") from None
+    except (SyntaxError, RecursionError, MemoryError):
         raise ValueError(
-            f"cannot read the formula {text!r}: use numbers, names, + - * / ** and functions of one argument, "
+            f"cannot read the formula {text!r}: use numbers, names, + - * / ** and functions, "
             "with `backticks` around a name that has spaces or signs"
         ) from None
+    if formula.size > MAX_SIZE:
+        raise ValueError(f"a formula may have at most {MAX_SIZE} symbols, and {text[:40]!r}... has {formula.size}")
+    return Parsed(formula, reader.constants)

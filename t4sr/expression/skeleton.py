@@ -10,15 +10,15 @@ from typing import Any
 
 import sympy
 
-from t4sr.expression.formula import Formula
-from t4sr.expression.operators import OPERATORS
+from t4sr.expression.formula import Formula, chain
+from t4sr.expression.operators import BY_TOKEN, FUNCTIONS
 from t4sr.expression.symbolic import to_sympy
 
 Words = tuple[str, ...]
 SECONDS_TO_SIMPLIFY = 5.0
 #: Positive, as the paper's inputs are. SRSD's sets with dummy columns have up to eleven.
 INPUTS = [sympy.Symbol(f"x{column + 1}", positive=True) for column in range(16)]
-_FUNCTIONS = {operator.function: operator.name for operator in OPERATORS if operator.function}
+_FUNCTIONS = {function.forms.sympy: BY_TOKEN[token].name for token, function in FUNCTIONS.items()}
 
 
 class NotAFormula(ValueError):
@@ -59,7 +59,7 @@ def as_expression(words: Sequence[str]) -> sympy.Expr:
     formula = as_formula(words)
     numbers = count(len(formula.constants), -1)
     name = (lambda: "C") if len(formula.constants) == 1 else (lambda: f"C{next(numbers)}")
-    return to_sympy(formula, INPUTS, lambda _: sympy.Symbol(name(), real=True))
+    return to_sympy(formula, INPUTS, lambda _: sympy.Symbol(name(), real=True), simplify=True)
 
 
 def _varies(expression: sympy.Expr) -> bool:
@@ -67,8 +67,7 @@ def _varies(expression: sympy.Expr) -> bool:
 
 
 def _chain(word: str, parts: list[Words]) -> Words:
-    ordered = sorted(parts, key=lambda part: ([w for w in part if w[0] == "x"], part))
-    return (*(w for part in ordered[:-1] for w in (word, *part)), *ordered[-1])
+    return tuple(chain(word, sorted(parts, key=lambda part: ([w for w in part if w[0] == "x"], part))))
 
 
 def _power(base: Words, exponent: sympy.Expr) -> Words:
@@ -102,7 +101,7 @@ def as_words(expression: sympy.Expr) -> Words:
         return _power(as_words(expression.base), expression.exp)
     if type(expression).__name__ not in _FUNCTIONS:
         raise NotAFormula(f"it holds {type(expression).__name__}, for which there is no word")
-    return (_FUNCTIONS[type(expression).__name__], *as_words(expression.args[0]))
+    return (_FUNCTIONS[type(expression).__name__], *(word for part in expression.args for word in as_words(part)))
 
 
 @lru_cache(2**16)

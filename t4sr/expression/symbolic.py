@@ -1,6 +1,8 @@
 """Formulas as SymPy expressions."""
 
+import re
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import sympy
 
@@ -35,27 +37,30 @@ def _exp(argument: sympy.Expr) -> sympy.Expr:
     return sympy.Mul(*powers) * sympy.exp(sympy.Add(*rest), evaluate=not any(term.is_Float for term in rest))
 
 
-def _branch(token: int, *operands: sympy.Expr) -> sympy.Expr:
+def _branch(simplify: bool, token: int, *operands: sympy.Expr) -> sympy.Expr:
     operator = BY_TOKEN[token]
     if token == EXP:
         return _exp(*operands)
     if operator.function:
-        return getattr(sympy, operator.function)(*operands)
+        name, *numbers = re.findall(r"\w+", operator.function.forms.sympy)
+        # On nested functions of symbols that may be complex, SymPy takes seconds and brings in re() and im().
+        is_plain = not any(operand.has(sympy.Function, sympy.Pow) for operand in operands)
+        return getattr(sympy, name)(*operands, *map(int, numbers), evaluate=simplify or is_plain or bool(numbers))
     if operator.exponent:
         return operands[0] ** sympy.Rational(operator.exponent)
     return {ADD: sympy.Add, MUL: sympy.Mul, POW: sympy.Pow, NEG: lambda a: -a}[token](*operands)
 
 
 def to_sympy(
-    formula: Formula, symbols: Sequence[sympy.Expr], fitted: Callable[[float], sympy.Expr] = full_precision
+    formula: Formula,
+    columns: Sequence[sympy.Expr | str],
+    fitted: Callable[[float], sympy.Expr] = full_precision,
+    simplify: bool = False,
 ) -> sympy.Expr:
     """`fitted` writes the fitted constants; it is called from the last one to the first."""
+    symbols = [sympy.Symbol(column) if isinstance(column, str) else column for column in columns]
 
     def leaf(token: int, value: float) -> sympy.Expr:
         return symbols[int(value)] if token == VARIABLE else fitted(value) if token == CONSTANT else exact_number(value)
 
-    return formula.fold(leaf, _branch)
-
-
-def numbered_symbols(count: int) -> list[sympy.Symbol]:
-    return [sympy.Symbol(f"x{column + 1}") for column in range(count)]
+    return formula.fold(leaf, partial(_branch, simplify))

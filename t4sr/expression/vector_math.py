@@ -109,3 +109,31 @@ def sin_cos(x: float) -> tuple[float, float]:
     quarter = _bits_of(k + _WHOLE)
     first, second = (cos if quarter & 1 else sin), (sin if quarter & 1 else cos)
     return (-first if quarter & 2 else first), (-second if (quarter + 1) & 2 else second)
+
+
+@elementwise
+def cos_and_slope(x: float) -> tuple[float, float]:
+    sin, cos = sin_cos(x)
+    return cos, -sin
+
+
+@elementwise
+def tan_and_slope(x: float) -> tuple[float, float]:
+    sin, cos = sin_cos(x)
+    return sin / cos, 1.0 / (cos * cos)
+
+
+@elementwise
+def tanh_and_slope(x: float) -> tuple[float, float]:
+    value = tanh(x)
+    return value, 1.0 - value * value
+
+
+@elementwise
+def power_and_slopes(a: float, b: float) -> tuple[float, float, float]:
+    """a**b, with its derivatives by a and by b."""
+    logarithm = log(abs(a))
+    size = exp(b * logarithm) if b != 0.0 else 1.0
+    sign = (1.0 if np.rint(0.5 * b) == 0.5 * b else -1.0) if np.rint(b) == b else np.nan
+    value = size * sign if a < 0.0 else size
+    return value, b * value / a, (value * logarithm if a != 0.0 else 0.0)

@@ -1,22 +1,25 @@
 """One fitted formula."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from string import ascii_uppercase
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import sympy
 from scipy.special import stdtrit
 
 from t4sr.expression.evaluate import evaluate
 from t4sr.expression.formula import Formula
-from t4sr.expression.symbolic import numbered_symbols, to_sympy
-from t4sr.results.estimate import Estimate
-from t4sr.results.writing import Written, significant
-from t4sr.search.noise import Noise
+from t4sr.expression.writing import Written
+from t4sr.fitting.estimate import Estimate
+from t4sr.results import release_1
+from t4sr.results.encoding import FORMAT, check_format, estimate_from_json, estimate_to_json
+from t4sr.results.rounding import resolutions, significant
 from t4sr.validation import inputs_to_predict
+
+if TYPE_CHECKING:
+    import sympy
 
 
 @dataclass(repr=False, eq=False)
@@ -25,10 +28,11 @@ class Law:
 
     _estimate: Estimate
     _names: list[str]  # of the input columns
-    _constant_names: list[str]
     rmse: float
     r2: float
     support: float | None = None  # its probability against the chosen formula's, where the search has weighed it
+    _level: float = 0.0  # a typical size of y
+    _limits: dict[int, tuple[int, float]] = field(default_factory=dict)  # for `Written.spreadsheet`
 
     @property
     def size(self) -> int:
@@ -36,24 +40,40 @@ class Law:
         return self._estimate.formula.size
 
     @property
+    def _constant_names(self) -> list[str]:
+        model = self._estimate.model
+        spare = [name for i in range(len(model.bounds) + len(self._names)) if (name := f"c{i + 1}") not in self._names]
+        return list(model.names) or spare[: len(model.bounds)]
+
+    @property
     def constants(self) -> pd.DataFrame:
         """Each constant's value, standard error and 95% interval."""
-        values, errors = self._estimate.values, self._estimate.errors
+        model, errors = self._estimate.model, self._estimate.errors
         reach = stdtrit(self._estimate.freedom, 0.975) * errors
-        columns = {"value": values, "error": errors, "low": values - reach, "high": values + reach}
+        columns = {"value": model.values, "error": errors, "low": model.values - reach, "high": model.values + reach}
         return pd.DataFrame(columns, index=self._constant_names)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The law at each row; NaN outside its domain.
 
-        The standard deviation is that of a new measurement: the noise and the constants' errors together.
+        The standard deviation is that of a new measurement, given the form: the noise and the constants' errors.
         """
         inputs = inputs_to_predict(X, self._names)
         values = evaluate(self._estimate.formula, inputs)
         return (values, np.hypot(*self._estimate.deviations(inputs))) if return_std else values
 
-    def sympy(self) -> sympy.Expr:
-        return to_sympy(self._estimate.formula, [sympy.Symbol(name) for name in self._names])
+    @property
+    def _formula(self) -> Formula:
+        """With the constants that were held fixed as numbers."""
+        return self._estimate.model.free_part().formula
+
+    def _sympy(self, names: Sequence[str]) -> "sympy.Expr":
+        from t4sr.expression.symbolic import to_sympy
+
+        return to_sympy(self._formula, names)
+
+    def sympy(self) -> "sympy.Expr":
+        return self._sympy(self._names)
 
     def latex(self, rounded: bool = False) -> str:
         """At full precision, or with only the digits that mean something."""
@@ -68,14 +88,17 @@ class Law:
         cells = cells or [f"{a}{b}2" for a in ("", *ascii_uppercase) for b in ascii_uppercase][: len(self._names)]
         if len(cells) != len(self._names):
             raise ValueError(f"give one cell for each of the {len(self._names)} inputs, not {len(cells)}")
-        return self._written("full").spreadsheet(cells)
+        return self._written("full").spreadsheet(cells, self._limits)
 
     def _written(self, constants: str) -> Written:
         """With the constants "named", "rounded" or "full"."""
-        pairs = zip(self._estimate.values.tolist(), self._estimate.errors.tolist(), strict=True)
+        model = self._estimate.model
+        if constants == "named":
+            return Written(model.formula, self._names, [self._constant_names[j] for j in model.ties], bool(model.names))
+        with np.errstate(all="ignore"):
+            pairs = zip(model.values.tolist(), resolutions(self._estimate, self._level).tolist(), strict=True)
         texts = [significant(value, error) if constants == "rounded" else repr(value) for value, error in pairs]
-        texts = self._constant_names if constants == "named" else texts
-        return Written(self._estimate.formula, self._names, [texts[i] for i in self._estimate.ties])
+        return Written(self._formula, self._names, [texts[j] for j in model.ties if model.free[j]], bool(model.names))
 
     def __repr__(self) -> str:
         return self._written("rounded").text()
@@ -83,29 +106,30 @@ class Law:
     def _repr_html_(self) -> str:
         return self._written("rounded").mathml()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"format": FORMAT, "columns": self._names, **law_to_json(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = state if "format" in state else release_1.law_as_json(state)
+        check_format(state)
+        self.__dict__.update(vars(law_from_json(state, state["columns"])))
+
 
 def law_to_json(law: Law) -> dict[str, Any]:
-    formula, ties, spread, noise, scatter, freedom = law._estimate
     return {
-        "expression": str(to_sympy(formula, numbered_symbols(len(law._names)))),
         "formula": repr(law),
         "size": law.size,
         "rmse": law.rmse,
         "r2": law.r2,
         "support": law.support,
         "constants": law.constants.rename_axis("name").reset_index().to_dict("records"),
-        "prefix": formula.words(),
-        "ties": ties.tolist(),
-        "covariance_factor": spread.tolist(),
-        "noise": {"knee": None if noise.additive else noise.knee, "scatter": scatter, "freedom": freedom},
+        "level": law._level,
+        "limits": [[node, *limit] for node, limit in law._limits.items()],
+        **estimate_to_json(law._estimate),
     }
 
 
 def law_from_json(saved: dict[str, Any], names: list[str]) -> Law:
-    formula, ties = Formula.from_words(saved["prefix"]), np.array(saved["ties"], np.int64)
-    constants, noise = [str(constant["name"]) for constant in saved["constants"]], saved["noise"]
-    if max(formula.columns, default=0) >= len(names) or len(ties) != len(formula.constants):
-        raise ValueError("a formula does not match its columns or constants")
-    spread = np.array(saved["covariance_factor"], float).reshape(len(constants), len(constants))
-    estimate = Estimate(formula, ties, spread, Noise(noise["knee"] or np.inf), noise["scatter"], noise["freedom"])
-    return Law(estimate, names, constants, saved["rmse"], saved["r2"], saved["support"])
+    estimate, (rmse, r2) = estimate_from_json(saved, len(names)), np.array([saved["rmse"], saved["r2"]], float).tolist()
+    limits = {int(node): (range(len(names))[column], float(value)) for node, column, value in saved.get("limits", [])}
+    return Law(estimate, names, rmse, r2, saved["support"], float(saved.get("level", 0.0)), limits)

@@ -3,9 +3,9 @@
 import base64
 from html import escape
 
-from t4sr.results.result import Result
+from t4sr.expression.writing import Written
+from t4sr.results.findings import Findings
 from t4sr.results.summary import Section, remarks, sections
-from t4sr.results.writing import Written
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #22303c; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
@@ -29,7 +29,7 @@ def _table(section: Section) -> str:
     return f"<h3>{escape(section.title)}</h3><div>{lead}<table>{body}</table></div>"
 
 
-def fragment(result: Result, picture: str = "") -> str:
+def fragment(result: Findings, picture: str = "") -> str:
     target = f"<math><mi>{escape(result.target)}</mi><mo>=</mo></math>"
     parts = [f'<div class="law">{target} {result.law._repr_html_()}</div>']
     parts += [f'<p class="warning"><b>Warning.</b> {escape(warning)}</p>' for warning in result.warnings]
@@ -37,7 +37,7 @@ def fragment(result: Result, picture: str = "") -> str:
     return "\n".join(parts + [_table(section) for section in reversed(sections(result))])
 
 
-def report_files(result: Result) -> dict[str, str]:
+def report_files(result: Findings) -> dict[str, str]:
     """The text of `report.html` and of `plots.svg`."""
     from t4sr.results.plots import as_svg
 
@@ -45,7 +45,7 @@ def report_files(result: Result) -> dict[str, str]:
     return {"report.html": _page(result, svg), "plots.svg": svg}
 
 
-def _page(result: Result, svg: str) -> str:
+def _page(result: Findings, svg: str) -> str:
     law, source = result.law, base64.b64encode(svg.encode()).decode()
     picture = f'<img alt="The fit, its residuals and the front" src="data:image/svg+xml;base64,{source}">'
     forms = {"LaTeX": law.latex(), "Python": law.python()}

@@ -3,17 +3,11 @@
 from typing import NamedTuple
 
 from t4sr.expression.parse import quoted
+from t4sr.expression.writing import Written
+from t4sr.fitting.likelihood import Relative
+from t4sr.results.findings import STOPPED, Findings
 from t4sr.results.law import Law
-from t4sr.results.result import Result
-from t4sr.results.writing import Written, significant
-
-_STOPPED = {
-    "exact": "The formula is exact, to rounding.",
-    "settled": "The search stopped early: what is left looks like noise, and nothing better turned up.",
-    "limit": "The search used all of its budget. More may find a better formula.",
-    "interrupted": "The search was interrupted; this is the best so far.",
-    "given": "The formula was given.",
-}
+from t4sr.results.rounding import significant
 
 
 class Section(NamedTuple):
@@ -31,7 +25,16 @@ def _laws(title: str, laws: list[Law], chosen: Law, support: bool) -> Section:
     return Section(title, ["", "size", "RMSE", *["support"] * support, "formula"], rows)
 
 
-def sections(result: Result) -> list[Section]:
+def _guesses(result: Findings) -> Section:
+    rows: list[list[str | Written]] = []
+    for law in result.guesses:
+        table = law.constants
+        values = [f"{name} = {significant(v, e)} ± {e:.2g}" for name, v, e in zip(table.index, table.value, table.error, strict=True)]
+        rows.append([f"{law.rmse:.3g}", f"{law.support:.2g}", law._written("named"), ", ".join(values)])
+    return Section("Your guesses, fitted", ["RMSE", "support", "formula", "constants"], rows)
+
+
+def sections(result: Findings) -> list[Section]:
     law, constants = result.law, []
     for name, (value, error, low, high) in zip(law.constants.index, law.constants.to_numpy().tolist(), strict=True):
         interval = f"{significant(low, error)} to {significant(high, error)}"
@@ -39,21 +42,27 @@ def sections(result: Result) -> list[Section]:
     header = ["", "value", "error", "95% interval"]
     found = [
         _laws("Front of size against error (* is chosen)", result.front * (len(result.front) > 1), law, False),
-        _laws("Your guesses, fitted", result.guesses, law, True),
+        _guesses(result),
         _laws("Rivals that the data do not rule out (the chosen formula has support 1)", result.rivals, law, True),
         Section("Constants, given the form", header, constants, law._written("named")),
     ]
     return [section for section in found if section.rows]
 
 
-def remarks(result: Result) -> list[str]:
-    noise, scatter = result.law._estimate.noise, result.law._estimate.scatter
-    lines = [f"{result.rows} rows, R² = {result.law.r2:.6g}. {_STOPPED[result.stopped]}"]
+def _scatter(result: Findings) -> str:
+    likelihood, scatter = result.law._estimate.likelihood, result.law._estimate.scatter
+    size = f"{scatter:.2g}"
+    if isinstance(likelihood, Relative):
+        size = f"{100 * scatter:.2g}% of {result.target}"
+        if likelihood.knee >= abs(result._sample.y).min():
+            size += f", and at least {scatter * likelihood.knee:.2g}"
+    return f"The scatter is about {size}{' on a row of median weight' if result._sample.is_weighted else ''}."
+
+
+def remarks(result: Findings) -> list[str]:
+    lines = [f"{result.rows} rows, R² = {result.law.r2:.6g}. {STOPPED[result.stopped]}"]
     if result.stopped != "exact":
-        share, floor = f"{100 * scatter:.2g}% of {result.target}", f"{scatter * noise.knee:.2g}"
-        is_relative = noise.knee < abs(result._sample.y).min()
-        size = f"{scatter:.2g}" if noise.additive else share if is_relative else f"{share}, and at least {floor}"
-        lines.append(f"The scatter is about {size}{' on a row of median weight' * bool(result._sample.weight.std())}.")
+        lines.append(_scatter(result))
     if result.outliers:
         where, places = ("lines", result.outlier_lines) if result.outlier_lines else ("rows, from 0:", result.outliers)
         listed = ", ".join(map(str, places[:20])) + ", ..." * (len(places) > 20)
@@ -71,7 +80,7 @@ def _aligned(section: Section) -> list[str]:
     return [f"{section.title}{': ' + section.lead.text() if section.lead else ''}", *lines, ""]
 
 
-def as_text(result: Result) -> str:
+def as_text(result: Findings) -> str:
     lines = [line for section in sections(result) for line in _aligned(section)] + remarks(result)
     lines += [f"Warning: {warning}" for warning in result.warnings]
     text = "\n".join([*lines, f"{quoted(result.target)} = {result.law!r}"])

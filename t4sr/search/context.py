@@ -8,11 +8,10 @@ from typing import Protocol
 import numpy as np
 
 from t4sr.arrays import FloatArray
-from t4sr.expression.evaluate import trace
+from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, variable
-from t4sr.search.anatomy import Anatomy
-from t4sr.search.batch import Batch
-from t4sr.search.problem import Candidate, Problem
+from t4sr.expression.tree_index import TreeIndex
+from t4sr.search.scorer import Candidate, Scorer
 
 
 class Proposer(Protocol):
@@ -27,30 +26,29 @@ class Proposer(Protocol):
 
 @dataclass
 class Context:
-    problem: Problem
+    scorer: Scorer
     proposer: Proposer
-    rng: np.random.Generator
     parent: Candidate
     visit: int  # how many times the move has had this parent before
     turn: int  # how many times the move has run before
-    relevance: FloatArray  # of each useful column
+    relevance: FloatArray  # of each of the prior's columns
+
+    def __post_init__(self) -> None:
+        self.objective, self.values = self.scorer.objective, self.scorer.objective.values
+        self.rng, self.charge = self.scorer.worker.rng, self.scorer.worker.charge
 
     @cached_property
-    def parts(self) -> Anatomy:
-        return Anatomy(self.parent.formula)
+    def parts(self) -> TreeIndex:
+        return TreeIndex(self.parent.formula)
 
     @cached_property
     def traced(self) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Each [node, row] on the confirming rows: the value, the value wanted, and the residual's slope by it."""
-        many, noise = self.problem.many, self.problem.noise
-        values, influence = trace(self.parent.formula, many.columns)
-        slopes = np.abs(influence) * many.weight / noise.size_at(many.y)
-        wanted = self.parts.wanted(values, many.y)
-        return values[:, : many.rows], wanted[:, : many.rows], np.nan_to_num(slopes[:, : many.rows], posinf=0.0)
+        return self.objective.working_response(self.parts)
 
     def columns(self, most: int = 10) -> list[int]:
         """Up to `most` columns worth trying: the parent's own, then others drawn by their relevance."""
-        useful = np.array(self.problem.useful, int)
+        useful = np.array(self.scorer.prior.columns, int)
         merit = np.log(self.relevance) + 0.5 * self.rng.gumbel(size=len(useful))
         merit += 2.0 * np.isin(useful, self.parent.formula.columns)
         return sorted(useful[np.argsort(-merit)[:most]].tolist())

@@ -3,23 +3,23 @@
 import numpy as np
 
 from t4sr.arrays import FloatArray
-from t4sr.search.problem import Problem
+from t4sr.fitting.objective import Objective
 
 _WIDE, _ROWS = 8, 1500
 
 
-def relevance(problem: Problem, rng: np.random.Generator) -> FloatArray:
-    """A positive weight for each useful column, from randomised trees: they split on several columns in turn.
+def relevance(objective: Objective, columns: list[int], rng: np.random.Generator) -> FloatArray:
+    """A positive weight for each of the columns, from randomised trees: they split on several columns in turn.
 
     Sizes are offered beside signed values, because a product of signed columns shows in neither column alone.
     """
-    if len(problem.useful) <= _WIDE:
-        return np.ones(len(problem.useful))
+    if len(columns) <= _WIDE:
+        return np.ones(len(columns))
     from scipy.stats import rankdata
     from sklearn.ensemble import ExtraTreesRegressor
 
-    rows = problem.order[:_ROWS]
-    inputs, y = problem.inputs[rows][:, problem.useful], problem.y[rows]
+    data = objective.data.rows(objective.order[:_ROWS])
+    inputs, y = data.inputs[:, columns], data.y
     forest = ExtraTreesRegressor(12, min_samples_leaf=max(2, len(y) // 200), random_state=rng.integers(2**31))
     sizes = np.abs(inputs - np.where(inputs.min(0) < 0, 0.0, np.median(inputs, 0)))
     forest.fit(

@@ -1,14 +1,29 @@
 """Which moves there are, and the share of the work that each gets. A new move needs one line here."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
+from t4sr.prior.prior import Prior
 from t4sr.search.context import Move
-from t4sr.search.moves import bends, closed_forms, edits, monomials, questions, ratios, respell, shapes, sums, waves
+from t4sr.search.moves import (
+    bends,
+    closed_forms,
+    edits,
+    monomials,
+    questions,
+    ratios,
+    requested,
+    respell,
+    shapes,
+    sums,
+    waves,
+)
 
 
 class Entry(NamedTuple):
     move: Move
     share: float
+    applies: Callable[[Prior], object] = lambda prior: True
 
 
 #: Ties go to the earlier move, so this is also the order of the opening.
@@ -16,6 +31,7 @@ SCHEDULE = {
     "propose": Entry(questions.propose, 1.2),
     "grow": Entry(monomials.grow, 3.0),
     "edit": Entry(edits.edit, 2.5),
+    "requested": Entry(requested.try_requested, 2.0, requested.requested_functions),
     "sum": Entry(sums.sparse_sums, 1.2),
     "close": Entry(closed_forms.close_series, 0.6),
     "bend": Entry(bends.bend, 0.6),

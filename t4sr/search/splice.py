@@ -9,11 +9,11 @@ import numpy as np
 
 from t4sr.arrays import FloatArray, IntArray
 from t4sr.compiled import ZERO, compiled, inner
+from t4sr.expression.batch import Batch
 from t4sr.expression.evaluate import evaluate_columns, trace
 from t4sr.expression.formula import Formula, constant
 from t4sr.expression.operators import BY_NAME, CONSTANT, NUMBER, PAD, SOS
-from t4sr.search.batch import Batch
-from t4sr.search.fit import Sample
+from t4sr.fitting.likelihood import Sample
 
 HOLE, PIECE = PAD, SOS  # two ids that no formula holds
 _CONSTANT = re.compile(r"~(?P<value>-?[\d.]+)(?P<hole>[*/]H)?(?P<piece>[*/]P)?")

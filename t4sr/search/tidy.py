@@ -5,83 +5,75 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
 from t4sr.expression.algebra import Sum, factored, opened
+from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, constant, number
 from t4sr.expression.normal_form import loosened, with_leading_coefficient
 from t4sr.expression.numbers import simple_numbers_near
 from t4sr.expression.operators import CONSTANT
 from t4sr.expression.rewrite import respellings
-from t4sr.search.anatomy import Anatomy
-from t4sr.search.batch import Batch
-from t4sr.search.problem import Candidate, Problem
+from t4sr.expression.tree_index import TreeIndex
+from t4sr.search.scorer import Candidate, Scorer
 from t4sr.search.splice import typical_values
 
-_ERRORS_TO_SNAP = 2.5  # standard errors within which a constant may be snapped
-_CHANCE_OF_COINCIDENCE = 0.03  # roughly, that a coefficient lies that close to so simple a number by luck
 
-
-def relative_errors(precision: FloatArray) -> FloatArray:
-    size = np.sqrt(precision.diagonal() + 1e-4)
-    correlation = (precision + np.diag(1e-4 + 1e-14 * size**2)) / np.outer(size, size)
-    return np.sqrt(np.abs(np.linalg.inv(correlation).diagonal())) / size
-
-
-def _snaps(problem: Problem, candidate: Candidate, coefficients: bool) -> list[tuple[float, int, float]]:
+def _snaps(scorer: Scorer, candidate: Candidate, coefficients: bool) -> list[tuple[float, int, float]]:
     """(doubt, node, number) for each number that a constant might really be, surest first. Zero drops a term."""
     formula, found = candidate.formula, []
-    exponents = Anatomy(formula).exponents
+    exponents = TreeIndex(formula).exponents
     nodes = np.flatnonzero(formula.tokens == CONSTANT).tolist()
-    for node, error in zip(nodes, relative_errors(candidate.fit.precision).tolist(), strict=True):
-        value, error = formula.values[node], max(error, 2 * problem.floor)
-        if error > 1 / _ERRORS_TO_SNAP:
+    for node, error in zip(nodes, candidate.fit.relative_errors.tolist(), strict=True):
+        value, error = formula.values[node], max(error, 2 * scorer.objective.floor)
+        if error > 1 / scorer.options.errors_to_snap:
             found.append((-100 - math.log(error), node, 0.0))
         if not (coefficients or node in exponents):
             continue
-        for simple in simple_numbers_near(value, _ERRORS_TO_SNAP * (20 if candidate.exact else 1) * error * abs(value)):
+        for simple in simple_numbers_near(
+            value, scorer.options.errors_to_snap * (20 if candidate.exact else 1) * error * abs(value)
+        ):
             luck = error * math.exp(simple.cost)
             if node in exponents:
                 luck = math.inf if simple.unit != "1" else luck * (1e-3 if simple.denominator < 3 else 0.1)
-            if luck < _CHANCE_OF_COINCIDENCE:
+            if luck < scorer.options.chance_of_coincidence:
                 doubt = simple.cost + 0.5 * ((simple.value / value - 1) / error) ** 2 - 10 * (node in exponents)
                 found.append((doubt, node, simple.value))
     return sorted(found)
 
 
-def _first_better(problem: Problem, candidate: Candidate, trials: Iterable[Sum | None]) -> Candidate | None:
-    assessed = (problem.assess(terms) for terms in trials)
+def _first_better(scorer: Scorer, candidate: Candidate, trials: Iterable[Sum | None]) -> Candidate | None:
+    assessed = (scorer.assess(terms) for terms in trials)
     return next(
         (new for new in assessed if new and new.score < candidate.score and new.defined >= candidate.defined), None
     )
 
 
-def snapped(problem: Problem, candidate: Candidate, coefficients: bool = True) -> Candidate:
+def snapped(scorer: Scorer, candidate: Candidate, coefficients: bool = True) -> Candidate:
     """With exponents, and coefficients if asked, fixed at the simple numbers that they equal within their errors."""
-    while not problem.is_late():
-        formula, snaps = candidate.formula, _snaps(problem, candidate, coefficients)[:5]
-        trials = (problem.normalised(formula.replaced(node, number(to)), not coefficients) for _, node, to in snaps)
-        if not (better := _first_better(problem, candidate, trials)):
+    while not scorer.worker.is_late():
+        formula, snaps = candidate.formula, _snaps(scorer, candidate, coefficients)[:5]
+        trials = (scorer.normalised(formula.replaced(node, number(to)), not coefficients) for _, node, to in snaps)
+        if not (better := _first_better(scorer, candidate, trials)):
             break
         candidate = better
     return candidate
 
 
-def _deletions(problem: Problem, formula: Formula) -> list[Formula]:
-    parts = Anatomy(formula)
-    sizes = typical_values(formula, problem.few)
+def _deletions(scorer: Scorer, formula: Formula) -> list[Formula]:
+    parts = TreeIndex(formula)
+    sizes = typical_values(formula, scorer.objective.screen_rows)
     shorter = [formula.replaced(node, number(0.0)) for node in parts.terms]
     shorter += [formula.replaced(node, constant(sizes[node])) for node in parts.factors]
     return shorter + [formula.replaced(node, formula.subtree(node + 1)) for node in parts.functions]
 
 
-def pruned(problem: Problem, candidate: Candidate) -> Candidate:
+def pruned(scorer: Scorer, candidate: Candidate) -> Candidate:
     """Without the terms, factors and functions that do not earn their cost; every coefficient is left free."""
-    while not problem.is_late():
-        candidate = snapped(problem, candidate, coefficients=False)
-        batch, own = Batch.of(_deletions(problem, candidate.formula)), problem.loss_on_few(candidate.formula)
-        losses, costs = problem.screen(batch, problem.few, steps=12, bar=own + 0.3)
-        hopeful = [i for i in np.argsort(30 * losses + costs)[:3] if losses[i] < own + 0.1 + 10 / problem.many.rows]
-        if not (better := _first_better(problem, candidate, (problem.normalised(batch.formula(i)) for i in hopeful))):
+    while not scorer.worker.is_late():
+        candidate = snapped(scorer, candidate, coefficients=False)
+        batch, own = Batch.of(_deletions(scorer, candidate.formula)), scorer.screening_loss(candidate.formula)
+        losses, costs = scorer.screen(batch, scorer.objective.screen_rows, steps=12, loss_threshold=own + 0.3)
+        hopeful = [i for i in np.argsort(30 * losses + costs)[:3] if losses[i] < own + 0.1 + 10 / scorer.objective.rows]
+        if not (better := _first_better(scorer, candidate, (scorer.normalised(batch.formula(i)) for i in hopeful))):
             break
         candidate = better
     return candidate
@@ -95,10 +87,10 @@ def _loose_spellings(terms: Sum) -> Iterator[Sum]:
             continue
 
 
-def _gauges(problem: Problem, candidate: Candidate) -> Iterator[Sum | None]:
+def _gauges(scorer: Scorer, candidate: Candidate) -> Iterator[Sum | None]:
     """The formula with its redundant scales fixed in different ways, each of which makes other constants simple."""
-    for pivot in (None, 0, 1, 2) * (not problem.is_late()):
-        terms = problem.normalised(candidate.formula, pivot=pivot)
+    for pivot in (None, 0, 1, 2) * (not scorer.worker.is_late()):
+        terms = scorer.normalised(candidate.formula, pivot=pivot)
         yield terms
         if terms and pivot is not None and pivot < len(opened(terms)) > 1:
             try:
@@ -107,30 +99,32 @@ def _gauges(problem: Problem, candidate: Candidate) -> Iterator[Sum | None]:
                 continue
 
 
-def polished(problem: Problem, candidate: Candidate, breadth: int = 3) -> Candidate:
+def polished(scorer: Scorer, candidate: Candidate, breadth: int = 3) -> Candidate:
     """The best that pruning, respelling and snapping make of it. `breadth` spellings are followed at each step."""
-    start = pruned(problem, candidate)
+    start = pruned(scorer, candidate)
     found, followed = {start.key: start}, set()
     for _ in range(2 * breadth):
         best = sorted(found.values(), key=lambda spelling: spelling.score)[:breadth]
-        if problem.is_late() or not (unfollowed := [spelling for spelling in best if spelling.key not in followed]):
+        if scorer.worker.is_late() or not (
+            unfollowed := [spelling for spelling in best if spelling.key not in followed]
+        ):
             break
         followed.add(unfollowed[0].key)
-        for terms in list(_loose_spellings(problem.terms(unfollowed[0])))[: 8 * breadth]:
+        for terms in list(_loose_spellings(scorer.terms(unfollowed[0])))[: 8 * breadth]:
             if (
-                not problem.is_late()
-                and (new := problem.assess(terms, steps=8))
+                not scorer.worker.is_late()
+                and (new := scorer.assess(terms, steps=8))
                 and new.defined
                 and new.key not in found
             ):
-                new = snapped(problem, new, coefficients=False)
+                new = snapped(scorer, new, coefficients=False)
                 found.setdefault(new.key, new)
     gauged: dict[str, Candidate] = {}
     for spelling in sorted(found.values(), key=lambda spelling: spelling.score)[:breadth]:
-        for gauge in [spelling, *(problem.assess(terms, steps=8) for terms in _gauges(problem, spelling))]:
+        for gauge in [spelling, *(scorer.assess(terms, steps=8) for terms in _gauges(scorer, spelling))]:
             if gauge and gauge.defined:
                 gauged.setdefault(gauge.key, gauge)
-    finished = [candidate, *(snapped(problem, gauge) for gauge in gauged.values())]
-    best_of_all = min(finished, key=lambda spelling: (not problem.permits(spelling.formula), spelling.score))
+    finished = [candidate, *(snapped(scorer, gauge) for gauge in gauged.values())]
+    best_of_all = min(finished, key=lambda spelling: (not scorer.prior.permits(spelling.formula), spelling.score))
     best_of_all.origin = candidate.origin
     return best_of_all

@@ -8,23 +8,27 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from t4sr.compiled import announce_compiling
+from t4sr.expression.batch import Batch
 from t4sr.expression.formula import variable
-from t4sr.expression.operators import ARITY
-from t4sr.search.batch import Batch
-from t4sr.search.moves.waves import periodogram
-from t4sr.search.problem import Problem
+from t4sr.fitting.dataset import Dataset
+from t4sr.fitting.objective import Objective
+from t4sr.fitting.periodogram import periodogram
+from t4sr.prior.prior import Prior, allowed_tokens
+from t4sr.search.scorer import Scorer
 from t4sr.search.splice import NO_PIECE, as_sites, splice, templates
+from t4sr.search.worker import Worker
 
 
 @cache
 def warm_up() -> ThreadpoolController:
     """Loads the compiled code, or compiles it on the first run after installing."""
     announce_compiling("periodogram")
-    x = np.linspace(1, 2, 8)
-    problem = Problem(x[:, None], x, np.ones(8), np.ones(len(ARITY), bool), 9, np.random.default_rng(0))
-    edits = splice(as_sites(variable(0), [0], problem.few), templates("mul ~1 H"), NO_PIECE)
-    problem.screen(Batch.joined([edits]), problem.few)
-    problem.assess(problem.normalised(variable(0)))
+    x, rng = np.linspace(1, 2, 8), np.random.default_rng(0)
+    objective = Objective(Dataset.of(x[:, None], x), rng)
+    scorer = Scorer(objective, Prior(objective, allowed_tokens(None), 9, rng), Worker(rng))
+    edits = splice(as_sites(variable(0), [0], objective.screen_rows), templates("mul ~1 H"), NO_PIECE)
+    scorer.screen(Batch.joined([edits]), objective.screen_rows, 1)
+    scorer.assess(scorer.normalised(variable(0)))
     periodogram(x, x[None], x)
     return ThreadpoolController()
 

@@ -6,10 +6,10 @@ from contextlib import suppress
 from itertools import combinations
 
 from t4sr.expression.algebra import Free, Term, as_term
+from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, apply, number
 from t4sr.expression.normal_form import to_formula
 from t4sr.expression.operators import MUL, POW
-from t4sr.search.batch import Batch
 from t4sr.search.context import Context
 from t4sr.search.splice import NO_PIECE, as_sites, splice, templates
 
@@ -27,7 +27,7 @@ _BENDS = templates(
 
 def _regrouped(context: Context, node: int) -> Iterator[Formula]:
     """The product at `node` as group**exponent * rest, for several choices of the group."""
-    terms = context.problem.normalised(context.parent.formula.subtree(node), loosen=False)
+    terms = context.scorer.normalised(context.parent.formula.subtree(node), loosen=False)
     if not terms or len(terms) > 1:
         return
     coefficient, factors = as_term(terms)
@@ -49,7 +49,7 @@ def bend(context: Context) -> Iterator[Batch]:
     for node in context.some([node for node in context.parts.products if formula.tokens[node] == MUL], 3):
         with suppress(ArithmeticError, ValueError):
             for product in _regrouped(context, node):
-                sites = as_sites(formula.replaced(node, product), [node + 2], context.problem.few)
+                sites = as_sites(formula.replaced(node, product), [node + 2], context.objective.screen_rows)
                 batches.append(splice(sites, _BENDS, NO_PIECE))
-    context.problem.work += 3e-4 * len(batches)
+    context.charge(3e-4 * len(batches))
     yield Batch.joined(batches)

@@ -5,10 +5,10 @@ from itertools import permutations
 
 import numpy as np
 
-from t4sr.expression.formula import Formula, apply, number
-from t4sr.expression.operators import ABS, ADD, BY_TOKEN, CONSTANT, INV, MUL, NUMBER, POW, SQRT
-from t4sr.search.anatomy import Anatomy
-from t4sr.search.batch import Batch
+from t4sr.expression.batch import Batch
+from t4sr.expression.formula import apply, number
+from t4sr.expression.operators import ABS, ADD, BY_TOKEN, INV, MUL, POW, SQRT
+from t4sr.expression.tree_index import TreeIndex
 from t4sr.search.context import Context
 from t4sr.search.splice import Parts, as_sites, splice, templates
 
@@ -39,13 +39,7 @@ _SECOND_ORDER = templates(
 )
 
 
-def _terms(parts: Anatomy, node: int) -> list[Formula]:
-    if parts.formula.tokens[node] != ADD:
-        return [parts.formula.subtree(node)]
-    return [term for operand in parts.operands[node] for term in _terms(parts, operand)]
-
-
-def _with_its_power(parts: Anatomy, node: int) -> tuple[int, float]:
+def _with_its_power(parts: TreeIndex, node: int) -> tuple[int, float]:
     """The node of the whole power that the sum is the base of, and the exponent."""
     tokens, exponent = parts.formula.tokens, 1.0
     while node and (tokens[node - 1] == POW or BY_TOKEN[tokens[node - 1]].exponent):
@@ -54,26 +48,23 @@ def _with_its_power(parts: Anatomy, node: int) -> tuple[int, float]:
     return node, exponent
 
 
-def _held(formula: Formula) -> Formula:
-    """With its constants fixed, so that copies of it stay alike."""
-    return Formula(np.where(formula.tokens == CONSTANT, NUMBER, formula.tokens), formula.values)
-
-
 def close_series(context: Context) -> Iterator[Batch]:
     formula, parts, batches = context.parent.formula, context.parts, []
     for node in context.some([node for node in parts.sums if formula.tokens[node] == ADD], 3):
-        terms, (site, exponent) = _terms(parts, node), _with_its_power(parts, node)
+        terms, (site, exponent) = [formula.subtree(term) for term in parts.terms_of(node)], _with_its_power(parts, node)
         for i, j in context.some(list(permutations(range(len(terms)), 2)), 6):
-            small = _held(apply(MUL, number(exponent), terms[j], apply(INV, terms[i])))
-            if not np.median(np.abs(context.problem.values(small))) < 3:
+            small = apply(
+                MUL, number(exponent), terms[j], apply(INV, terms[i])
+            ).frozen()  # so that its copies stay alike
+            if not np.median(np.abs(context.values(small))) < 3:
                 continue
             kept = [(site, formula.replaced(node, terms[i]))]
             if len(terms) > 2 and exponent == 1:  # the other terms may be higher orders, or no part of the series
                 others = [term for k, term in enumerate(terms) if k not in (i, j)]
                 kept.append((node + 1, formula.replaced(node, apply(ADD, terms[i], *others))))
             for hole, leading in kept:
-                sites = as_sites(leading, [hole], context.problem.few)
+                sites = as_sites(leading, [hole], context.objective.screen_rows)
                 for shapes, piece in ((_FIRST_ORDER, small), (_SECOND_ORDER, apply(SQRT, apply(ABS, small)))):
                     batches.append(splice(sites, shapes, Parts(Batch.of([piece]), np.ones(1))))
-    context.problem.work += 3e-4 * len(batches)
+    context.charge(3e-4 * len(batches))
     yield Batch.joined(batches)

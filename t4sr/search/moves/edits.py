@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import combinations
 
+from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, apply
 from t4sr.expression.operators import ADD, INV, MUL, NEG, SQ
-from t4sr.search.batch import Batch
 from t4sr.search.context import Context
 from t4sr.search.splice import NO_PIECE, Templates, as_pieces, as_sites, splice, templates
 
@@ -65,7 +65,7 @@ def _spliced(
 ) -> Iterator[Batch]:
     """At most about `most` formulas."""
     if nodes and pieces:
-        sample = context.problem.few
+        sample = context.objective.screen_rows
         pieces = context.some(pieces, max(4, most // (len(nodes) * shapes.batch.length)))
         yield splice(as_sites(context.parent.formula, nodes, sample), shapes, as_pieces(pieces, sample))
 
@@ -76,7 +76,7 @@ def edit(context: Context) -> Iterator[Batch]:
     everywhere = sorted({*parts.products, *parts.factors})
     yield Batch.joined(
         [
-            splice(as_sites(context.parent.formula, everywhere, context.problem.few), _WRAP, NO_PIECE),
+            splice(as_sites(context.parent.formula, everywhere, context.objective.screen_rows), _WRAP, NO_PIECE),
             *_spliced(context, everywhere, _REPLACE, variables, 600),
             *_spliced(context, parts.products, _MULTIPLY, variables, 600),
             *_spliced(context, parts.sums, _ADD, variables, 600),
@@ -106,7 +106,9 @@ def edit_with_pairs(context: Context) -> Iterator[Batch]:
     pieces = [apply(SQ, a) for a in variables]
     for a, b in combinations(variables, 2):
         pieces += [apply(MUL, a, b), apply(MUL, a, apply(INV, b)), apply(MUL, b, apply(INV, a))]
-        if 0.01 < abs(as_pieces([pieces[-1]], context.problem.few).sizes[0]) < 100:  # or they are unlike quantities
+        if (
+            0.01 < abs(as_pieces([pieces[-1]], context.objective.screen_rows).sizes[0]) < 100
+        ):  # or they are unlike quantities
             pieces += [apply(ADD, a, apply(NEG, b)), apply(ADD, a, b)]
     yield from _edits_with(context, pieces)
 

@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from t4sr.arrays import FloatArray
+from t4sr.expression.batch import Batch
 from t4sr.expression.evaluate import evaluate_columns
 from t4sr.expression.formula import Formula, apply, constant, number, variable
 from t4sr.expression.operators import ABS, ADD, CONSTANT, COS, EXP, INV, MUL, POW, SIN, SQRT, VARIABLE
-from t4sr.search.batch import Batch
+from t4sr.fitting.dataset import typical_size
+from t4sr.fitting.fit import distinct_by_loss
 from t4sr.search.context import Context
-from t4sr.search.noise import typical_size
 
 _ONE = number(1.0)
 _MOST_SIGNED = 7
@@ -43,21 +44,23 @@ class Atoms:
     """What monomials are made of. Their logarithms and signs are extra columns of a sample."""
 
     def __init__(self, context: Context) -> None:
-        problem, parts, rng = context.problem, context.parts, context.rng
-        self.formulas = context.variables(min(12, max(1, problem.few.rows // 4)))
+        parts, rng = context.parts, context.rng
+        self.formulas = context.variables(min(12, max(1, context.objective.screen_rows.rows // 4)))
         if context.visit or rng.random() < 0.4:
             self.formulas += context.some(parts.subtrees(parts.brackets + parts.functions), 3)
         if context.turn and rng.random() < 0.25:
-            angles = [atom for atom in self.formulas if 1 < np.abs(problem.values(atom)).max() < 7 and atom.size == 1]
+            angles = [atom for atom in self.formulas if 1 < np.abs(context.values(atom)).max() < 7 and atom.size == 1]
             self.formulas += [apply(wave, angle) for angle in context.some(angles, 2) for wave in (SIN, COS)]
-        values = np.nan_to_num([problem.values(atom) for atom in self.formulas], nan=1.0)
+        values = np.nan_to_num([context.values(atom) for atom in self.formulas], nan=1.0)
         least = [[0.01 * typical_size(row, 0.0)] for row in values]
         logs = np.log(np.maximum(np.abs(values), least))
         self.logs, self.signs = logs - logs.mean(1, keepdims=True), np.where(values < 0, -1.0, 1.0)
         self.signed = np.flatnonzero(np.ptp(self.signs, axis=1))[:_MOST_SIGNED]
-        self.first, rows = len(problem.few.columns), len(problem.few.y)
+        self.first, rows = len(context.objective.screen_rows.columns), len(context.objective.screen_rows.y)
         extra = np.vstack([np.ones(rows), self.logs[:, :rows], self.signs[:, :rows]])
-        self.sample = problem.few._replace(columns=np.vstack([problem.few.columns, extra]))
+        self.sample = context.objective.screen_rows._replace(
+            columns=np.vstack([context.objective.screen_rows.columns, extra])
+        )
 
     def regress(self, targets: FloatArray, weights: FloatArray) -> list[Formula]:
         """For each row of `targets`, a monomial near it, with free exponents."""
@@ -124,7 +127,7 @@ def _questions(context: Context) -> tuple[list[tuple[int, Use, float]], FloatArr
 
 
 def grow(context: Context) -> Iterator[Batch]:
-    problem, formula, atoms = context.problem, context.parent.formula, Atoms(context)
+    formula, atoms = context.parent.formula, Atoms(context)
     asked, targets, weights = _questions(context)
     trials = []
     for (node, use, factor), monomial in zip(asked, atoms.regress(targets, weights), strict=True):
@@ -133,11 +136,12 @@ def grow(context: Context) -> Iterator[Batch]:
             formula.replaced(node, use.build(hole if factor == 1 else apply(MUL, constant(factor), hole), monomial))
         )
     batch = Batch.of(trials)
-    losses = problem.screen(batch, atoms.sample, steps=45, bar=problem.loss_on_few(formula) - 0.1)[0]
-    problem.work += 2e-4 * len(asked) + 4e-3
-    best = list({round(losses[i], 2): i for i in np.argsort(losses)[:20][::-1] if losses[i] < np.inf}.values())
+    losses = context.scorer.screen(
+        batch, atoms.sample, steps=45, loss_threshold=context.scorer.screening_loss(formula) - 0.1
+    )[0]
+    context.charge(2e-4 * len(asked) + 4e-3)
     formulas = []
-    for fitted in map(batch.formula, sorted(best, key=lambda i: losses[i])[:10]):
+    for fitted in map(batch.formula, distinct_by_loss(losses, np.argsort(losses)[:20], 2)[:10]):
         start = atoms.locate(fitted)
         formulas += [fitted.replaced(start, monomial) for monomial in atoms.rounded(fitted.subtree(start))]
     yield Batch.of(formulas)

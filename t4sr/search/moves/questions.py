@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from t4sr.arrays import FloatArray
+from t4sr.expression.batch import Batch
 from t4sr.expression.evaluate import BLOCK
 from t4sr.expression.formula import Formula, apply, constant, number, variable
 from t4sr.expression.operators import ADD, EXP, INV, LOG, MUL, SQ, SQRT
-from t4sr.network.features import decade
-from t4sr.search.batch import Batch
+from t4sr.fitting.dataset import Dataset
+from t4sr.fitting.likelihood import Likelihood, Relative, likelihoods_for
+from t4sr.arrays import decade
+from t4sr.fitting.fit import distinct_by_loss
 from t4sr.search.context import Context
-from t4sr.search.fit import make_sample
-from t4sr.search.noise import ADDITIVE, gentle, noise_models
 
 _FEWEST_ROWS = 3
 
@@ -28,9 +29,9 @@ _RECAST: tuple[tuple[Callable[[FloatArray], FloatArray], int], ...] = (
 
 def _answers(context: Context, target: FloatArray, inputs: list[Formula], count: int) -> list[Formula]:
     """The network's best formulas in `inputs` for the target, in the user's units. Rows with NaN are not shown."""
-    problem, rng = context.problem, context.rng
+    rng = context.rng
     inputs = [inputs[j] for j in rng.permutation(len(inputs))[: context.proposer.max_inputs]]
-    table = np.column_stack([target, *(problem.values(column)[: len(target)] for column in inputs)])
+    table = np.column_stack([target, *(context.values(column)[: len(target)] for column in inputs)])
     table = rng.permutation(table[np.isfinite(table).all(axis=1)])
     if len(table) < _FEWEST_ROWS or not inputs:
         return []
@@ -39,14 +40,15 @@ def _answers(context: Context, target: FloatArray, inputs: list[Formula], count:
     zero_free = (table != 0).all(axis=1)  # a zero spoils the quick fits in logarithms that the network reads
     shown = table[zero_free] if zero_free.mean() > 0.6 else np.where(table == 0, 1e-3, table)
     batch = Batch.of(context.proposer.propose(shown[:256], count, rng))
-    problem.work += 0.004 + 2.5e-4 * np.diff(batch.bounds).max(initial=0) + 5e-6 * len(batch.tokens)
+    context.charge(0.004 + 2.5e-4 * np.diff(batch.bounds).max(initial=0) + 5e-6 * len(batch.tokens))
     y = table[:BLOCK, 0]
-    noise = ADDITIVE if problem.noise.additive else gentle(noise_models(y)[0], y)
-    sample = make_sample(table[:BLOCK, 1:], y, np.ones_like(y), noise, problem.floor)
-    losses, costs = problem.screen(batch, sample, steps=40)
-    best = {round(losses[i], 3): i for rows in (8, 40) for i in np.argsort(rows * losses + costs)[:12][::-1]}
+    is_relative = isinstance(context.objective.likelihood, Relative)
+    likelihood = likelihoods_for(y)[0].for_screening(y) if is_relative else Likelihood()
+    sample = likelihood.sample(Dataset.of(table[:BLOCK, 1:], y), context.objective.floor)
+    losses, costs = context.scorer.screen(batch, sample, steps=40)
+    ranked = [i for worth_of_fit in (40, 8) for i in np.argsort(worth_of_fit * losses + costs)[:12]]
     rescaled = [apply(MUL, number(1 / unit), column) for unit, column in zip(units[1:], inputs, strict=True)]
-    return [apply(MUL, constant(units[0]), batch.formula(i).substituted(rescaled)) for i in best.values()]
+    return [apply(MUL, constant(units[0]), batch.formula(i).substituted(rescaled)) for i in distinct_by_loss(losses, ranked, 3)]
 
 
 def _inputs(context: Context) -> list[Formula]:
@@ -55,7 +57,7 @@ def _inputs(context: Context) -> list[Formula]:
     columns = own if own and rng.random() < 0.3 else context.columns(context.proposer.max_inputs)
     inputs = []
     for column in columns:
-        values = context.problem.many.columns[column]
+        values = context.objective.confirm_rows.columns[column]
         is_offset = np.ptp(values) < 0.25 * np.abs(values).min() and rng.random() < 0.7
         start = values.min() - 0.1 * np.ptp(values)
         inputs.append(apply(ADD, variable(column), number(-start)) if is_offset else variable(column))
@@ -63,7 +65,7 @@ def _inputs(context: Context) -> list[Formula]:
 
 
 def _y(context: Context) -> FloatArray:
-    return context.problem.many.y[: context.problem.many.rows]
+    return context.objective.confirmed.y
 
 
 def propose(context: Context) -> Iterator[Batch]:
@@ -81,7 +83,7 @@ def recast(context: Context) -> Iterator[Batch]:
         answers = _answers(context, function(sign * y), inputs, 48)
         yield Batch.of([apply(MUL, constant(sign), apply(inverse, answer)) for answer in answers])
     elif kind == 2:
-        along = np.abs(context.problem.values(inputs[rng.integers(len(inputs))])[: len(y)] if rng.random() < 0.5 else y)
+        along = np.abs(context.values(inputs[rng.integers(len(inputs))])[: len(y)] if rng.random() < 0.5 else y)
         low, high = np.quantile(along, np.array([0, 0.5]) + rng.choice([0, 0.25, 0.5]))
         yield Batch.of(_answers(context, np.where((low <= along) & (along <= high), y, np.nan), inputs, 48))
     else:

@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 
 from t4sr.arrays import FloatArray, IntArray
+from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, apply, number
 from t4sr.expression.operators import ADD, INV, MUL
-from t4sr.search.batch import Batch
 from t4sr.search.context import Context
 from t4sr.search.moves.sums import choose_atoms, exponent_table, library, monomial, sparse_fits
 
@@ -30,9 +30,9 @@ def _reweighted(above: FloatArray, below: FloatArray, y: FloatArray, weight: Flo
 
 
 def ratios(context: Context) -> Iterator[Batch]:
-    problem, atoms = context.problem, choose_atoms(context, 5)
-    rows = min(256, problem.many.rows)
-    values = np.array([problem.values(atom)[:rows] for atom in atoms])
+    atoms = choose_atoms(context, 5)
+    rows = min(256, context.objective.rows)
+    values = np.array([context.values(atom)[:rows] for atom in atoms])
     y, weight = context.traced[1][0, :rows], context.traced[2][0, :rows]
     exponents = exponent_table(len(atoms), False, (12, 40, 150)[context.turn % 3])
     terms, formulas = library(values, exponents), []
@@ -48,5 +48,5 @@ def ratios(context: Context) -> Iterator[Batch]:
         above, below = picked[picked < len(terms)], picked[picked >= len(terms)] - len(terms) + 1
         if len(above) and len(below):
             formulas.append(_ratio(atoms, exponents[above], exponents[below], coefficients[order]))
-    problem.work += 5e-3
+    context.charge(5e-3)
     yield Batch.of(formulas)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from t4sr.expression.batch import Batch
 from t4sr.expression.formula import apply, constant, number
 from t4sr.expression.operators import ADD, MUL
-from t4sr.search.batch import Batch
 from t4sr.search.context import Context
 from t4sr.search.splice import Parts, as_sites, splice, templates
 
@@ -27,15 +27,17 @@ _SHAPES = templates(
 
 
 def add_shapes(context: Context) -> Iterator[Batch]:
-    problem, rng, (values, wanted, slopes) = context.problem, context.rng, context.traced
+    rng, (values, wanted, slopes) = context.rng, context.traced
     misses, pieces = np.nan_to_num((wanted[0] - values[0]) * slopes[0]), []
     for column in context.some(context.variables(6), 2):
-        x = problem.values(column)[: len(misses)]
+        x = context.values(column)[: len(misses)]
         span = np.ptp(x)
         centres = [x[misses.argmax()], x[misses.argmin()], x[wanted[0].argmax()], *np.quantile(x, rng.random(2))]
         centres += [x.min() - span * rng.random() ** 2, x.max() + span * rng.random() ** 2]
         for centre in centres:
             width = span * 10 ** rng.uniform(-1.5, -0.3)
             pieces.append(apply(MUL, number(1 / width), apply(ADD, column, constant(0.01 * width - centre))))
-    sites = as_sites(context.parent.formula, [0, *context.some(context.parts.products[1:], 2)], problem.few)
+    sites = as_sites(
+        context.parent.formula, [0, *context.some(context.parts.products[1:], 2)], context.objective.screen_rows
+    )
     yield splice(sites, _SHAPES, Parts(Batch.of(pieces), np.ones(len(pieces))))

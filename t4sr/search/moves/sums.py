@@ -7,9 +7,9 @@ from math import comb
 import numpy as np
 
 from t4sr.arrays import FloatArray, IntArray
+from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, apply, constant, number
 from t4sr.expression.operators import ADD, COS, EXP, LOG, MUL, POW, SIN, SQRT
-from t4sr.search.batch import Batch
 from t4sr.search.context import Context
 
 _LIBRARY, _ROWS, _MOST_TRIED, _MOST_KEPT = 1200, 128, 14, 10
@@ -72,7 +72,7 @@ def sparse_fits(terms: FloatArray, target: FloatArray) -> Iterator[tuple[list[in
 
 def choose_atoms(context: Context, most: int) -> list[Formula]:
     """The variables; on later turns also some functions of them, and some parts of the parent."""
-    rng, parts, atoms, values = context.rng, context.parts, context.variables(most), context.problem.values
+    rng, parts, atoms, values = context.rng, context.parts, context.variables(most), context.values
     if not context.turn:
         return atoms
     angles = [atom for atom in atoms if 0.3 < np.abs(values(atom)).max() < 7]
@@ -95,10 +95,10 @@ def _power(base: Formula, exponent: float) -> Formula:
 
 def sparse_sums(context: Context) -> Iterator[Batch]:
     """Looks for a sum that equals a power of what some node should be, or of the factor that it lacks."""
-    problem, rng, formula, parts = context.problem, context.rng, context.parent.formula, context.parts
+    rng, formula, parts = context.rng, context.parent.formula, context.parts
     present, wanted, slopes = (a[:, :_ROWS] for a in context.traced)
     atoms = choose_atoms(context, 8)
-    values = np.array([problem.values(atom)[: wanted.shape[1]] for atom in atoms])
+    values = np.array([context.values(atom)[: wanted.shape[1]] for atom in atoms])
     exponents = exponent_table(len(atoms), bool(context.turn % 2))
     terms, formulas = library(values, exponents), []
     for question in range(4):
@@ -115,5 +115,5 @@ def sparse_sums(context: Context) -> Iterator[Batch]:
             total = apply(ADD, *(monomial(atoms, exponents[i], c) for i, c in zip(path, coefficients, strict=True)))
             factors = [number(sign), total if power == 1 else _power(total, power), *[formula.subtree(node)] * lacking]
             formulas.append(formula.replaced(node, apply(MUL, *factors)))
-        problem.work += 3e-3 + 3e-8 * terms.size
+        context.charge(3e-3 + 3e-8 * terms.size)
     yield Batch.of(formulas)

@@ -7,37 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from t4sr.arrays import FloatArray
-from t4sr.compiled import lengthy, summing
-from t4sr.expression import vector_math as vm
+from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, apply, constant
 from t4sr.expression.operators import ADD, COS, INV, MUL, SIN, SQ, SQRT
-from t4sr.search.batch import Batch
+from t4sr.fitting import periodogram
+from t4sr.fitting.dataset import typical_size
 from t4sr.search.context import Context
-from t4sr.search.noise import typical_size
 
 _ROWS, _MOST_RADIANS = 512, 250  # across the middle four fifths of the rows
-
-
-@summing
-def _project(x: FloatArray, signals: FloatArray, frequency: float, waves: FloatArray, result: FloatArray) -> None:
-    sines, cosines = waves[0], waves[1]
-    for row in range(len(x)):
-        sines[row], cosines[row] = vm.sin_cos(frequency * x[row])
-    for i in range(len(signals)):
-        signal, on_sine, on_cosine = signals[i], 0.0, 0.0
-        for row in range(len(x)):
-            on_sine += signal[row] * sines[row]
-            on_cosine += signal[row] * cosines[row]
-        result[i, 0], result[i, 1] = on_sine, on_cosine
-
-
-@lengthy
-def periodogram(x: FloatArray, signals: FloatArray, frequencies: FloatArray) -> FloatArray:
-    """Products [frequency, signal, 2] with the sine and the cosine."""
-    result, waves = np.empty((len(frequencies), len(signals), 2)), np.empty((2, len(x)))
-    for i in range(len(frequencies)):
-        _project(x, signals, frequencies[i], waves, result[i])
-    return result
 
 
 def _phases(context: Context) -> list[Formula]:
@@ -71,21 +48,14 @@ def _peaks(context: Context, signals: FloatArray) -> list[Peak]:
     signals -= signals.mean(axis=1, keepdims=True)
     peaks, rows = [], signals.shape[1]
     for along in _phases(context):
-        x = context.problem.values(along)[:rows]
-        span, most = np.ptp(np.quantile(x, [0.1, 0.9])), _MOST_RADIANS * (8 if along.size == 1 else 1)
-        if not 0 < span < np.inf:
+        x = context.values(along)[:rows]
+        frequencies = periodogram.frequencies_along(x, _MOST_RADIANS * (8 if along.size == 1 else 1))
+        if not len(frequencies):
             continue
-        steps = np.diff(np.unique(x))  # beyond pi radians to a step, a regular grid shows only aliases
-        is_grid = len(steps) < 20 or np.median(steps) < 1.5 * steps.min()
-        frequencies = np.arange(2, max(4, min(most, np.pi * span / steps.min() if is_grid else 6 * rows)), 0.8) / span
-        products = periodogram(x, signals, frequencies)
-        power = np.pad(np.nan_to_num((products**2).sum(2) / (signals**2).sum(1)), ((1, 1), (0, 0)))
-        power = np.where((power[1:-1] >= power[:-2]) & (power[1:-1] >= power[2:]), power[1:-1], 0.0)
-        for signal in range(len(signals)):
-            for at in np.argsort(-power[:, signal])[:3]:
-                phasor = complex(*products[at, signal]) * 2 / rows * sizes[signal]
-                peaks.append(Peak(power[at, signal], signal, along, frequencies[at], np.angle(phasor), abs(phasor)))
-        context.problem.work += 4e-4 + 1.5e-9 * rows * len(frequencies)
+        for power, signal, frequency, phasor in periodogram.peaks(x, signals, frequencies, 3):
+            phasor *= sizes[signal]
+            peaks.append(Peak(power, signal, along, frequency, float(np.angle(phasor)), abs(phasor)))
+        context.charge(4e-4 + 1.5e-9 * rows * len(frequencies))
     return sorted(peaks, key=lambda peak: -peak.power)
 
 

@@ -1,6 +1,5 @@
 """One search on several threads. Each works on its own pool, and they pass their best formulas around."""
 
-import copy
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -8,14 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from t4sr.search.engine import Budget, Search
-from t4sr.search.problem import Candidate
+from t4sr.search.engine import Search
+from t4sr.search.scorer import Candidate
+from t4sr.search.worker import Budget, Worker
 
-_WORK_BETWEEN_POSTS = 1.0
 _SWITCH_INTERVAL = 2e-4  # in seconds. By default a thread waits 5 ms for the GIL, longer than most compiled calls take.
 
 
-class _Member:
+class _Thread:
     def __init__(self, search: Search, board: list[tuple[Search, Candidate]]) -> None:
         self.search, self.board = search, board
         self.read, self.posted_at, self.known = 0, 0.0, {search.leader}
@@ -23,22 +22,23 @@ class _Member:
     def post(self, everything: bool) -> None:
         search = self.search
         if everything:
-            self.posted_at = search.problem.work
-        for candidate in [search.leader, *(search.pool.best(1) if everything else [])]:
+            self.posted_at = search.worker.work
+        for candidate in [search.leader, *(search.population.pool.best(1) if everything else [])]:
             if candidate not in self.known:
                 self.known.add(candidate)
                 self.board.append((search, candidate))
 
     def collect(self) -> None:
-        news = self.board[self.read :]
+        news, best = self.board[self.read :], self.search.leader.score
         self.read += len(news)
         for sender, candidate in sorted(news, key=lambda entry: entry[1].score):
-            is_due = sender is not self.search and (candidate.exact or not self.search.problem.is_late())
-            if is_due and (adopted := self.search.adopt(candidate)):
+            is_due = sender is not self.search and (candidate.exact or not self.search.worker.is_late())
+            if is_due and (adopted := self.search.population.adopt(candidate)):
                 self.known.add(adopted)
+        self.search.note_progress(best)
 
     def exchange(self) -> None:
-        self.post(self.search.problem.work > self.posted_at + _WORK_BETWEEN_POSTS)
+        self.post(self.search.worker.work > self.posted_at + self.search.options.work_between_posts)
         self.collect()
 
 
@@ -46,9 +46,9 @@ def run_on_threads(search: Search, budget: Budget, threads: int, report: Callabl
     """Like `search.run`. Under a budget of work, the threads meet only at the end, so that timing decides nothing."""
     is_timed, board = budget.work == np.inf, list[tuple[Search, Candidate]]()
     budget = replace(budget, work=budget.work / threads)
-    first = _Member(search, board)
+    first = _Thread(search, board)
 
-    def assist(member: _Member) -> None:
+    def assist(member: _Thread) -> None:
         with np.errstate(all="ignore"):
             member.search.run(budget, lambda _: member.exchange() if is_timed else None)
 
@@ -57,10 +57,11 @@ def run_on_threads(search: Search, budget: Budget, threads: int, report: Callabl
             first.exchange()
         report(leader)
 
-    helpers = [
-        _Member(Search(copy.copy(search.problem), search.proposer, rng, search.relevance), board)
-        for rng in search.rng.spawn(threads - 1)
+    scorers = [
+        replace(search.scorer, worker=Worker(rng, search.worker.deadline))
+        for rng in search.worker.rng.spawn(threads - 1)
     ]
+    helpers = [_Thread(Search(scorer, search.proposer, search.relevance), board) for scorer in scorers]
     usual_interval = sys.getswitchinterval()
     with ThreadPoolExecutor(threads - 1) as pool:
         running = [pool.submit(assist, helper) for helper in helpers]
@@ -75,5 +76,5 @@ def run_on_threads(search: Search, budget: Budget, threads: int, report: Callabl
         finally:
             budget.cancelled.set()
             sys.setswitchinterval(usual_interval)
-    search.problem.work += sum(helper.search.problem.work for helper in helpers)
+    search.worker.charge(sum(scorer.worker.work for scorer in scorers))
     return stopped

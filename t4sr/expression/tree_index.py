@@ -1,35 +1,13 @@
 """The parts of a formula that moves work on, and the value that a part would need for the formula to be right."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from t4sr.arrays import FloatArray
 from t4sr.expression import operators as op
 from t4sr.expression.formula import Formula
 
-#: For an operator of one argument: the argument that gives the value `v`, on the branch of the present one `a`.
-_INVERSES: dict[int, Callable[[FloatArray, FloatArray], FloatArray]] = {
-    op.NEG: lambda v, a: -v,
-    op.INV: lambda v, a: 1 / v,
-    op.SQ: lambda v, a: np.copysign(np.sqrt(v), a),
-    op.CB: lambda v, a: np.cbrt(v),
-    op.SQRT: lambda v, a: v * v,
-    op.EXP: lambda v, a: np.log(v),
-    op.LOG: lambda v, a: np.exp(v),
-    op.ABS: lambda v, a: np.copysign(v, a),
-    op.SIN: lambda v, a: np.pi * np.rint(a / np.pi) + np.arcsin(v) * np.sign(np.cos(a)),
-    op.COS: lambda v, a: np.pi * (np.floor(a / np.pi) + 0.5) - np.arcsin(v) * np.sign(np.sin(a)),
-    op.TAN: lambda v, a: np.pi * np.rint(a / np.pi) + np.arctan(v),
-    op.TANH: lambda v, a: np.arctanh(v),
-    op.SINH: lambda v, a: np.arcsinh(v),
-    op.COSH: lambda v, a: np.copysign(np.arccosh(v), a),
-    op.ASIN: lambda v, a: np.sin(v),
-    op.ATAN: lambda v, a: np.tan(v),
-}
 
-
-class Anatomy:
+class TreeIndex:
     """Lists of nodes, by the part that each plays."""
 
     def __init__(self, formula: Formula) -> None:
@@ -50,12 +28,20 @@ class Anatomy:
         self.terms = [node for node, (token, over) in pairs if token != op.ADD and over == op.ADD]
         self.exponents = [self.operands[node][1] for node, (token, _) in pairs if token == op.POW]
         #: Where a term can be added: the whole formula, brackets and the arguments of functions.
-        self.sums = sorted({0, *self.brackets, *(node + 1 for node in self.functions)})
+        self.sums = sorted(
+            {0, *self.brackets, *(operand for node in self.functions for operand in self.operands[node])}
+        )
         #: Where a factor can be put.
         self.products = sorted({*self.sums, *self.terms})
         #: Variables, functions, brackets, and their powers.
         self.factors = [node for node, (token, _) in pairs if token not in (op.MUL, op.ADD, op.CONSTANT, op.NUMBER)]
         self.factors += self.brackets
+
+    def terms_of(self, node: int) -> list[int]:
+        """Of the sum at this node; the node itself if it is no sum."""
+        if self.formula.tokens[node] != op.ADD:
+            return [node]
+        return [term for operand in self.operands[node] for term in self.terms_of(operand)]
 
     def product_of(self, node: int) -> int:
         """The whole product that the node is a factor of."""
@@ -73,13 +59,6 @@ class Anatomy:
         wanted = np.empty_like(values)
         wanted[0] = y
         for node, operands in enumerate(self.operands):
-            token, goal = self.formula.tokens[node], wanted[node]
-            if len(operands) == 1:
-                wanted[node + 1] = _INVERSES[token](goal, values[node + 1])
-            elif token == op.POW:
-                base, exponent = values[operands]
-                wanted[operands] = np.copysign(np.abs(goal) ** (1 / exponent), base), np.log(goal) / np.log(base)
-            elif operands:
-                others = values[operands[::-1]]
-                wanted[operands] = goal - others if token == op.ADD else goal / others
+            if operands:
+                wanted[operands] = op.BY_TOKEN[self.formula.tokens[node]].inverse(wanted[node], *values[operands])
         return wanted

@@ -4,22 +4,36 @@ import numpy as np
 
 from t4sr.arrays import FloatArray
 from t4sr.expression.evaluate import evaluate
-from t4sr.results.estimate import Measurements, residuals
+from t4sr.expression.formula import number
+from t4sr.fitting.dataset import Dataset
+from t4sr.fitting.residuals import chance_of_structure
 from t4sr.results.law import Law
-from t4sr.search.residuals import chance_of_structure
 
+_LITTLE = 0.85  # the share of the scatter about a constant that a formula leaves
 _TRIAL_POINTS = 2000
 _REACH = 0.2  # beyond the measured range, as a share of it
 
 
-def warnings_about(law: Law, data: Measurements) -> list[str]:
-    formula, noise = law._estimate.formula, law._estimate.noise
-    if np.ptp(data.y) == 0:
-        return []
-    left, found = residuals(formula, data, noise), []
+def _about_constants(law: Law) -> list[str]:
+    model, names = law._estimate.model, np.array(law._constant_names, object)
+    vague, found = names[law._estimate.undetermined], []
+    if len(vague) > 1:
+        found.append(f"{', '.join(vague[:-1])} and {vague[-1]} cannot be told apart: the data fix only a combination.")
+    elif len(vague):
+        found.append(f"The data say nothing about {vague[0]}.")
+    for name in names[model.free & (model.values[:, None] == model.bounds).any(axis=1)]:
+        found.append(f"{name} ended on its bound, so the errors are only a guide.")
+    return found
+
+
+def warnings_about(law: Law, data: Dataset, exact: bool) -> list[str]:
+    formula, likelihood, found = law._estimate.formula, law._estimate.likelihood, _about_constants(law)
+    if exact or np.ptp(data.y) == 0 or law.rmse <= 1e-13 * np.abs(data.y).max():
+        return found
+    left, whole = (likelihood.residuals(own, data) for own in (formula, number(float(np.median(data.y)))))
     if not formula.columns:
         found.append("Nothing fits: no formula describes these data better than a constant does.")
-    elif np.std(left) > 0.85 * np.std(noise.errors(np.full_like(data.y, np.median(data.y)), data.y) * data.weight):
+    elif np.hypot.reduce(left - left.mean()) > _LITTLE * np.hypot.reduce(whole - whole.mean()):
         found.append("The formula explains little: most of the variation is left over.")
     varying = np.flatnonzero(np.ptp(data.inputs, axis=0) > 0)
     axes = np.vstack([data.inputs.T[varying], evaluate(formula, data.inputs)])

@@ -1,0 +1,48 @@
+"""A formula with its distinct constants: where each stands, what it is called, and the values that it may take."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from t4sr.arrays import BoolArray, FloatArray, IntArray
+from t4sr.expression.formula import Formula
+from t4sr.expression.operators import CONSTANT, NUMBER
+
+
+class Model(NamedTuple):
+    formula: Formula  # holds the constants' values; NaN is a value still to be found
+    ties: IntArray  # for each constant node in the formula, which of the distinct constants it is
+    bounds: FloatArray  # [constant, 2]; equal bounds hold a constant fixed
+    names: tuple[str, ...] = ()  # none for a formula that the search made
+
+    @classmethod
+    def of(cls, formula: Formula) -> "Model":
+        """Every constant node is a constant of its own, without a name or bounds."""
+        count = len(formula.constants)
+        return cls(formula, np.arange(count), np.full((count, 2), (-np.inf, np.inf)))
+
+    @property
+    def values(self) -> FloatArray:
+        values = np.empty(len(self.bounds))
+        values[self.ties] = self.formula.constants
+        return values
+
+    def with_values(self, values: FloatArray) -> "Model":
+        return self._replace(formula=self.formula.with_constants(values[self.ties]))
+
+    @property
+    def free(self) -> BoolArray:
+        return self.bounds[:, 0] < self.bounds[:, 1]
+
+    def nodes_of(self, constant: int) -> list[int]:
+        return np.flatnonzero(self.formula.tokens == CONSTANT)[self.ties == constant].tolist()
+
+    def free_part(self) -> "Model":
+        """With the constants that are held fixed as plain numbers."""
+        free = self.free
+        if free.all():
+            return self
+        tokens = self.formula.tokens.copy()
+        tokens[tokens == CONSTANT] = np.where(free[self.ties], CONSTANT, NUMBER)
+        ties = (free.cumsum() - 1)[self.ties[free[self.ties]]]
+        return Model(Formula(tokens, self.formula.values), ties, self.bounds[free])

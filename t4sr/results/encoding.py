@@ -1,0 +1,52 @@
+"""An estimate in the plain values of the result format, which files and pickles share.
+
+Format 2 only adds keys to format 1, so a missing key has the value that format 1 implied.
+"""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from t4sr.expression.formula import MAX_SIZE, Formula
+from t4sr.fitting.estimate import Estimate
+from t4sr.fitting.likelihood import Likelihood, Relative
+from t4sr.fitting.model import Model
+
+FORMAT = 2
+
+
+def check_format(saved: dict[str, Any]) -> None:
+    if saved["format"] > FORMAT:
+        raise ValueError(f"it is in format {saved['format']}, and this release reads up to {FORMAT}")
+
+
+def estimate_to_json(estimate: Estimate) -> dict[str, Any]:
+    model, likelihood = estimate.model, estimate.likelihood
+    knee = likelihood.knee if isinstance(likelihood, Relative) else None
+    return {
+        "prefix": model.formula.words(),
+        "ties": model.ties.tolist(),
+        "named": bool(model.names),
+        "bounds": model.bounds.tolist(),
+        "covariance_factor": estimate.spread.tolist(),
+        "undetermined": estimate.undetermined.tolist(),
+        "noise": {"knee": knee, "scatter": estimate.scatter, "freedom": estimate.freedom},
+    }
+
+
+def estimate_from_json(saved: dict[str, Any], width: int) -> Estimate:
+    formula, ties = Formula.from_words(saved["prefix"][: 4 * MAX_SIZE]), np.array(saved["ties"], np.int64)
+    names, noise = tuple(str(constant["name"]) for constant in saved["constants"]), saved["noise"]
+    count = len(names)
+    if max(formula.columns, default=0) >= width or ties.shape != formula.constants.shape or {*ties} != {*range(count)}:
+        raise ValueError("a formula does not match its columns or constants")
+    if not all(re.fullmatch(r"[^\W\d]\w*", name) for name in names):
+        raise ValueError("a constant's name is not a name")
+    bounds = np.array(saved.get("bounds", [[None, None]] * count), float).reshape(count, 2)
+    is_named = saved.get("named", not all(re.fullmatch(r"c\d+", name) for name in names))
+    model = Model(formula, ties, np.where(np.isnan(bounds), (-np.inf, np.inf), bounds), names if is_named else ())
+    spread = np.array(saved["covariance_factor"], float).reshape(count, count)
+    undetermined = np.array(saved.get("undetermined", [False] * count), bool).reshape(count)
+    likelihood = Relative(knee=float(noise["knee"])) if noise["knee"] else Likelihood()
+    return Estimate(model, spread, undetermined, likelihood, float(noise["scatter"]), int(noise["freedom"]))

@@ -1,0 +1,63 @@
+"""Everything that one fit found, as data, and as the plain values of the result format."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from t4sr.fitting.dataset import Dataset
+from t4sr.results.encoding import FORMAT, check_format
+from t4sr.results.law import Law, law_from_json, law_to_json
+
+LISTS_OF_LAWS = ("front", "rivals", "guesses")
+_PLAIN = ("columns", "target", "rows", "stopped", "next_measurement", "outliers", "outlier_lines", "warnings", "notes")
+STOPPED = {
+    "exact": "The formula is exact, to rounding.",
+    "settled": "The search stopped early: what is left looks like noise, and nothing better turned up.",
+    "limit": "The search used all of its budget. More may find a better formula.",
+    "interrupted": "The search was interrupted; this is the best so far.",
+    "given": "The formula was given.",
+}
+
+
+@dataclass(repr=False, eq=False)
+class Findings:
+    columns: list[str]  # the inputs' names
+    target: str
+    rows: int
+    law: Law  # the chosen one
+    front: list[Law]  # by size, each fitting better than the one before
+    stopped: str  # a key of STOPPED
+    _sample: Dataset  # some of the rows, for plots
+    rivals: list[Law] = field(default_factory=list)
+    guesses: list[Law] = field(default_factory=list)
+    next_measurement: dict[str, float] | None = None
+    outliers: list[int] = field(default_factory=list)  # positions of the rows left out of the final fit
+    outlier_lines: list[int] = field(default_factory=list)  # the same rows in the file, if the command read one
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # on how the file was read
+
+
+def findings_to_json(found: Findings) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "chosen": found.front.index(found.law),
+        **{name: getattr(found, name) for name in _PLAIN},
+        **{name: [law_to_json(law) for law in getattr(found, name)] for name in LISTS_OF_LAWS},
+        "sample": {name: getattr(found._sample, name).tolist() for name in ("inputs", "y", "weight")},
+    }
+
+
+def findings_from_json(saved: dict[str, Any]) -> Findings:
+    check_format(saved)
+    columns = [str(name) for name in saved["columns"]]
+    laws: dict[str, Any] = {name: [law_from_json(law, columns) for law in saved[name]] for name in LISTS_OF_LAWS}
+    inputs, y, weight = (np.array(saved["sample"][name], float) for name in ("inputs", "y", "weight"))
+    if (
+        saved["stopped"] not in STOPPED
+        or inputs.shape != (len(y), len(columns))
+        or not y.shape == weight.shape == (len(y),)
+    ):
+        raise ValueError("its rows or its status are damaged")
+    sample = replace(Dataset.of(inputs, y), weight=weight, names=columns, target=saved["target"])
+    return Findings(law=laws["front"][saved["chosen"]], _sample=sample, **laws, **{n: saved[n] for n in _PLAIN})

@@ -1,0 +1,40 @@
+"""The thresholds of the search. Work is in units of about a second of one core, and scores and costs are in nats."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Options:
+    # Confirming
+    most_confirm_rows: int = 2048
+    confirmed_of_a_batch: int = 6
+    attempts_at_a_form: int = 3  # in one start
+    idle_change: float = 0.01  # in the loss per row: an edit that makes less does nothing
+    gain_worth_pruning: float = 0.3  # in the loss per row
+
+    # The loop
+    work_per_start: float = 1.5
+    share_for_fresh_starts: float = 0.75  # the rest of the budget goes to the best of all starts
+    chance_to_vary: tuple[float, float] = (0.2, 0.6)  # a parent, on a move's first visit and on later ones
+    first_review: float = 0.15  # the work after which the likelihood is first reconsidered
+    progress: float = 2.0  # a gain in the leader's score that counts
+    patience: float = 2.0  # the least work without progress after which a formula that leaves only noise is accepted
+    cost_of_a_plain_law: float = 32.0  # past it, the search goes on for a shorter exact formula
+    work_between_posts: float = 1.0  # from one thread to the others
+
+    # The pool
+    pool_depth: int = 6  # a formula is kept until this many are both lighter and better
+    parent_costs: tuple[float, float] = (8.0, 65.0)  # the range of structural cost that parents are sought in
+    parent_spread: tuple[float, float] = (1.5, 1.8)  # of a beta distribution over that range
+    share_of_the_leader: float = 0.08
+    visit_penalty: float = 2.5  # places in the ranking of parents, after a first visit
+
+    # Tidying and the answer
+    errors_to_snap: float = 2.5  # standard errors within which a constant may be snapped
+    chance_of_coincidence: float = 0.03  # roughly, that a coefficient lies that close to so simple a number by luck
+    rival_margin: float = 9.0
+    most_rivals: int = 5
+    longest_front: int = 10
+
+
+OPTIONS = Options()

@@ -1,0 +1,121 @@
+"""Fits formulas and scores them: the prior's cost and the objective's misfit, with the work that this takes."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from t4sr.arrays import FloatArray
+from t4sr.expression.algebra import Sum, skeleton
+from t4sr.expression.batch import Batch
+from t4sr.expression.formula import Formula
+from t4sr.expression.normal_form import loosened, to_formula, to_normal_form
+from t4sr.expression.operators import POW
+from t4sr.fitting.fit import Fit, fit_model
+from t4sr.fitting.likelihood import Sample
+from t4sr.fitting.model import Model
+from t4sr.fitting.objective import Objective
+from t4sr.prior.cost import structural_cost_of
+from t4sr.prior.prior import Prior
+from t4sr.search.options import OPTIONS, Options
+from t4sr.search.screening import screen
+from t4sr.search.worker import Worker
+
+_EXACT = -1e6  # in the place of an exact formula's misfit
+_WORK_PER_NODE_AND_ROW = 5e-10
+_WORK_PER_NODE_ASSESSED = 1.2e-5
+
+
+@dataclass(eq=False)
+class Candidate:
+    key: str  # shared by formulas that differ only in their fitted constants
+    fit: Fit
+    structural_cost: float  # what steers the search: the cost of its form, wherever its coefficients stand
+    cost: float  # by the prior
+    misfit: float  # by the objective
+    exact: bool
+    origin: str = ""  # the move that made it
+    visits: dict[str, int] = field(default_factory=dict)  # by each move
+
+    @property
+    def formula(self) -> Formula:
+        return self.fit.formula
+
+    @property
+    def defined(self) -> bool:
+        return self.fit.defined
+
+    @property
+    def score(self) -> float:
+        """The length of the description. Exact formulas come before all others, and differ only by their cost."""
+        return self.cost + (_EXACT + 4 * len(self.fit.precision) if self.exact else self.misfit)
+
+
+@dataclass
+class Scorer:
+    objective: Objective
+    prior: Prior
+    worker: Worker
+    options: Options = OPTIONS
+
+    def screen(
+        self, batch: Batch, sample: Sample, steps: int, loss_threshold: float = np.inf, only_new: bool = False
+    ) -> tuple[FloatArray, FloatArray]:
+        """Fits the batch in place; returns the losses and structural costs.
+
+        With `only_new`, a formula that was seen before or has a forbidden operator keeps an infinite loss.
+        """
+        allowed = self.prior.allowed | (not only_new)
+        allowed[POW] = True  # whole powers are written with it
+        seen = self.worker.seen if only_new else np.zeros(256, np.int64)
+        losses, costs, evaluated = screen(batch, sample, allowed, seen, steps, loss_threshold, self.prior.variable_cost)
+        self.worker.charge(1e-4 + evaluated * _WORK_PER_NODE_AND_ROW)
+        return losses, costs
+
+    def screening_loss(self, formula: Formula) -> float:
+        return fit_model(Model.of(formula), self.objective.screen_rows, 3).loss
+
+    def normalised(self, formula: Formula, loosen: bool = True, pivot: int | None = None) -> Sum | None:
+        self.worker.charge(_WORK_PER_NODE_ASSESSED * formula.size)
+        try:
+            terms = to_normal_form(formula, self.prior.positive)
+            return loosened(terms, pivot) if loosen else terms
+        except (ArithmeticError, ValueError):
+            return None
+
+    def terms(self, candidate: Candidate) -> Sum:
+        return self.normalised(candidate.formula, loosen=False) or ()
+
+    def assess(self, terms: Sum | None, steps: int = 100) -> Candidate | None:
+        """Fits a normal form on the confirming rows, and scores it. None if it cannot be a law."""
+        if terms is None or (formula := to_formula(terms)).size > 2 * self.prior.max_size + 8:
+            return None
+        return self.assess_model(Model.of(formula), skeleton(terms), self.prior.cost(formula), steps)
+
+    def reassess(self, candidate: Candidate, steps: int = 100) -> Candidate | None:
+        """One that was scored under another objective."""
+        if candidate.fit.model.names:
+            return self.assess_model(candidate.fit.model, candidate.key, candidate.cost, steps)
+        return self.assess(self.terms(candidate), steps)
+
+    def assess_model(self, model: Model, key: str, cost: float, steps: int = 100) -> Candidate | None:
+        objective, size = self.objective, model.formula.size
+        if np.count_nonzero(model.free) > max(objective.rows - 2, 1):
+            return None
+        fit = objective.fit(model, steps)
+        self.worker.charge(_WORK_PER_NODE_ASSESSED * (size + 10))
+        self.worker.charge(_WORK_PER_NODE_AND_ROW * (fit.steps + 2) * (size + 20) * len(objective.confirm_rows.y))
+        if not np.isfinite(fit.formula.values).all() or not np.isfinite(fit.precision).all():
+            return None
+        structural_cost = structural_cost_of(fit.formula.tokens, self.prior.variable_cost) - _credit_for_ones(
+            fit.formula
+        )
+        if objective.is_exact(fit):
+            return Candidate(key, fit, structural_cost, cost, objective.rows * math.log(objective.floor), True)
+        misfit = objective.misfit(fit) + self.prior.cost_of_shape(fit.formula, objective.confirmed.y)
+        return Candidate(key, fit, structural_cost, cost, misfit, False)
+
+
+def _credit_for_ones(formula: Formula) -> float:
+    """A constant that the fit has left near 1 or -1 is a sign of the right form, and may yet be dropped."""
+    return 2.0 * np.count_nonzero(np.abs(np.abs(formula.constants) - 1) < 0.02)

@@ -1,0 +1,38 @@
+"""What one thread of the search has drawn, done and seen, and how much more it may do."""
+
+import math
+import threading
+import time
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from t4sr.arrays import IntArray
+
+
+@dataclass
+class Worker:
+    rng: np.random.Generator
+    deadline: float = math.inf  # by time.perf_counter: even tidying stops there
+    work: float = 0.0  # in units of about a second of one core, counted from what is done and never from a clock
+    seen: IntArray = field(default_factory=lambda: np.zeros(2**21, np.int64))  # a hash table of screened formulas
+
+    def charge(self, work: float) -> None:
+        self.work += work
+
+    def is_late(self) -> bool:
+        return time.perf_counter() > self.deadline
+
+
+@dataclass
+class Budget:
+    deadline: float = math.inf  # by time.perf_counter
+    work: float = math.inf
+    started: float = field(default_factory=time.perf_counter)
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+    def share_used(self, worker: Worker) -> float:
+        return max(worker.work / self.work, (time.perf_counter() - self.started) / (self.deadline - self.started))
+
+    def allows(self, worker: Worker) -> bool:
+        return worker.work < self.work and time.perf_counter() < self.deadline and not self.cancelled.is_set()

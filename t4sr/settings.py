@@ -1,0 +1,44 @@
+"""What a user asks of a search. The estimator documents each."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+from t4sr.expression.formula import MAX_SIZE
+from t4sr.prior.prior import allowed_tokens
+
+
+def as_list(texts: Sequence[str] | None) -> list[str]:
+    return [] if texts is None else [texts] if isinstance(texts, str) else [str(text) for text in texts]
+
+
+def _check_positive(name: str, value: object) -> None:
+    if not (isinstance(value, Real) and 0 < float(value) < math.inf):
+        raise ValueError(f"{name} must be a positive number, not {value!r}")
+
+
+@dataclass(frozen=True)
+class Settings:
+    time_limit: float
+    work_limit: float | None
+    operators: Sequence[str] | None
+    max_size: int
+    guesses: Sequence[str] | None
+    verbose: bool
+    n_jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        _check_positive("time_limit", self.time_limit)
+        if self.work_limit is not None:
+            _check_positive("work_limit", self.work_limit)
+        if not (isinstance(self.max_size, Integral) and 1 <= self.max_size <= MAX_SIZE):
+            raise ValueError(f"max_size must be a whole number from 1 to {MAX_SIZE}, not {self.max_size!r}")
+        allowed_tokens(as_list(self.operators))
+        if self.n_jobs not in (None, -1) and not (isinstance(self.n_jobs, Integral) and self.n_jobs > 0):
+            raise ValueError(f"n_jobs must be a whole number above 0, or -1 for all cores, not {self.n_jobs!r}")
+
+    @property
+    def threads(self) -> int:
+        return (os.cpu_count() or 1) if self.n_jobs == -1 else self.n_jobs or 1

@@ -1,0 +1,61 @@
+"""Each move alone, on a table that it is meant for: from a given parent, it must make the exact law."""
+
+import re
+
+import numpy as np
+import pytest
+from conftest import ROOT
+from formulas import scorer_of, table
+
+from t4sr import SymbolicRegressor
+from t4sr.expression.parse import parse
+from t4sr.search.context import Context
+from t4sr.search.population import Population
+from t4sr.search.schedule import SCHEDULE
+
+THREE = [(1, 3)] * 3
+#: The law, its inputs' ranges, and the parent.
+CASES = {
+    "propose": ("3.7*x1*x2**2/x3", THREE, "1.0"),
+    "recast": ("1/(0.7*x1 + 1.9*x2**2)", THREE[:2], "1.0"),
+    "leftover": ("9.1*x1**2 + 0.23*x2*x3", THREE, "9*x1**2"),
+    "grow": ("x1/(1 + 0.37*x2**2*x3)", THREE, "0.3*x1"),
+    "edit": ("2.3*x1*exp(-0.6*x2)", THREE[:2], "0.7*x1"),
+    "pair": ("2.3*x1*exp(-0.6*x2/x3)", THREE, "1.2*x1"),
+    "reuse": ("(x1 + 0.8*x2)*exp(-0.3*(x1 + 0.8*x2))", THREE[:2], "0.3*x1*x2*(x1 + 0.8*x2)/x1/x2"),
+    "sum": ("x1*x2 - 1.7*x3**2 + 0.6*x1**3", [(-3, 3)] * 3, "1.0"),
+    "ratio": ("(1.1 + 0.4*x1)/(1 + 0.3*x1 + 0.7*x1**2)", [(0, 8)], "1.0"),
+    "close": ("x1/sqrt(1 - 0.02*x2*x3)", THREE, "x1 + 0.01*x1*x2*x3"),
+    "bend": ("x1*tanh(0.3*x2*x3)", THREE, "0.2*x1*x2*x3"),
+    "wave": ("1.3 + 0.8*sin(23.1*x1 + 0.4)", [(0, 6)], "1.0"),
+    "shape": ("0.4 + 2.2*exp(-(x1 - 6.1)**2/0.7)", [(0, 10)], "1.0"),
+    "respell": ("x1*(1 + 0.7*cos(x2))", THREE[:2], "x1*cos(0.5*x2)**2"),
+    "requested": ("0.4 + 2.2*erf(1.3*(x1 - 6.1))", [(0, 10)], "1.0"),
+}
+
+
+def makes_the_law(move, law, ranges, parent, rng):
+    X, y = table(law, rng, ranges)
+    scorer = scorer_of(X, y, also="erf")
+    population, proposer = Population(scorer), SymbolicRegressor()._proposer()
+    with np.errstate(all="ignore"):
+        start = scorer.assess(scorer.normalised(parse(parent, ["x1", "x2", "x3"]).formula))
+        assert not start.exact
+        for turn in range(12):
+            for batch in move(Context(scorer, proposer, start, turn, turn, np.ones(len(ranges)))):
+                population.sift(batch, "test", start, scorer.screening_loss(start.formula))
+            if population.leader.exact:
+                return True
+    return False
+
+
+@pytest.mark.parametrize("name", SCHEDULE)
+def test_the_move_makes_its_kind_of_law(name, rng):
+    assert makes_the_law(SCHEDULE[name].move, *CASES[name], rng)
+
+
+def test_the_manuals_example_move(rng):
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs" / "code.md").read_text(), re.DOTALL)[1], names)
+    assert makes_the_law(names["damp"], *CASES["edit"], rng)
+    assert not makes_the_law(names["damp"], *CASES["wave"], rng)
