@@ -285,10 +285,10 @@ def inference(cfg: DictConfig) -> None:
 
 
 def batch(cfg: DictConfig) -> None:
+    from t4sr.batch.jobs import Reading, find_files, find_tables
+    from t4sr.batch.summary import Summary
+    from t4sr.batch.workers import Task, solve_all, workers
     from t4sr.discover import as_list
-    from t4sr.many.book import Book
-    from t4sr.many.jobs import Reading, find_files, find_tables
-    from t4sr.many.workers import Task, solve_all, workers
     from t4sr.network.checkpoint import read_checkpoint
 
     keys, weights = cfg.INFER, cfg.INFER.pretrained_model_path
@@ -306,10 +306,10 @@ def batch(cfg: DictConfig) -> None:
     task = Task(
         _search_settings(keys, verbose=False), cfg.seed, weights, read_checkpoint(weights).digest, cfg.MODEL.heads
     )
-    files, book = find_files(keys.data_path, Path(cfg.output_dir)), Book(Path(cfg.output_dir), task)
-    with workers(cfg.BATCH.workers, cfg.BATCH.scheduler), book.summarised():
-        for job, outcome in solve_all(book.unfinished(find_tables(files, reading)), task):
-            book.record(job, outcome)
+    files, summary = find_files(keys.data_path, Path(cfg.output_dir)), Summary(Path(cfg.output_dir), task)
+    with workers(cfg.BATCH.workers, cfg.BATCH.scheduler), summary.summarised():
+        for job, outcome in solve_all(summary.unfinished(find_tables(files, reading)), task):
+            summary.record(job, outcome)
 
 
 @hydra.main(version_base=None, config_path="conf", config_name="transformer4sr")

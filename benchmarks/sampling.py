@@ -27,7 +27,7 @@ from t4sr.network.eager import as_model, load_network
 from t4sr.search.schedule import SCHEDULE
 from t4sr.synthesis import stream
 from t4sr.synthesis.families import read_families
-from t4sr.synthesis.spelling import spell
+from t4sr.synthesis.tokenize import tokenize
 
 SAMPLES, WORK = 64, 0.1
 UNSEEN_SEED = [2**33]
@@ -46,7 +46,7 @@ def token_loss(network, examples, rows):
 def form(formula, table):
     """The same for other spellings and other constants."""
     with suppress(ArithmeticError, ValueError):
-        return tuple(spell(loosened(to_normal_form(formula, (table[:, 1:].min(0) >= 0).tolist()))).words)
+        return tuple(tokenize(loosened(to_normal_form(formula, (table[:, 1:].min(0) >= 0).tolist()))).words)
     return tuple(formula.words())
 
 

@@ -17,8 +17,8 @@ from t4sr.expression.formula import variable
 from t4sr.expression.normal_form import loosened, to_normal_form
 from t4sr.expression.parse import parse
 from t4sr.synthesis.grammar import draw_form
-from t4sr.synthesis.spelling import spell
 from t4sr.synthesis.stream import draw_examples
+from t4sr.synthesis.tokenize import tokenize
 
 
 def rate():
@@ -46,7 +46,7 @@ def is_among(problem, drawn, outlines):
     formula = parse(problem["formula"], [f"x{j + 1}" for j in range(width)], lambda _: False, "").formula
     for order in permutations(range(width)):
         try:
-            words = spell(
+            words = tokenize(
                 loosened(to_normal_form(formula.substituted(list(map(variable, order))), [True] * width))
             ).words
         except ValueError:

@@ -9,7 +9,7 @@ from conftest import FIXTURES, config, run
 
 from functions_data import DataFuncs
 from t4sr.expression import skeleton
-from t4sr.synthesis.cells import as_cells
+from t4sr.network.paper_encoding import encode_table
 from t4sr.synthesis.dataset import paired_files
 from t4sr.synthesis.recipe import Recipe, draw_tables, draw_tree
 
@@ -89,7 +89,7 @@ def test_waiting_for_the_processor_does_not_count_towards_the_limit(monkeypatch)
 
 
 def test_both_interleaves_values_and_logarithms():
-    np.testing.assert_allclose(as_cells(np.array([[-np.e, 0.0]]), "both"), [[-np.e, 1, 0, np.log(1e-10)]])
+    np.testing.assert_allclose(encode_table(np.array([[-np.e, 0.0]]), "both"), [[-np.e, 1, 0, np.log(1e-10)]])
 
 
 def test_no_formula_is_in_two_parts(dataset):

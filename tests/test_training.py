@@ -10,7 +10,7 @@ import transformer4sr
 from t4sr.network.backend import paddle
 from t4sr.network.checkpoint import read_checkpoint
 from t4sr.network.eager import load_model
-from t4sr.synthesis.cells import as_cells
+from t4sr.network.paper_encoding import encode_table
 
 BRISK = [*TINY, "TRAIN.lr_warmup=10", "TRAIN.micro_batch_size=16"]
 
@@ -54,7 +54,7 @@ def test_each_var_type_trains_and_is_remembered(var_type, tmp_path, rng):
     decode, table = model.decode, rng.uniform(1, 2, (50, 7))
     model.decode = lambda cells: shown.append(cells) or decode(cells)
     assert model.greedy([table]).shape == (1, 30)
-    np.testing.assert_allclose(shown[0][0, ..., 0], as_cells(table, var_type), 1e-6)
+    np.testing.assert_allclose(shown[0][0, ..., 0], encode_table(table, var_type), 1e-6)
 
 
 def test_a_run_killed_while_saving_resumes_to_the_same_weights(dataset, tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ from t4sr.expression.operators import MAX_NETWORK_INPUTS, VOCABULARY
 from t4sr.network import decoding
 from t4sr.network.checkpoint import Description
 from t4sr.network.features import features
-from t4sr.synthesis.cells import as_cells
+from t4sr.network.paper_encoding import encode_table
 
 _STARTS = 3  # for each formula with constants
 
@@ -64,7 +64,7 @@ class PaperModel:
         cells = np.zeros((len(tables), self.description.rows, self.max_inputs + 1))
         for shown, table in zip(cells, tables, strict=True):
             shown[:, : table.shape[1]] = table[np.arange(len(shown)) % len(table)]
-        cells = as_cells(cells.clip(-1e12, 1e12), self.description.var_type)
+        cells = encode_table(cells.clip(-1e12, 1e12), self.description.var_type)
         return shared_ids(self.description)[self.decode(cells[..., None].astype(np.float32))[:, 1:]]
 
     def propose(self, table: FloatArray, count: int, rng: np.random.Generator) -> list[Formula]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from t4sr.network.backend import Tensor, nn, paddle
-from t4sr.synthesis.stream import MATRIX_DECAY, is_hidden_matrix
+from t4sr.network.hidden_matrices import MATRIX_DECAY, is_hidden_matrix
 
 _MOMENTUM = 0.95
 

@@ -18,7 +18,7 @@ from t4sr.expression.parse import Parsed, parse
 from t4sr.files import PathLike
 from t4sr.network.decoding import MAX_TOKENS
 from t4sr.network.features import ROWS, decade
-from t4sr.synthesis.spelling import Spelt, spell
+from t4sr.synthesis.tokenize import Tokens, tokenize
 
 MAX_BYTES = 2**20
 _TRIES = 200
@@ -36,7 +36,7 @@ class Family(NamedTuple):
     inputs: Ranges
     constants: Ranges
 
-    def _attempt(self, rng: np.random.Generator) -> tuple[Spelt, FloatArray]:
+    def _attempt(self, rng: np.random.Generator) -> tuple[Tokens, FloatArray]:
         values = {name: _within(*limits, rng.random(1))[0] for name, limits in self.constants.items()}
         formula = self.parsed.formula.with_constants(np.array([values[name] for name in self.parsed.constants]))
         spans = [(0, 1) if rng.random() < 0.5 else rng.uniform([0, 0.6], [0.4, 1]) for _ in self.inputs]
@@ -53,14 +53,14 @@ class Family(NamedTuple):
         units = [decade(column) for column in table.T]
         rescaled = [apply(MUL, constant(units[1 + j]), variable(place)) for j, place in enumerate(order.argsort())]
         formula = apply(MUL, constant(1 / units[0]), formula.substituted(rescaled))
-        spelt = spell(loosened(to_normal_form(formula, (x.min(0) >= 0)[order].tolist())))
+        spelt = tokenize(loosened(to_normal_form(formula, (x.min(0) >= 0)[order].tolist())))
         if unknown := [word for word in spelt.words if word not in VOCABULARY]:
             raise ValueError(f"the network has no word for {unknown[0]}; write it with exp")
         if len(spelt.words) > MAX_TOKENS:
             raise ValueError(f"it takes {len(spelt.words)} tokens, and the network writes at most {MAX_TOKENS}")
         return spelt, (table / units)[:, [0, *(1 + order)]]
 
-    def draw(self, rng: np.random.Generator, tries: int = _TRIES) -> tuple[Spelt, FloatArray]:
+    def draw(self, rng: np.random.Generator, tries: int = _TRIES) -> tuple[Tokens, FloatArray]:
         """With fresh constants, on a part of its ranges, in the network's units and spelling."""
         for _ in range(tries):
             try:

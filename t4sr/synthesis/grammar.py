@@ -12,7 +12,7 @@ from typing import Any
 from t4sr.expression import operators as op
 from t4sr.expression.algebra import GROUP, Base, Free, Sum, Term
 from t4sr.network.decoding import MAX_TOKENS
-from t4sr.synthesis.spelling import Redundant, spell
+from t4sr.synthesis.tokenize import Redundant, tokenize
 
 _FITTED = Free(1.0)  # its value is drawn with the table
 _FREE_POWER = Free(2.5)
@@ -176,7 +176,7 @@ def draw_form(rng: Random) -> tuple[list[str], int]:
     while True:
         draft, count = _Draft(rng), _TERMS(rng)
         try:
-            words = spell(draft.sum(0, count, rng.random() < (0.16 if count == 1 else 0.33))).words
+            words = tokenize(draft.sum(0, count, rng.random() < (0.16 if count == 1 else 0.33))).words
         except Redundant:
             continue
         if len(words) <= (MAX_TOKENS if rng.random() < 0.6 else 30):

@@ -12,7 +12,7 @@ from t4sr.expression import skeleton
 from t4sr.expression.evaluate import evaluate
 from t4sr.expression.operators import BY_NAME, VOCABULARY
 from t4sr.expression.skeleton import NotAFormula, Words
-from t4sr.synthesis.cells import as_cells
+from t4sr.network.paper_encoding import encode_table
 
 _WEIGHTS = {"add": 4, "sub": 3, "mul": 6, "sin": 1, "cos": 1, "log": 2, "exp": 2, "inv": 3, "sq": 2, "sqrt": 2, "C": 8}
 _WEIGHTS |= {"x1": 8, "x2": 8, "x3": 4, "x4": 4, "x5": 2, "x6": 2}
@@ -39,7 +39,7 @@ class Recipe:
     num_zfill: int
 
     def __post_init__(self) -> None:
-        as_cells(np.ones((1, 1)), self.var_type)
+        encode_table(np.ones((1, 1)), self.var_type)
         for name in ("num_nodes", "num_consts", "num_vars"):
             if len(pair := getattr(self, name)) != 2 or not 0 <= pair[0] <= pair[1]:
                 raise ValueError(f"DATA_GENERATE.{name} must be [least, most], not {list(pair)}")
@@ -115,5 +115,5 @@ def draw_tables(recipe: Recipe, number: int, words: Words) -> list[tuple[list[st
             and abs(table[:, 0]).max() <= recipe.order_of_mag_limit
         ):
             label = formula.with_constants(constants).words()
-            drawn.append((label, as_cells(table[: recipe.sampling_times], recipe.var_type)))
+            drawn.append((label, encode_table(table[: recipe.sampling_times], recipe.var_type)))
     return drawn

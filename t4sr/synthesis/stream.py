@@ -17,7 +17,6 @@ from t4sr.synthesis.grammar import draw_form
 from t4sr.synthesis.measuring import Examples, measure
 
 SIZE_WEIGHT = 0.06  # of the loss on the sizes of constants, beside that on tokens
-MATRIX_DECAY = 0.05  # of the hidden matrices, which Muon trains
 _TABLES_PER_FORM = 3  # a form costs more to draw than a table
 _ID = {word: token for token, word in enumerate(VOCABULARY)}
 _VALIDATION_SEED = 2**32
@@ -94,10 +93,6 @@ def as_lesson(examples: Examples, row_tokens: int) -> Lesson:
     previous = np.pad(examples.ids[:, :-1], ((0, 0), (1, 0)), constant_values=SOS)
     sizes = np.where(examples.ids == CONSTANT, size_class(examples.constants), -1)
     return Lesson(rows, columns, previous, examples.ids, sizes)
-
-
-def is_hidden_matrix(name: str, shape: Sequence[int]) -> bool:
-    return len(shape) == 2 and name.startswith(("encoder.", "decoder."))
 
 
 def learning_rate_share(step: int, progress: float, warmup: int) -> float:

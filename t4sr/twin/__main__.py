@@ -15,6 +15,7 @@ from torch.utils.data import DataLoader, Dataset
 from t4sr.expression.operators import PAD
 from t4sr.launch import one_line_errors
 from t4sr.network.checkpoint import Description, read_checkpoint, write_checkpoint
+from t4sr.network.hidden_matrices import MATRIX_DECAY, is_hidden_matrix
 from t4sr.synthesis import stream
 from t4sr.twin.network import Twin
 
@@ -42,8 +43,8 @@ def losses(network: Twin, lesson: stream.Lesson, device: str) -> tuple[Tensor, T
 
 def new_optimizers(network: Twin) -> list[torch.optim.Optimizer]:
     named = dict(network.named_parameters())
-    matrices = [named.pop(name) for name in list(named) if stream.is_hidden_matrix(name, named[name].shape)]
-    muon = torch.optim.Muon(matrices, weight_decay=stream.MATRIX_DECAY, adjust_lr_fn="match_rms_adamw")
+    matrices = [named.pop(name) for name in list(named) if is_hidden_matrix(name, named[name].shape)]
+    muon = torch.optim.Muon(matrices, weight_decay=MATRIX_DECAY, adjust_lr_fn="match_rms_adamw")
     return [muon, torch.optim.Adam(named.values(), betas=(0.9, 0.98))]
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from t4sr.batch.jobs import STAMP, Job, Name
+from t4sr.batch.workers import Solved, Task
 from t4sr.expression.parse import quoted
 from t4sr.files import write_text
-from t4sr.many.jobs import STAMP, Job, Name
-from t4sr.many.workers import Solved, Task
 from t4sr.outputs import RESULT_FILES, as_spreadsheet_text, set_aside
 from t4sr.results.result import Result, load_result
 from t4sr.tables.table import Table
@@ -39,7 +39,7 @@ def _folder_name(name: Name) -> str:
     return f"{readable}-{hashlib.sha256(ascii(tuple(name)).encode()).hexdigest()[:8]}"
 
 
-class Book:
+class Summary:
     def __init__(self, folder: Path, task: Task) -> None:
         self.folder, self.rows, self.skipped = folder, dict[Name, dict[str, object]](), 0
         self.task = task._replace(weights=None)  # their digest counts, and not their path

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from joblib import Parallel, delayed, parallel_config
 
+from t4sr.batch.jobs import Job, Name, reason
 from t4sr.discover import Settings, discover_in_table
-from t4sr.many.jobs import Job, Name, reason
 from t4sr.results.report import report_files
 from t4sr.results.result import Result
 from t4sr.search.context import Proposer

@@ -9,9 +9,9 @@ from distributed import LocalCluster
 
 import transformer4sr
 from t4sr import load_result
-from t4sr.many import workers
-from t4sr.many.book import Book
-from t4sr.many.jobs import Job, Name
+from t4sr.batch import workers
+from t4sr.batch.jobs import Job, Name
+from t4sr.batch.summary import Summary
 
 
 def write_tables(folder, count, rng):
@@ -88,14 +88,14 @@ def test_a_killed_dask_worker_loses_nothing(tmp_path, rng, monkeypatch):
     write_tables(tmp_path / "data", 8, rng)
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "memory_limit": 0}
     with LocalCluster(n_workers=2, **options) as cluster:
-        record, victims = Book.record, [cluster.workers[0].pid]
+        record, victims = Summary.record, [cluster.workers[0].pid]
 
         def record_and_kill(*arguments):
             record(*arguments)
             while victims:
                 os.kill(victims.pop(), signal.SIGKILL)
 
-        monkeypatch.setattr(Book, "record", record_and_kill)
+        monkeypatch.setattr(Summary, "record", record_and_kill)
         summary = batch(tmp_path / "data", tmp_path / "out", f"BATCH.scheduler='{cluster.scheduler_address}'")
     assert not victims and summary["formula"].tolist() == [f"y = {n + 2}*a/b" for n in range(8)]
 

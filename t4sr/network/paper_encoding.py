@@ -7,7 +7,7 @@ from t4sr.arrays import FloatArray
 VAR_TYPES = ("normal", "log", "both")
 
 
-def as_cells(table: FloatArray, var_type: str) -> FloatArray:
+def encode_table(table: FloatArray, var_type: str) -> FloatArray:
     """The values [..., column] as they are, as logarithms of their sizes, or as both in alternate columns."""
     if var_type not in VAR_TYPES:
         raise ValueError(f"unknown var_type {var_type!r}; choose from {', '.join(VAR_TYPES)}")
