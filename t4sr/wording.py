@@ -1,0 +1,20 @@
+"""Phrases that several messages share."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+_SHOWN = 10
+
+
+def shortened(numbers: Iterable[int]) -> str:
+    """The first few, as in "3, 8, 21, ..."."""
+    first = [str(number) for number in islice(numbers, _SHOWN + 1)]
+    if len(first) > _SHOWN:
+        first[-1] = "..."
+    return ", ".join(first)
+
+
+def on_lines(numbers: Iterable[int]) -> str:
+    """As in "line 3" or "lines 3, 8"."""
+    listed = shortened(numbers)
+    return f"lines {listed}" if "," in listed else f"line {listed}"
