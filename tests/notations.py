@@ -5,7 +5,10 @@ import re
 
 import sympy
 
-_SHEET = {name.upper(): getattr(math, name) for name in "sqrt exp sin cos tan tanh sinh cosh asin acos atan erf log10".split()}
+_SHEET = {
+    name.upper(): getattr(math, name)
+    for name in ["sqrt", "exp", "sin", "cos", "tan", "tanh", "sinh", "cosh", "asin", "acos", "atan", "erf", "log10"]
+}
 _SHEET |= {"POWER": math.pow, "LN": math.log, "PI": lambda: math.pi, "ABS": abs, "MIN": min, "MAX": max}
 _LATEX = {"min": sympy.Min, "max": sympy.Max, "step": sympy.Heaviside, "lg": lambda a: sympy.log(a, 10)}
 
@@ -27,7 +30,9 @@ def spreadsheet_value(text, row):
 
 def latex_value(text, row):
     """Reads the LaTeX back by rewriting it, innermost group first."""
-    text = re.sub(r"\\left\|", "Abs(", text).replace(r"\right|", ")").replace(r"\log_{10}", r"\lg").replace(r"\pi", "pi")
+    text = (
+        re.sub(r"\\left\|", "Abs(", text).replace(r"\right|", ")").replace(r"\log_{10}", r"\lg").replace(r"\pi", "pi")
+    )
     text = re.sub(r"\\left|\\right", "", text).replace(r"\,", "*").replace(r"\times", "*").replace(r"\cdot", "*")
     text = re.sub(r"\\operatorname\{(\w+)\}", r"\\\1", text)
     steps = [

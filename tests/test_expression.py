@@ -76,7 +76,9 @@ def test_normal_form_loosening_and_respelling_keep_the_function(low, rng):
 def test_printed_formulas_parse_back(rng):
     for formula, X, values in well_behaved(rng, 60):
         assert Formula.from_words(formula.words()).nodes() == formula.nodes()
-        parsed = parse(Written(formula, ["x1", "x2", "x3"], list(map(repr, formula.constants.tolist()))).text(), ["x1", "x2", "x3"])
+        parsed = parse(
+            Written(formula, ["x1", "x2", "x3"], list(map(repr, formula.constants.tolist()))).text(), ["x1", "x2", "x3"]
+        )
         np.testing.assert_allclose(evaluate(parsed.formula, X), values, 1e-9, 1e-12)
 
 

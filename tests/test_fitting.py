@@ -1,14 +1,10 @@
 import numpy as np
 import pytest
-from scipy.optimize import curve_fit
-from t4sr.search.batch import Batch
-from t4sr.search.fit import fit_constants, make_sample
-from t4sr.search.noise import ADDITIVE, noise_models
-from t4sr.search.scorer import Problem
-
 from formulas import scorer_of
-from t4sr.expression.formula import Formula
+from scipy.optimize import curve_fit
+
 from t4sr.expression.batch import Batch
+from t4sr.expression.formula import Formula
 from t4sr.fitting.dataset import Dataset
 from t4sr.fitting.fit import fit_model
 from t4sr.fitting.likelihood import Likelihood, likelihoods_for
@@ -61,7 +57,9 @@ def test_a_formula_is_not_fitted_twice(rng):
     X = rng.uniform(1, 2, (64, 2))
     scorer = scorer_of(X, X[:, 0] + X[:, 1] ** 3)
     spellings = ["mul C=2 mul x1 x2", "mul x2 mul x1 C=2", "mul C=2 mul x1 x1"]
-    losses, _ = scorer.screen(Batch.of([formula(text) for text in spellings]), scorer.objective.screen_rows, 35, only_new=True)
+    losses, _ = scorer.screen(
+        Batch.of([formula(text) for text in spellings]), scorer.objective.screen_rows, 35, only_new=True
+    )
     assert np.isfinite(losses).tolist() == [True, False, True]
 
 

@@ -38,14 +38,22 @@ def test_a_guess_ties_names_and_shows_their_errors(rng):
 
 
 def test_e_is_eulers_number_only_as_a_base(decay):
-    assert fit_formula("a*e^(-k*time) + e", TIME, decay).law.constants["value"].tolist() == pytest.approx([4, 0.8, 1], 0.03)
-    assert fit_formula("a*e**time + c", TIME, decay, {"e": 0.5}).law.constants.loc["e", "value"] == pytest.approx(0.45, 0.03)
+    assert fit_formula("a*e^(-k*time) + e", TIME, decay).law.constants["value"].tolist() == pytest.approx(
+        [4, 0.8, 1], 0.03
+    )
+    assert fit_formula("a*e**time + c", TIME, decay, {"e": 0.5}).law.constants.loc["e", "value"] == pytest.approx(
+        0.45, 0.03
+    )
     assert len(fit_formula("a*e**b", pd.DataFrame({"e": TIME["time"] + 1}), decay).law.sympy().free_symbols) == 1
 
 
-@pytest.mark.parametrize(("clauses", "options"), [("; 0 < k < 0.6; c = 1.1", {}), ("", {"bounds": {"k": (None, 0.6)}, "fixed": {"c": 1.1}})])
+@pytest.mark.parametrize(
+    ("clauses", "options"), [("; 0 < k < 0.6; c = 1.1", {}), ("", {"bounds": {"k": (None, 0.6)}, "fixed": {"c": 1.1}})]
+)
 def test_bounds_and_fixed_values_match_scipy(clauses, options, decay):
-    expected, _ = curve_fit(lambda t, a, k: a * np.exp(-k * t) + 1.1, TIME["time"], decay, [1, 0.3], bounds=(0, [9, 0.6]))
+    expected, _ = curve_fit(
+        lambda t, a, k: a * np.exp(-k * t) + 1.1, TIME["time"], decay, [1, 0.3], bounds=(0, [9, 0.6])
+    )
     result = fit_formula("a*exp(-k*time) + c" + clauses, TIME, decay, **options)
     np.testing.assert_allclose(result.law.constants["value"], [*expected, 1.1], 1e-6)
     assert result.law.constants.loc["c", "error"] == 0 and "k ended on its bound" in result.warnings[0]
@@ -98,11 +106,17 @@ def test_the_functions_on_request(name, rng):
     y = clean + noise * rng.standard_normal(60)
     given = fit_formula(formula, X[:, None], y)
     assert np.abs(given.predict(X[:, None]) - clean).max() < 1.5 * noise and not given.warnings
-    law = SymbolicRegressor(work_limit=2, operators=["+", "*", "/", "exp", name], random_state=0).fit(X[:, None], y).result_.law
+    law = (
+        SymbolicRegressor(work_limit=2, operators=["+", "*", "/", "exp", name], random_state=0)
+        .fit(X[:, None], y)
+        .result_.law
+    )
     assert repr(law).count(name) == 1 and len(law.constants) <= len(given.law.constants) + 1, law
     assert np.abs(numeric(law.sympy(), X[:, None]) - clean).max() < 1.5 * noise
 
 
 def test_a_jumps_error_is_that_of_its_gap(rng):
-    constants = fit_formula(PIECEWISE["step"][0], X[:, None], PIECEWISE["step"][1] + 0.01 * rng.standard_normal(60)).law.constants
+    constants = fit_formula(
+        PIECEWISE["step"][0], X[:, None], PIECEWISE["step"][1] + 0.01 * rng.standard_normal(60)
+    ).law.constants
     assert constants.loc["m", ["value", "error"]].tolist() == pytest.approx([(X[18] + X[19]) / 2, X[1] / 12**0.5], 0.02)

@@ -82,7 +82,9 @@ def test_the_normal_form_keeps_the_function(row, slope, rng):
     first = apply(op.ADD, apply(op.MUL, constant(slope), variable(0)), constant(0.2))
     for operands in ([first, apply(op.MUL, constant(-0.7), variable(1))], [first, number(0.0)], [number(0.5), first]):
         formula = apply(op.MUL, constant(1.3), apply(row.token, *operands[: row.arity]))
-        defined = np.isfinite(expected := evaluate(formula, X)) & (evaluate(operands[0], X) > 0 if row.name == "pow" else True)
+        defined = np.isfinite(expected := evaluate(formula, X)) & (
+            evaluate(operands[0], X) > 0 if row.name == "pow" else True
+        )
         terms = to_normal_form(formula, [False, False])
         for spelling in (terms, loosened(terms)):
             np.testing.assert_allclose(evaluate(to_formula(spelling), X)[defined], expected[defined], 1e-9, 1e-14)

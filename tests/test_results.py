@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
-from conftest import FIXTURES
 from formulas import SYMBOLS, numeric, random_formula
+from notations import latex_value, python_function, spreadsheet_value
 
 from t4sr import fit_formula, load_result
 from t4sr.expression.evaluate import evaluate
 from t4sr.expression.parse import quoted
 from t4sr.expression.writing import Written
 from t4sr.results.rounding import significant
-from notations import latex_value, python_function, spreadsheet_value
 
 NAMES = [
     "N",

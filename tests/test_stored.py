@@ -26,7 +26,9 @@ def test_results_of_the_first_release(name, tmp_path):
         np.testing.assert_allclose(opened.law.predict(X, return_std=True), EXPECTED[name], 1e-12)
         for kind in ("front", "rivals", "guesses"):
             for law, entry in zip(getattr(opened, kind), saved[kind], strict=True):
-                assert law.constants.rename_axis("name").reset_index().to_dict("records") == pytest.approx(entry["constants"])
+                pd.testing.assert_frame_equal(
+                    law.constants, pd.DataFrame(entry["constants"]).set_index("name").rename_axis(None)
+                )
     result.report(tmp_path / "report.html")
 
 

@@ -56,3 +56,9 @@ def simple_numbers_near(value: float, reach: float) -> list[SimpleNumber]:
 def recognised(value: float) -> SimpleNumber | None:
     """The simple number that `value` is, to rounding."""
     return next(iter(simple_numbers_near(value, 1e-15 * abs(value))), None)
+
+
+def decade(values: FloatArray) -> float:
+    """The power of ten that a column is divided by for the network: 1 if it is already of order one."""
+    exponent = np.log10(np.abs(values[values != 0])).mean() if values.any() else 0.0
+    return 1.0 if abs(exponent) < 1 else 10.0 ** np.rint(exponent)

@@ -6,7 +6,7 @@ from itertools import combinations
 
 from t4sr.expression import algebra
 from t4sr.expression.algebra import GROUP, Base, Free, Sum, Term, add, is_fixed_at, is_whole, multiply, power, product
-from t4sr.expression.operators import COS, LOG, SIN, VARIABLE
+from t4sr.expression.operators import BY_TOKEN, COS, JUMPS, LOG, SIN, VARIABLE
 
 
 def _spread(terms: Sum, factor: Sum) -> Sum:
@@ -25,11 +25,16 @@ def _gathered(terms: Sum) -> Iterator[Sum]:
             yield add(algebra.factored(tuple(terms[i] for i in sharing)), _without(terms, *sharing))
 
 
+def _may_stay_zero(base: Base) -> bool:
+    """Over a whole range of rows, as step(x) and max(x, 0) do."""
+    return bool(base.others) or BY_TOKEN[base.token].has(JUMPS)
+
+
 def _divided_through(terms: Sum) -> Iterator[Sum]:
     """x*(1 + y/x) for x + y, and (x + y)/x for 1 + y/x."""
     choices = [[pair] for term in terms for pair in term.factors] + [list(t.factors) for t in terms if t.factors[1:]]
     for factors in choices:
-        if all(type(exponent) is not Free for _, exponent in factors):
+        if all(type(exponent) is not Free and not _may_stay_zero(base) for base, exponent in factors):
             divisor = product(1.0, factors)
             yield multiply(divisor, _spread(terms, power(divisor, -1.0)))
 

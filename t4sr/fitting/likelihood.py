@@ -79,7 +79,7 @@ class Likelihood:
 
 @dataclass(frozen=True, kw_only=True)
 class Relative(Likelihood):
-    """Errors in proportion to y above the knee, and of one size below it. Residuals are differences of asinh(y/knee)."""
+    """Errors in proportion to y above the knee, and of one size below it: differences of asinh(y/knee)."""
 
     kind: ClassVar[int] = RELATIVE
     knee: float

@@ -8,6 +8,7 @@ from t4sr.fitting.likelihood import Relative
 from t4sr.results.findings import STOPPED, Findings
 from t4sr.results.law import Law
 from t4sr.results.rounding import significant
+from t4sr.wording import shortened
 
 
 class Section(NamedTuple):
@@ -29,7 +30,10 @@ def _guesses(result: Findings) -> Section:
     rows: list[list[str | Written]] = []
     for law in result.guesses:
         table = law.constants
-        values = [f"{name} = {significant(v, e)} ± {e:.2g}" for name, v, e in zip(table.index, table.value, table.error, strict=True)]
+        values = [
+            f"{name} = {significant(v, e)} ± {e:.2g}"
+            for name, v, e in zip(table.index, table.value, table.error, strict=True)
+        ]
         rows.append([f"{law.rmse:.3g}", f"{law.support:.2g}", law._written("named"), ", ".join(values)])
     return Section("Your guesses, fitted", ["RMSE", "support", "formula", "constants"], rows)
 
@@ -65,8 +69,7 @@ def remarks(result: Findings) -> list[str]:
         lines.append(_scatter(result))
     if result.outliers:
         where, places = ("lines", result.outlier_lines) if result.outlier_lines else ("rows, from 0:", result.outliers)
-        listed = ", ".join(map(str, places[:20])) + ", ..." * (len(places) > 20)
-        lines.append(f"Outliers, left out of the final fit: {len(places)} ({where} {listed}).")
+        lines.append(f"Outliers, left out of the final fit: {len(places)} ({where} {shortened(places)}).")
     if result.next_measurement:
         where = ", ".join(f"{name} = {value:.5g}" for name, value in result.next_measurement.items())
         lines.append(f"To tell the rivals apart, measure next at {where}.")

@@ -8,11 +8,11 @@ from t4sr.arrays import FloatArray
 from t4sr.expression.batch import Batch
 from t4sr.expression.evaluate import BLOCK
 from t4sr.expression.formula import Formula, apply, constant, number, variable
+from t4sr.expression.numbers import decade
 from t4sr.expression.operators import ADD, EXP, INV, LOG, MUL, SQ, SQRT
 from t4sr.fitting.dataset import Dataset
-from t4sr.fitting.likelihood import Likelihood, Relative, likelihoods_for
-from t4sr.arrays import decade
 from t4sr.fitting.fit import distinct_by_loss
+from t4sr.fitting.likelihood import Likelihood, Relative, likelihoods_for
 from t4sr.search.context import Context
 
 _FEWEST_ROWS = 3
@@ -48,7 +48,10 @@ def _answers(context: Context, target: FloatArray, inputs: list[Formula], count:
     losses, costs = context.scorer.screen(batch, sample, steps=40)
     ranked = [i for worth_of_fit in (40, 8) for i in np.argsort(worth_of_fit * losses + costs)[:12]]
     rescaled = [apply(MUL, number(1 / unit), column) for unit, column in zip(units[1:], inputs, strict=True)]
-    return [apply(MUL, constant(units[0]), batch.formula(i).substituted(rescaled)) for i in distinct_by_loss(losses, ranked, 3)]
+    return [
+        apply(MUL, constant(units[0]), batch.formula(i).substituted(rescaled))
+        for i in distinct_by_loss(losses, ranked, 3)
+    ]
 
 
 def _inputs(context: Context) -> list[Formula]:

@@ -12,7 +12,7 @@ from t4sr.search.context import Context
 from t4sr.search.splice import NO_PIECE, Parts, as_sites, splice, templates
 
 _PLACES = 12
-#: By the function's arity, with F for the function: templates in P, the distance from a place in widths, and in H alone.
+#: By arity, with F for the function. P is the distance from a place along a column, in widths.
 _AT_A_PLACE = {
     1: ("add H mul ~0.5*H,~-0.5*H F mul ~1 P", "mul H F mul ~1,~-1 P", "mul H add 1 mul ~0.5 F mul ~1 P",
         "mul H add 1 F mul ~1,~-1 P", "add H mul ~0.1*H,~-0.1*H mul P F P"),
