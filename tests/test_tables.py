@@ -104,7 +104,7 @@ def test_numbers_and_layouts_as_people_type_them(text, expected, tmp_path):
 def test_choice_of_columns_and_uncertainty(tmp_path):
     table = read(tmp_path, "a,y,b,c,dy\n1,2,3,4,1\n5,6,,8,2\n", target="y", inputs=["c", "a"], uncertainty="dy")
     assert values(table).tolist() == [[1, 4, 2], [5, 8, 6]]
-    assert table.sample_weight.iloc[0] / table.sample_weight.iloc[1] == 4
+    assert table.sample_weight.tolist() == [1, 1 / 4]
 
 
 @pytest.mark.parametrize(
@@ -112,8 +112,8 @@ def test_choice_of_columns_and_uncertainty(tmp_path):
     [
         ("a\tb\n1,234\t2\n5,678\t3\n", {}, "'1,234' on line 2 .* is 1234 or 1.234.*decimal"),
         ("a,b\n1,5,2,5\n3,5,4,5\n", {}, "line 2 has more cells"),
-        ("a,b\n1,2\n3,<0.5\n4,5\n", {}, "'<0.5' on line 3"),
-        ("a,b\n1,2 g\n3,4 kg\n4,5 g\n", {}, "'4 kg' on line 3"),
+        ("a,b\n1,2\n3,~0.5\n4,5\n", {}, "'~0.5' on line 3"),
+        ("a,b\n1,2 g\n3,4 lb\n4,5 g\n", {}, "'4 lb' on line 3"),
         ("a,b\n1,2\n", {"target": "c"}, "unknown target 'c'; the columns .* are a, b"),
         ("a,b\n1,2\n", {"target": "b", "inputs": ["b"]}, "only one of"),
         ("a,b,s\n1,2,0\n", {"uncertainty": "s"}, "line 2 .* not positive"),
@@ -132,7 +132,7 @@ def test_a_given_decimal_mark_or_encoding_settles_it(tmp_path):
     (path := tmp_path / "old.csv").write_bytes("°C,b\n1,2\n".encode("cp1252"))
     assert list(read_table(path, encoding="cp1252").X) == ["°C"]
     with pytest.raises(ValueError, match="save it as UTF-8, or give its encoding"):
-        read_table(path)
+        read_table(path, encoding="utf-8")
 
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_LINES", "MAX_COLUMNS"])

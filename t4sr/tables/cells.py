@@ -1,0 +1,59 @@
+"""What one cell holds, as far as its text tells."""
+
+import re
+from functools import lru_cache
+
+from t4sr.tables.numbers import PLAIN, is_missing, is_number
+from t4sr.tables.times import is_time
+
+BLANK, GAP, WORD, NUMBER, TIME = range(5)
+UNSAVED = "=(no saved value)"  # stands for a workbook's formula that was never calculated
+DITTO = ('"', "''", "”", "“", "„", "″", "〃", '-"-')
+
+_COMMENT = re.compile(r"#|%|//|!")
+_OUT_OF_RANGE = re.compile(
+    r"[-+#]?(ove?r|unde?r)[ _-]?(flo?w|load|ra?nge?|ld)?|[-+]?o\.?l\.?|ovfl?|ovld|ofl|oor|out of range|sat(urated)?\.?"
+    r"|b[dq]l|blq|l?lo[dq]|(below|above) (lo[dq]|range|(detection )?limit)|not detected|err(or)?|invalid"
+    r"|\*{3,}|\?{3,}|\+{3,}|[<>]+",
+    re.IGNORECASE,
+)
+_BOUND = re.compile(r"[<>≤≥]=?\s*(.+)")
+_LIMIT = re.compile(r"[lu]?l?o[dq]|m?[dqr]l|min|max|limit|range", re.IGNORECASE)
+
+
+def is_comment(first_cell: str) -> bool:
+    return bool(_COMMENT.match(first_cell)) and not (is_missing(first_cell) or is_out_of_range(first_cell))
+
+
+def uncommented(cell: str) -> str:
+    return cell.lstrip("#%/! ")
+
+
+def is_out_of_range(cell: str) -> bool:
+    """What an instrument writes in place of a reading, such as <0.01 or OVRFLW."""
+    if bound := _BOUND.fullmatch(cell):
+        return is_number(bound[1]) or bool(_LIMIT.fullmatch(bound[1]))
+    return bool(_OUT_OF_RANGE.fullmatch(cell))
+
+
+@lru_cache(maxsize=4096)
+def _kind_of_text(cell: str) -> int:
+    if is_number(cell) or cell == UNSAVED:
+        return NUMBER
+    if is_time(cell):
+        return TIME
+    return GAP if is_missing(cell) or is_out_of_range(cell) or cell in DITTO else WORD
+
+
+def kind_of(cell: str) -> int:
+    if not cell:
+        return BLANK
+    return NUMBER if PLAIN.fullmatch(cell) else _kind_of_text(cell)
+
+
+def is_value(cell: str) -> bool:
+    return kind_of(cell) >= NUMBER
+
+
+def is_gap(cell: str) -> bool:
+    return kind_of(cell) <= GAP

@@ -1,0 +1,102 @@
+"""Tells what a column holds: measurements, times, a counter, settings or text."""
+
+import re
+
+import numpy as np
+
+from t4sr.arrays import FloatArray
+from t4sr.tables.cells import NUMBER, TIME, UNSAVED, WORD, is_gap, is_value, kind_of
+from t4sr.tables.numbers import Column, is_number, read_column
+from t4sr.tables.times import is_time
+from t4sr.tables.units import factor, is_unit
+
+#: Why a column is not used unless it is named.
+TEXT, EMPTY, TIMES, INDEX = "text", "empty", "dates or times", "an index"
+STRAY, SETTINGS = "unnamed and mostly empty", "settings beside the table"
+
+_JUDGED = 1000  # cells
+_INDEX_NAME = re.compile(r"|#|no\.?|nr\.?|index|idx|row( ?\w+)?|unnamed: ?0(\.\d)?|run|trial|sample|obs\w*", re.I)
+ID_NAME = re.compile(r"(.*[ _])?id", re.I)
+_TIME_NAME = re.compile(r"date|timestamp", re.I)
+_PACKED_DATE = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[012])([012]\d|3[01])")
+
+
+def _head(cells: list[str]) -> list[str]:
+    return [cell for cell in cells[:_JUDGED] if not is_gap(cell)] or [cell for cell in cells if not is_gap(cell)]
+
+
+def holds_times(cells: list[str]) -> bool:
+    head = _head(cells)  # "90 s" alone is a number, but a time among "1 min 30 s"
+    return TIME in map(kind_of, head) and 2 * sum(map(is_time, head)) > len(head)
+
+
+def unpacked_dates(name: str, cells: list[str]) -> list[str] | None:
+    """20240131 under the name "date" is no number: 20240201 is the next."""
+    if _TIME_NAME.fullmatch(name) and _head(cells) and all(map(_PACKED_DATE.fullmatch, _head(cells))):
+        return [_PACKED_DATE.sub(r"\1-\2-\3", cell) for cell in cells]
+    return None
+
+
+def with_units(cells: list[str], beside: list[str]) -> list[str]:
+    """A meter that changes its range may write the unit in the next column."""
+    if not all(is_unit(cell) and not is_number(cell) for cell in beside if not is_gap(cell)):
+        return cells
+    units = sorted({cell for cell in beside if not is_gap(cell)})
+    if len(units) < 2 or not all(factor(unit, units[0]) for unit in units):
+        return cells
+    return [
+        cell if is_gap(cell) or is_gap(unit) else f"{cell} {unit}" for cell, unit in zip(cells, beside, strict=True)
+    ]
+
+
+def as_numbers(cells: list[str]) -> Column | None:
+    """None for text, which labels such as 1a, 2b and 3c are."""
+    head = _head(cells)
+    numbers = sum(kind_of(cell) == NUMBER for cell in head)
+    if head and 2 * numbers <= len(head):
+        return None
+    column = read_column(cells)
+    if column.unit in ('"', "″") and numbers < len(head):  # sizes, such as 1/2" and 2"
+        return None
+    are_units = all(map(is_unit, column.written_units)) and any(len(unit) > 1 for unit in column.written_units)
+    if column.unit and not are_units and 2 * column.present.sum() < sum(not is_gap(cell) for cell in cells):
+        return None
+    return column
+
+
+def is_unsaved(cells: list[str]) -> bool:
+    return 2 * cells.count(UNSAVED) > sum(map(bool, cells))
+
+
+def is_index(name: str, values: FloatArray, is_first_under_a_header: bool) -> bool:
+    values = values[np.isfinite(values)]
+    if not np.array_equal(values, np.rint(values)) or not len(values):
+        return False
+    if not name:  # as pandas writes its index, whatever filtering has done to it
+        return is_first_under_a_header and len(np.unique(values)) == len(values)
+    if ID_NAME.fullmatch(name) or _TIME_NAME.fullmatch(name) or name.lower() == "index":
+        return True
+    return bool(_INDEX_NAME.fullmatch(name) and values[0] in (0, 1) and (np.diff(values) == 1).all())
+
+
+def settings_beside(columns: list[list[str]], names: list[str]) -> set[int]:
+    """The places of pairs of columns that hold keys and their values, and stand apart from the table."""
+
+    def is_margin(j: int) -> bool:
+        return 0 <= j < len(names) and not names[j] and not any(columns[j])
+
+    places: set[int] = set()
+    if sum(map(any, columns)) < 4:  # too few for a table as well
+        return places
+    for j in range(len(columns) - 1):
+        keys = [cell for cell in columns[j] if cell] if kind_of(next(filter(None, columns[j]), "")) == WORD else []
+        if not keys or len(set(keys)) < len(keys) or any(map(is_value, keys)):
+            continue
+        if any(value and not key for key, value in zip(columns[j], columns[j + 1], strict=True)):
+            continue
+        is_apart = not names[j + 1] or is_value(names[j + 1]) or is_margin(j - 1) or is_margin(j + 2)
+        is_mixed = sum(kind_of(cell) == WORD for cell in columns[j + 1]) > 1
+        ends_early = not any(columns[j][-2:])
+        if is_apart and any(columns[j + 1]) and (ends_early or is_mixed):
+            places |= {j, j + 1}
+    return places

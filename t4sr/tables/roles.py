@@ -1,0 +1,60 @@
+"""Chooses the target, the inputs and the uncertainty, as far as the user has not."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from t4sr.tables.columns import ID_NAME, INDEX
+from t4sr.tables.sheet import Sheet
+from t4sr.tables.uncertainty import error_columns
+
+
+class Roles(NamedTuple):
+    inputs: list[str]
+    target: str
+    error_bars: dict[str, str]  # columns that were found to hold another's uncertainty, each with that other
+
+
+def _last_resort(file: Sheet, taken: Sequence[str | None]) -> list[str]:
+    """The time, or else the counter, of a file that has no other input."""
+    barred = {place for name in taken if name in file.timed for place in file.timed[name]}
+    times = [name for name, places in file.timed.items() if barred.isdisjoint(places)]
+    times = [name for name in times if len(file.timed[name]) > 1] or times
+    counters = [
+        name
+        for name, kind in file.left_out.items()
+        if kind == INDEX and name not in taken and not (ID_NAME.fullmatch(name) or name.startswith("column "))
+    ]
+    if len(times) > 1:
+        raise ValueError(f"{file.path} has several columns of times; set inputs to one of {', '.join(times)}")
+    return times or counters[-1:]
+
+
+def _refusal(file: Sheet, usable: list[str]) -> str:
+    found = [f"found {', '.join(usable) or 'none'}", *(f"{name} is {kind}" for name, kind in file.left_out.items())]
+    if INDEX in file.left_out.values():
+        found.append("an index is used if inputs names it")
+    return f"{file.path} needs columns of numbers for a target and at least one input: {'; '.join(found)}"
+
+
+def choose_roles(
+    file: Sheet, target: str | None, inputs: Sequence[str] | None, uncertainty: str | None, reserved: Sequence[str]
+) -> Roles:
+    named = [file.find(name, "input") for name in ([inputs] if isinstance(inputs, str) else inputs or [])]
+    if target is not None:
+        target = file.find(target, "target")
+    measured = [name for name in file.numeric if name not in file.left_out]
+    usable = [name for name in measured if name != uncertainty and name not in reserved]
+    found = error_columns(file, measured, target)
+    found = {name: owner for name, owner in found.items() if name in usable and name not in (target, *named)}
+
+    for error_bars in (found, {}):  # "n, error" has no other column to explain
+        free = [name for name in usable if name not in error_bars and name not in named]
+        chosen = target or next(reversed(free), None)
+        names = [name for name in [*file.cells, *file.timed] if name in named] or [n for n in free if n != chosen]
+        names = list(dict.fromkeys(names)) or _last_resort(file, [chosen, uncertainty, *reserved])
+        if chosen is not None and names:
+            used = [*names, chosen, uncertainty]
+            if repeated := [name for name in (chosen, uncertainty) if used.count(name) > 1]:
+                raise ValueError(f"{repeated[0]!r} can be only one of input, target and uncertainty")
+            return Roles(names, chosen, error_bars)
+    raise ValueError(_refusal(file, usable))
