@@ -112,6 +112,7 @@ def test_a_column_named_as_an_uncertainty_is_one(name, tmp_path):
         ("x,x_err,y,y_err", "1,0.1,10,0.5", 0.5),
         ("V,dV,I,dI", "1,0.1,10,0.5", 0.5),
         ("x,U (V),U_err (mV)", "1,10,500", 0.5),
+        ("x,U (V),sigma_U (mV)", "1,10,500", 0.5),
         ("x,U,U_err", "1,10 V,500 mV", 0.5),
         ("x,U,U_err (%)", "1,10,5", 0.5),
         ("x,rate_mean,rate_sd", "1,10,0.5", 0.5),
@@ -129,7 +130,9 @@ def test_uncertainties_are_neither_inputs_nor_targets(header, row, deviation, tm
     assert table.sample_weight is None if deviation is None else (table.sample_weight == deviation**-2).all()
 
 
-@pytest.mark.parametrize("header", ["n,error", "strain,T,sigma", "x,t,dt", "x,do,dose", "h,h_err"])
+@pytest.mark.parametrize(
+    "header", ["n,error", "strain,T,sigma", "x,t,dt", "x,do,dose", "h,h_err", "x,y,sigma_y", "Fe,Cu,Se"]
+)
 def test_a_quantity_with_such_a_name_stays_one(header, tmp_path):
     names = header.split(",")
     rows = [",".join([str(n)] * len(names)) for n in (1, 2, 3)]
@@ -167,6 +170,18 @@ def test_units_that_cannot_be_converted_are_an_error_and_labels_are_text(tmp_pat
     with pytest.raises(ValueError, match="'5 psi' on line 3"):
         read_table(written(tmp_path, "x,T,y", "1,20,2 bar", "2,20,5 psi", "3,20,1 atm"))
     assert read_table(written(tmp_path, "x,y,well", "1,2,1A", "2,3,1B", "3,4,1C")).y.name == "y"
+
+
+def test_measurements_that_cannot_be_read_do_not_pass_the_target_on(tmp_path):
+    path = written(tmp_path, "x,T,y", *(f"{n},20,{n}.5 +0.1/-0.2" for n in range(5)))
+    with pytest.raises(ValueError, match="'0.5 .*' on line 2 .* set target"):
+        read_table(path)
+    assert read_table(path, target="T").y.name == "T"
+
+
+def test_a_header_may_name_both_sides_of_a_plus_minus(tmp_path):
+    table = read_table(written(tmp_path, "t U dU", "1 2 ± 0.5", "2 4 ± 0.5"))
+    assert table.y.name == "U" and table.sample_weight.tolist() == [4, 4]
 
 
 def test_new_rows_are_converted_to_the_fitted_unit(tmp_path):

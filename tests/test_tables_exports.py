@@ -35,8 +35,8 @@ EXPORTS = {
         + rows("\t{}\t{}"),
         ["a", "b"],
     ),
-    "settings on the left": (rows("{side},,{},{},", BESIDE), UNNAMED),
-    "settings on the left, with no margin": (rows("{side},{},{}", BESIDE), UNNAMED),
+    "settings on the left": (rows("{side},,{},{},", BESIDE), ["x2", "x3"]),
+    "settings on the left, with no margin": (rows("{side},{},{}", BESIDE), ["x2", "x3"]),
     "settings on the right": ("t,y,,Gain,5\n" + rows("{},{},,{side}", BESIDE), ["t", "y"]),
     "named settings on the right": ("t,y,,Setting,Value\n" + rows("{},{},,{side}", BESIDE[:2]), ["t", "y"]),
     "statistics on the right": ("t,y\n" + rows("{},{},,{side}", [","] * 5 + ["Mean,4", "SD,1"]), ["t", "y"]),
@@ -47,6 +47,12 @@ EXPORTS = {
     "an empty column": ("t,spare,y,note\n" + rows("{},,{},"), ["t", "y"]),
     "results below": ("t,y\n" + rows() + "\nResults\nWell,Rate\nA1,0.5\nA2,0.7\n", ["t", "y"]),
     "a fit below": ("t,y\n" + rows() + "\nslope,intercept\n2,0.5\n", ["t", "y"]),
+    "numbers before a marker": ("Spectrum\n400,800\nBEGIN\n" + rows(), UNNAMED),
+    "numbers after a marker": ("t,y\n" + rows() + "\nPeaks\n1.5,36\n", ["t", "y"]),
+    "settings between spaces": ("Title my dye\nRange 400 800\nPoints 12\n" + rows("{} {}"), UNNAMED),
+    "remarks under the units": ("t,y\ns,sccm\nraw,smoothed\n" + rows(), ["t", "y"]),
+    "units among the settings": ("Source,CH1\nUnits,V\nt,y\n" + rows(), ["t", "y"]),
+    "an unknown unit": ("Time,Load\ns,bushels\n" + rows(), ["Time", "Load"]),
     "padding of NULs": ("t,y\n" + rows() + "\0" * 50, ["t", "y"]),
 }
 

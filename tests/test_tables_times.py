@@ -28,7 +28,9 @@ def test_a_timestamp_is_the_input_if_there_is_no_other(form, separator, tmp_path
     assert table.X["when"].dtype.kind == "M" and table.X["when"].tolist() == list(STAMPS)
 
 
-@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d %b %Y", "%B %d, %Y", "%a, %d %b %Y", "%m/%d/%Y", "%Y%m%d"])
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%d %b %Y", "%B %d, %Y", "%a, %d %b %Y", "%m/%d/%Y", "%Y%m%d", "%a %b %d 00:00:00 %Y"]
+)
 def test_dates(form, tmp_path):
     assert timed(tmp_path, STAMPS.strftime(form), "date").X["date"].tolist() == list(STAMPS.normalize())
 
@@ -77,6 +79,7 @@ def test_unclear_times_get_a_message(cells, message, tmp_path):
         ("t", ["11:30 PM", "12:30 AM", "1:30 am"], [84600, 88200, 91800]),
         ("t", ["20:00:00", "1:00:00", "9:00:00", "5:00:00"], [72000, 3600, 32400, 18000]),
         ("duration", ["20:00:00", "1:00:00", "2:00:00"], [72000, 3600, 7200]),
+        ("t", ["0:0:5", "0:00:05:250"], [5, 5.25]),
         ("t", ["9:30", "10:00", "10:30"], [34200, 36000, 37800]),
         ("t (mm:ss)", ["9:30", "10:00", "10:30"], [570, 600, 630]),
         ("t", ["59:58.5", "59:59.5", "00:00.5"], [3598.5, 3599.5, 3600.5]),
@@ -87,6 +90,11 @@ def test_unclear_times_get_a_message(cells, message, tmp_path):
 )
 def test_clock_times_and_durations(name, cells, seconds, tmp_path):
     assert timed(tmp_path, cells, name).X[name].dt.total_seconds().tolist() == seconds
+
+
+def test_a_clock_that_goes_back_is_noted(tmp_path):
+    assert timed(tmp_path, ["23:00:00", "01:00:00"]).notes == ["Took when to pass midnight on line 3."]
+    assert "when goes back on line 4" in timed(tmp_path, ["16:00:00", "17:00:00", "09:00:00"]).notes[0]
 
 
 def test_times_beside_other_inputs_are_used_when_named(tmp_path):

@@ -1,5 +1,6 @@
 """Finds the runs of data rows in a grid, among settings, headings and footers."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from t4sr.tables.cells import BLANK, NUMBER, WORD, kind_of
 from t4sr.tables.grid import HEAD
 from t4sr.tables.header import is_units
 from t4sr.tables.numbers import is_number
+
+_FEW = 2  # rows
 
 
 class Block(NamedTuple):
@@ -45,11 +48,10 @@ class Rows:
 
     def _is_setting(self, row: int) -> bool:
         """A word and its value, as in "Gain, 2", and not a number with a slip in it."""
-        first = self.main[0]
-        return self.kinds[row, first] == WORD and not self.text[row, first][0].isdigit() and not self._has_slip(row)
-
-    def _has_slip(self, row: int) -> bool:
-        return any(map(is_number, self.text[row, self.main[0]].split()))
+        if self.kinds[row, self.main[0]] != WORD:
+            return False
+        key = self.text[row, self.main[0]]
+        return not (key[0].isdigit() or re.fullmatch(r"[\d.,OolI]+", key) or any(map(is_number, key.split())))
 
     def _adjoins(self, row: int) -> bool:
         """Whether no blank line parts it from the row above."""
@@ -78,13 +80,26 @@ class Rows:
                 return row
         return bottom
 
+    def _section(self, top: int, bottom: int) -> tuple[int, int]:
+        """Without the few numbers before a lone line such as "BEGIN", or after one such as "Results"."""
+        complete = top + np.flatnonzero(self.values[top:bottom] == len(self.main))
+        if len(complete) <= 2 * _FEW:
+            return top, bottom
+        markers = top + np.flatnonzero((self.values[top:bottom] == 0) & (self.words[top:bottom] > 0))
+        is_under_heading = top > 0 and complete[0] - top <= 1
+        opening = [] if is_under_heading else [row + 1 for row in markers if complete[0] < row < complete[_FEW]]
+        closing = [row for row in markers if row > complete[-_FEW - 1] and not self._adjoins(row)]
+        return max(opening, default=top), min(closing, default=bottom)
+
     def blocks(self) -> list[Block]:
         """One under each heading that has data under it."""
         blocks, top = [], 0
         for bottom in [*np.flatnonzero(self.is_heading), len(self.text)]:
-            full = top + np.flatnonzero(self.is_full[top:bottom])
+            first, end = self._section(top, bottom)
+            full = first + np.flatnonzero(self.is_full[first:end])
             if len(full):
-                blocks.append(Block(self._start(top, full[0]), self._end(full[-1], bottom), len(full)))
+                start = self._start(top, full[0]) if first == top else full[0]
+                blocks.append(Block(start, self._end(full[-1], end), len(full)))
             top = bottom + 1
         return blocks
 

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from t4sr.tables.numbers import PLAIN, is_missing, is_number
+from t4sr.tables.numbers import SIMPLE, is_missing, is_number
 from t4sr.tables.times import is_time
 
 BLANK, GAP, WORD, NUMBER, TIME = range(5)
@@ -48,7 +48,7 @@ def _kind_of_text(cell: str) -> int:
 def kind_of(cell: str) -> int:
     if not cell:
         return BLANK
-    return NUMBER if PLAIN.fullmatch(cell) else _kind_of_text(cell)
+    return NUMBER if SIMPLE.fullmatch(cell) else _kind_of_text(cell)
 
 
 def is_value(cell: str) -> bool:

@@ -18,6 +18,8 @@ _JUDGED = 1000  # cells
 _INDEX_NAME = re.compile(r"|#|no\.?|nr\.?|index|idx|row( ?\w+)?|unnamed: ?0(\.\d)?|run|trial|sample|obs\w*", re.I)
 ID_NAME = re.compile(r"(.*[ _])?id", re.I)
 _TIME_NAME = re.compile(r"date|timestamp", re.I)
+_RATIO_NAME = re.compile(r"\bratio\b|dilution", re.I)
+_ANNOTATED = re.compile(r"[-+−~≈]?\d+[.,]\d+ ?[^\d.,/:\w-]|[-+−~≈]?\d+[.,]\d+ \w")
 _PACKED_DATE = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[012])([012]\d|3[01])")
 
 
@@ -25,7 +27,9 @@ def _head(cells: list[str]) -> list[str]:
     return [cell for cell in cells[:_JUDGED] if not is_gap(cell)] or [cell for cell in cells if not is_gap(cell)]
 
 
-def holds_times(cells: list[str]) -> bool:
+def holds_times(name: str, cells: list[str]) -> bool:
+    if _RATIO_NAME.search(name):  # 1:20
+        return False
     head = _head(cells)  # "90 s" alone is a number, but a time among "1 min 30 s"
     return TIME in map(kind_of, head) and 2 * sum(map(is_time, head)) > len(head)
 
@@ -62,6 +66,12 @@ def as_numbers(cells: list[str]) -> Column | None:
     if column.unit and not are_units and 2 * column.present.sum() < sum(not is_gap(cell) for cell in cells):
         return None
     return column
+
+
+def is_annotated(cells: list[str]) -> bool:
+    """Whether text is measurements in a form that cannot be read, as 1.2 +0.1/-0.2 is."""
+    head = _head(cells)
+    return len({cell for cell in head if _ANNOTATED.match(cell)}) > max(2, len(head) / 2)
 
 
 def is_unsaved(cells: list[str]) -> bool:

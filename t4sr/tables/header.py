@@ -8,8 +8,8 @@ import pandas as pd
 
 from t4sr.tables.cells import is_comment, is_value, uncommented
 from t4sr.tables.grid import WHITESPACE, Grid
-from t4sr.tables.numbers import is_missing
-from t4sr.tables.units import is_unit
+from t4sr.tables.numbers import PLUS_MINUS, is_missing
+from t4sr.tables.units import factor, is_unit
 
 _JUDGED = 300  # rows of data, and lines above them
 _AS_UNIT = re.compile(r"\(.*\)|\[.*\]|\w+(:\w+)+|[ymd]+([-/.][ymd]+){2}( \w+(:\w+)+)?", re.IGNORECASE)
@@ -39,17 +39,29 @@ def is_units(cells: list[str]) -> bool:
     return sum(map(_is_unit, given)) > 0.6 * len(given)
 
 
-def _is_under_names(cells: list[str], names: list[str]) -> bool:
+def _is_under_names(cells: list[str], names: list[str], numeric: np.ndarray) -> bool:
     """Whether this line holds the units of the names above it."""
     if any(name.endswith((":", "=")) for name in names):  # a setting
         return False
-    own = [cell for cell, name in zip(cells, names, strict=False) if cell != name]  # a merged cell fills both lines
-    if any(map(is_value, own)) and not any(map(is_value, names)):  # settings at the end of both lines
-        return any(_is_unit(cell) for cell in own if not is_value(cell))
-    return is_units(own)
+    if any(map(is_value, cells)) and not any(map(is_value, names)):  # both lines end in settings
+        return any(_is_unit(cell) for cell in cells if not is_value(cell))
+    if names[0].lower() == "time" and factor(cells[0], "s"):
+        return True
+    return is_units([cells[j] for j in np.flatnonzero(numeric) if cells[j] != names[j]])  # merged cells fill both
 
 
-def _spellings(grid: Grid, line: int) -> list[list[str]]:
+def _without_spreads(names: list[str], row: list[str]) -> list[str]:
+    """A header with a name on each side of a row's ±, as the first of each pair."""
+    words = iter(name for name in names if not re.fullmatch(PLUS_MINUS, name))
+    kept = []
+    for cell in row:
+        kept.append(next(words, ""))
+        if re.search(PLUS_MINUS, cell):
+            next(words, "")
+    return [*kept, *words]
+
+
+def _spellings(grid: Grid, line: int, first_row: list[str]) -> list[list[str]]:
     """The ways in which a line above the data can be read as a header."""
     cells = grid.cells.loc[line].tolist()
     if is_comment(cells[0]) and (uncommented(cells[0]) or grid.separator == WHITESPACE):
@@ -58,6 +70,7 @@ def _spellings(grid: Grid, line: int) -> list[list[str]]:
         return [cells]
     text = uncommented(grid.lines[line - 1]).strip()  # names with spaces in them
     others = [re.split(r"\s{2,}|\t", text), re.split(r"\s(?![\s(\[])", " ".join(text.split()))]
+    others.append(_without_spreads(text.split(), first_row))
     return [cells, *(names + [""] * (len(cells) - len(names)) for names in others)]
 
 
@@ -69,9 +82,11 @@ def _candidates(grid: Grid, above: list[int], body: pd.DataFrame, numeric: np.nd
     has_row_names = not numeric[0] or first == [str(n + 1) for n in range(len(first))]
     found = []
     for line in above:
+        if line != above[-1] and all(is_value(cell) for cell in grid.cells.loc[line] if cell):
+            continue
         is_plain = not is_comment(grid.cells.at[line, 0])
         enough = min(len(needed), max(2, len(needed) * (0.6 if is_plain else 1)))
-        for cells in _spellings(grid, line):
+        for cells in _spellings(grid, line, body.iloc[0].tolist()):
             width = max((j + 1 for j, cell in enumerate(cells) if cell), default=0)
             if width == last > 1 and has_row_names and filled[0] and cells[0]:  # as R writes them
                 cells, width = ["", *cells[:-1]], width + 1
@@ -92,6 +107,18 @@ def _is_setting(cells: list[str], width: int) -> bool:
     return width <= 2 and len(given) == 2 and not is_value(given[0]) and (is_value(given[1]) or given[0][-1] in ":=")
 
 
+def _names_line(found: list[_Candidate], above: list[int], numeric: np.ndarray, width: int) -> tuple[_Candidate, bool]:
+    """The last candidate, unless a row of units marks an earlier one; and whether it does."""
+    for upper, lower in list(zip(found, found[1:], strict=False))[:-3:-1]:
+        if above.index(lower.line) != above.index(upper.line) + 1 or _is_setting(upper.cells, width):
+            break
+        if lower is not found[-1] and "unit" in lower.cells[0].lower():  # a setting above the header: "Units, V, V"
+            break
+        if _is_under_names(lower.cells, upper.cells, numeric):
+            return upper, True
+    return found[-1], False
+
+
 def find_header(grid: Grid, above: list[int], body: pd.DataFrame, numeric: np.ndarray) -> Header:
     """`numeric` marks the columns of numbers."""
     above, blank = above[-_JUDGED:], [""] * body.shape[1]
@@ -103,17 +130,14 @@ def find_header(grid: Grid, above: list[int], body: pd.DataFrame, numeric: np.nd
         if grid.separator == "," and is_short and not _is_setting(closest, 2):
             raise ValueError(f"line {body.index[0]} has more cells than line {above[-1]} has names; is a number split?")
         return Header(blank, blank, [])
-    header, unit_lines = found[-1], []
-    if len(found) > 1:
-        upper = found[-2]
-        is_next = above.index(header.line) == above.index(upper.line) + 1
-        if is_next and not _is_setting(upper.cells, width) and _is_under_names(header.cells, upper.cells):
-            header, unit_lines = upper, [header.line]
-        elif _is_setting(header.cells, width) and upper.line == header.line - 1:
-            return Header(blank, blank, [])  # the last of a block of settings
-    for line in above:
-        if line > header.line and line not in unit_lines and is_units(grid.cells.loc[line].tolist()):
-            unit_lines.append(line)
+    header, has_units = _names_line(found, above, numeric, width)
+    follows_others = header.line - 1 in above and (grid.cells.loc[header.line - 1] != "").sum() > 1
+    if follows_others and _is_setting(header.cells, width):  # the last of a block of settings
+        return Header(blank, blank, [])
+    below = above[above.index(header.line) + 1 :]
+    unit_lines = [
+        line for line in below if (has_units and line == below[0]) or is_units(grid.cells.loc[line, numeric].tolist())
+    ]
     units = grid.cells.loc[unit_lines[0]].tolist() if unit_lines else blank
     names = [" ".join(name.split()) for name in (header.cells + blank)[: len(blank)]]
     return Header(names, [unit.strip("()[]") for unit in units], [header.line, *unit_lines])

@@ -12,6 +12,7 @@ from t4sr.tables.times import MONTH
 from t4sr.tables.units import common_unit, factor
 
 PLAIN = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+SIMPLE = re.compile(r"[-+]?(?![1-9]\d{0,2}[.,]\d{3}$)\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?", re.ASCII)  # 1,234 is not
 PLUS_MINUS = r"(?:±|\+/?[-−]|\\pm)"
 _LONGEST = 100  # characters; the patterns below take quadratic time
 _MISSING = re.compile(
@@ -23,7 +24,7 @@ _NUMBER = re.compile(
     r"'?(?P<open>\()?(?P<sign>[-+−–±]?)\s?(?P<currency>[$€£¥]?)\s?(?P<late_sign>-?)"
     r"(?P<digits>\d{1,3}(?:[\s'’]\d{3})+(?:[.,]\d+)?|\d+(?:[.,]\d+)*[.,]?|[.,]\d+)"
     r"(?:(?:[eEdD]|\s?[x×*]\s?10\^)(?P<exponent>[-+−]?\d+))?(?(open)\))\s?"
-    rf"(?P<unit>[%€$£¥\"″℃]|(?!(?i:{MONTH})\b)[^\W\d_][^\s,;:±(]{{0,7}}|°\w?)?"
+    rf"(?P<unit>[%€$£¥\"″℃]|(?!(?i:{MONTH})\b)[^\W\d_][^\s,;:±(]{{0,7}}(?: [AD]C)?|°\w?)?"
 )
 _WITH_SPREAD = re.compile(rf"(?P<open>\()?(?P<value>.+?)\s*{PLUS_MINUS}\s*(?P<spread>.+?)(?(open)\)(?P<shared>.*))")
 _CONCISE = re.compile(r"(?P<sign>[-+−]?)(?P<value>[\d.,]*\d) ?\((?P<spread>\d+(?:[.,]\d+)?)\)(?P<shared>.*)")
@@ -95,7 +96,7 @@ def _measurement(cell: str) -> tuple[_Quantity, _Quantity | None] | None:
 
 
 def is_number(cell: str) -> bool:
-    return bool(PLAIN.fullmatch(cell)) or _measurement(cell) is not None
+    return bool(SIMPLE.fullmatch(cell)) or _measurement(cell) is not None
 
 
 Readings = dict[str, FloatArray]  # under each decimal mark; NaN where a cell is no number under that mark
@@ -133,18 +134,17 @@ def _converted(quantity: _Quantity, unit: str) -> tuple[float, float]:
     return quantity.point * scale.numerator / scale.denominator, quantity.comma * scale.numerator / scale.denominator
 
 
-def _plain(cell: str) -> tuple[_Quantity, None]:
-    """Most cells are plain, and this is five times as fast for them."""
-    value = float(cell)
-    return _Quantity(value, math.nan if "." in cell else value, ""), None
+def _simple(cell: str) -> tuple[_Quantity, None]:
+    """Most cells are simple, and this is five times as fast for them."""
+    value = float(cell.replace(",", "."))
+    return _Quantity(math.nan if "," in cell else value, math.nan if "." in cell else value, ""), None
 
 
 def read_column(cells: Sequence[str]) -> Column:
     """Cells whose unit cannot be converted to that of most others are not read: 5 g and 5 lb are not the same."""
     measured = {}
     for row, cell in enumerate(cells):
-        is_plain = PLAIN.fullmatch(cell) and cell[-4:-3] != "."  # 1.234 may be a thousand
-        if measurement := _plain(cell) if is_plain else _measurement(cell):
+        if measurement := _simple(cell) if SIMPLE.fullmatch(cell) else _measurement(cell):
             measured[row] = measurement
     units = [value.unit for value, _ in measured.values() if value.unit or value.point != 0]
     unit = common_unit(units)

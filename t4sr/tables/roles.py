@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from t4sr.tables.columns import ID_NAME, INDEX
+from t4sr.tables.cells import WORD, kind_of
+from t4sr.tables.columns import ID_NAME, INDEX, TEXT, is_annotated
 from t4sr.tables.sheet import Sheet
 from t4sr.tables.uncertainty import error_columns
 
@@ -27,6 +28,19 @@ def _last_resort(file: Sheet, taken: Sequence[str | None]) -> list[str]:
     if len(times) > 1:
         raise ValueError(f"{file.path} has several columns of times; set inputs to one of {', '.join(times)}")
     return times or counters[-1:]
+
+
+def _check_passed_over(file: Sheet, target: str, reserved: Sequence[str]) -> None:
+    """A neighbour must not become the target only because the last measurements cannot be read."""
+    names = list(file.cells)
+    for name in names[names.index(target) + 1 :]:
+        cells = file.cells[name]
+        if file.left_out.get(name) == TEXT and name not in reserved and is_annotated(cells.tolist()):
+            line, cell = next((line, cell) for line, cell in cells.items() if kind_of(cell) == WORD)
+            raise ValueError(
+                f"{cell!r} on line {line} of {file.path} is not a number; "
+                f"write {name} as plain numbers, or set target to another column, such as {target}"
+            )
 
 
 def _refusal(file: Sheet, usable: list[str]) -> str:
@@ -56,5 +70,7 @@ def choose_roles(
             used = [*names, chosen, uncertainty]
             if repeated := [name for name in (chosen, uncertainty) if used.count(name) > 1]:
                 raise ValueError(f"{repeated[0]!r} can be only one of input, target and uncertainty")
+            if target is None:
+                _check_passed_over(file, chosen, reserved)
             return Roles(names, chosen, error_bars)
     raise ValueError(_refusal(file, usable))

@@ -63,7 +63,7 @@ class Sheet:
 
     def _judged(self, place: int, written: str, cells: list[str], is_first: bool) -> tuple[Column | None, str]:
         """A column's numbers, and why it is left out, if it is."""
-        if columns.holds_times(cells):
+        if columns.holds_times(written, cells):
             return None, columns.TIMES
         column = columns.as_numbers(cells)
         if column is None:
@@ -92,9 +92,9 @@ class Sheet:
             if place + 1 < len(texts):
                 cells = columns.with_units(cells, texts[place + 1])
             column, kind = self._judged(place, written, cells, position == 0)
-            if place in layout.settings:
-                kind = columns.SETTINGS
             name = written or (f"column {position + 1}" if kind else next(spare))
+            if place in layout.settings:  # named first, so that x2 is always the second column of numbers
+                kind = columns.SETTINGS
             if name in self.cells:
                 name = f"{name} (column {position + 1})"
                 self.notes.append(f"Two columns share a name; the later one is {name}.")
@@ -182,7 +182,7 @@ class Sheet:
         for line, cell in cells[cells.index.isin(self.lines[np.isnan(values) & is_checked])].items():
             if not is_gap(cell) and cell != UNSAVED:
                 raise ValueError(
-                    f"{cell!r} on line {line} of {self.path} is not a number like the others in "
+                    f"{cell[:80]!r} on line {line} of {self.path} is not a number like the others in "
                     f"{name}; correct it, or empty the cell to leave the row out"
                 )
         return pd.Series(np.where(np.isinf(values) | self._overflows(name), np.nan, values), self.lines, name=name)

@@ -170,8 +170,9 @@ def read_inputs(
     sources = dict(zip(names, names, strict=True))
     if not (file.has_header or set(names) <= {*file.numeric, *file.timed}):
         plain = [name for name in names if name not in times]
-        if len(file.numeric) in (len(plain), len(plain) + 1):
-            sources |= dict(zip(plain, file.numeric, strict=False))
+        measured = [name for name in file.numeric if name not in file.left_out]
+        if len(measured) in (len(plain), len(plain) + 1):
+            sources |= dict(zip(plain, measured, strict=False))
         longest_first = sorted(file.timed, key=lambda name: -len(file.timed[name]))
         sources |= dict(zip([name for name in names if name in times], longest_first, strict=False))
     columns = {}

@@ -15,6 +15,9 @@ from t4sr.tables.splitting import Splitter, find_splitter
 from t4sr.tables.units import is_unit
 
 _TAIL = 50  # lines
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+# pandas 3.1 deprecates the option, since its default no longer loses the last digit.
+_EXACT = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]  # by preference; with more, a lone ° or µ becomes some letter
 
 
@@ -28,7 +31,9 @@ def _decoded(path: Path, encoding: str | None) -> tuple[str, tuple[str, ...]]:
                 f"cannot read {path} as {encoding} ({error}); save it as UTF-8, or give its encoding"
             ) from None
     # Its threshold and its ranking are made for prose. In a table they turn the UTF-8 of a lone ± into two letters.
-    matches = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=100)
+    matches = charset_normalizer.from_bytes(
+        path.read_bytes(), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
+    )
     best = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if best is None:
         raise ValueError(f"{path} is not UTF-8, UTF-16 or Windows text; save it as UTF-8, or give its encoding")
@@ -63,7 +68,7 @@ def _parsed(text: str, separator: str) -> pd.DataFrame:
             header=None,
             skip_blank_lines=False,
             skipinitialspace=True,
-            float_precision="round_trip",
+            **_EXACT,
         )
 
 

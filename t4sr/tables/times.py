@@ -21,13 +21,17 @@ _DATE = (
     rf"|{_DAY}\.?[-/ ]?{MONTH}\.?,?[-/ ]?{_YEAR}|{MONTH}\.?[-/ ]{_DAY},?[-/ ]{_YEAR}|\d{{4}}[-/ ]{MONTH}[-/ ]\d\d?"
     rf"|[12]\d{{3}}-(?:0\d|1[012])|{MONTH}\.?[- ]\d{{4}}"
 )
-_CLOCK = r"(?P<h>\d{1,6}):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d|60))?(?P<fraction>[.,]\d+)?(?: ?(?P<half>[ap])\.?m\.?)?"
+_CLOCK = (
+    r"(?P<h>\d{1,6}):(?P<m>[0-5]\d|\d(?=:))(?::(?P<s>[0-5]?\d|60))?(?P<fraction>[.,]\d+|(?(s):\d{3}|(?!)))?"
+    r"(?: ?(?P<half>[ap])\.?m\.?)?"
+)
 _FLAGS = re.IGNORECASE | re.ASCII
 _STAMP = re.compile(
     rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>{_DATE})"
     rf"(?:(?:[T_]|,? +){_CLOCK} ?(?:(?P<zone>Z|(?-i:[A-Z]{{3,4}}))?(?P<offset>[-+]\d\d(?::?\d\d)?)?))?",
     _FLAGS,
 )
+_CTIME = re.compile(r"\w{3} (?P<month>\w{3}) +(?P<day>\d\d?) (?P<clock>[\d:]{8}(?: [A-Z]+)?) (?P<year>\d{4})")
 _SPAN = re.compile(rf"(?:(?P<days>-?\d{{1,5}})(?: ?days?,? \+?|d |\.(?=\d\d:\d\d:)))?(?P<minus>-)?{_CLOCK}", _FLAGS)
 _PARTS = {"d": "d(?:ays?)?", "h": "h(?:rs?|ours?)?", "m": "m(?:ins?)?", "s": "s(?:ecs?)?"}
 _WORDED = re.compile(
@@ -39,8 +43,14 @@ _NEVER_WRAPS = re.compile(r"duration|elapsed", re.IGNORECASE)
 _MICROSECONDS = 1_000_000
 
 
+def _stamp(cell: str) -> re.Match[str] | None:
+    if ctime := _CTIME.fullmatch(cell):
+        cell = f"{ctime['day']} {ctime['month']} {ctime['year']} {ctime['clock']}"
+    return _STAMP.fullmatch(cell)
+
+
 def is_time(cell: str) -> bool:
-    return len(cell) < 60 and bool(_SPAN.fullmatch(cell) or _STAMP.fullmatch(cell) or _WORDED.fullmatch(cell))
+    return len(cell) < 60 and bool(_SPAN.fullmatch(cell) or _stamp(cell) or _WORDED.fullmatch(cell))
 
 
 def is_day(cell: str) -> bool:
@@ -55,7 +65,7 @@ def is_clock(cell: str) -> bool:
 
 
 def _seconds(clock: re.Match[str], in_minutes: bool = False) -> float:
-    first, fraction = int(clock["h"]), float((clock["fraction"] or "0").replace(",", "."))
+    first, fraction = int(clock["h"]), float(f"0.{(clock['fraction'] or '')[1:]}")
     if clock["half"]:
         first = first % 12 + (12 if clock["half"].lower() == "p" else 0)
     elif in_minutes and not clock["s"]:
@@ -117,7 +127,7 @@ def _dates(cells: Mapping[int, str], name: str, heading: str, dayfirst: bool | N
     zones: dict[str, int] = {}
     texts, seconds = [], []
     for line, cell in cells.items():
-        stamp = _STAMP.fullmatch(cell)
+        stamp = _stamp(cell)
         if not stamp or int(stamp["h"] or 0) > 24:
             raise ValueError(f"{cell!r} on line {line} is not a date like the others; correct it, or empty the cell")
         first_lines.setdefault(stamp["date"], line)
@@ -135,17 +145,20 @@ def _timedeltas(seconds: np.ndarray) -> np.ndarray:
     return np.rint(seconds * _MICROSECONDS).astype(np.int64).astype("timedelta64[us]")
 
 
-def _turns(seconds: np.ndarray, period: int) -> np.ndarray:
-    """How often the clock has started again, at each row. Never, unless that puts the rows in the order of time."""
+def _unwrapped(seconds: np.ndarray, period: int, lines: np.ndarray, name: str) -> tuple[np.ndarray, list[str]]:
+    """Counts on where the clock starts again, if that puts the rows in the order of time."""
     steps = np.diff(seconds)
     is_backwards = (steps % period > period / 2).sum() > len(steps) / 2 and (steps < 0).sum() >= (steps > 0).sum()
     direction = -1 if is_backwards else 1  # some logs have the newest row first
     wraps = direction * steps <= -period / 2
     is_disordered = (direction * steps < -period / 100) & ~wraps
     if is_disordered.any():
-        return np.zeros(len(seconds))
+        return seconds, [f"{name} goes back on {on_lines(lines[1:][is_disordered])}; if days pass, add their dates."]
+    if not wraps.any():
+        return seconds, []
     turns = direction * np.concatenate([[0], np.cumsum(wraps)])
-    return turns - turns.min()
+    note = f"Took {name} to pass {'the hour' if period == 3600 else 'midnight'} on {on_lines(lines[1:][wraps])}."
+    return seconds + period * (turns - turns.min()), [note]
 
 
 def _durations(cells: Mapping[int, str], name: str, heading: str) -> tuple[np.ndarray, list[str]]:
@@ -169,18 +182,15 @@ def _durations(cells: Mapping[int, str], name: str, heading: str) -> tuple[np.nd
     seconds, period = np.array(values, float), 3600 if in_minutes else 86400
     is_dial = all(span and not (span["days"] or span["minus"]) for span in spans) and (seconds < period).all()
     if is_dial and not _NEVER_WRAPS.search(name):
-        turns = _turns(seconds, period)
-        if turns.any():
-            passed = np.array(list(cells))[1:][np.diff(turns) != 0]
-            notes.append(f"Took {name} to pass {'the hour' if in_minutes else 'midnight'} on {on_lines(passed)}.")
-            seconds += period * turns
+        seconds, remarks = _unwrapped(seconds, period, np.array(list(cells)), name)
+        notes += remarks
     return _timedeltas(seconds), notes
 
 
 def read_times(cells: Mapping[int, str], name: str, unit: str, dayfirst: bool | None) -> tuple[pd.Series, list[str]]:
     """Cells by line, none of them a gap, as datetime64 or timedelta64; and notes on how they were read."""
     head = list(islice(cells.values(), 100))
-    are_dates = 2 * sum(bool(_STAMP.fullmatch(cell)) for cell in head) >= len(head)
+    are_dates = 2 * sum(bool(_stamp(cell)) for cell in head) >= len(head)
     heading = f"{name} {unit}"  # may spell out the form, as dd/mm/yyyy or mm:ss
     values, notes = _dates(cells, name, heading, dayfirst) if are_dates else _durations(cells, name, heading)
     return pd.Series(values, list(cells)), notes

@@ -8,9 +8,8 @@ import pandas as pd
 from t4sr.tables.sheet import Sheet
 from t4sr.tables.units import factor, name_and_unit
 
-_CLEAR = (
-    r"errs?|sd|s\.d\.|se|sem|(?:std?|standard)\.?[ _]?(?:dev(?:iation)?|err(?:or)?)?\.?|unc(?:ert(?:ainty)?)?|±|\+/?-"
-)
+_CLEAR = r"errs?|sd|s\.d\.|(?-i:se|SE)|sem|(?:std?|standard)\.?[ _]?(?:dev(?:iation)?|err(?:or)?)?\.?"
+_CLEAR += r"|unc(?:ert(?:ainty)?)?|±|\+/?-"
 _WORD = rf"(?:{_CLEAR}|errors?|error[ _]?bars?|sig(?:ma)?|σ)"
 _SIDE = r"(?:[ _]?(?:lo|low|lower|hi|high|up|upper|minus|plus|[-+]))?"
 _AFTER = re.compile(rf"(?P<of>.+?)(?P<joint>[ _.-]*)\(?(?P<word>{_WORD}){_SIDE}\)?", re.IGNORECASE)
@@ -38,6 +37,10 @@ def _named_in(name: str, patterns: list[re.Pattern[str]], quantities: dict[str, 
     return None
 
 
+def _unit(file: Sheet, name: str) -> str:
+    return file.numeric[name].unit or file.stated_units[name]
+
+
 def _sizes(file: Sheet, name: str) -> np.ndarray:
     column = file.numeric[name]
     return np.fmin(column.readings["."], column.readings[","])[column.present]
@@ -46,6 +49,11 @@ def _sizes(file: Sheet, name: str) -> np.ndarray:
 def _is_small(file: Sheet, name: str, owner: str) -> bool:
     own, values = _sizes(file, name), _sizes(file, owner)
     return bool(len(own) and len(values) and (own > 0).all() and np.median(own) < 0.25 * np.median(abs(values)))
+
+
+def _is_within(file: Sheet, name: str, owner: str) -> bool:
+    scale = factor(_unit(file, name), _unit(file, owner)) or 1
+    return bool(_sizes(file, name).max(initial=0) * float(scale) < abs(_sizes(file, owner)).max(initial=0))
 
 
 def error_columns(file: Sheet, names: list[str], target: str | None) -> dict[str, str]:
@@ -58,7 +66,8 @@ def error_columns(file: Sheet, names: list[str], target: str | None) -> dict[str
         if (_sizes(file, name) < 0).any():
             continue
         if owner := _named_in(name, [_AFTER, _BEFORE], quantities):
-            owners[name] = owner
+            if not re.search("sig|σ", name, re.IGNORECASE) or _is_within(file, name, owner):  # else a stress, say
+                owners[name] = owner
         elif owner := _named_in(name, [_DIFFERENCE], quantities):
             differences[name] = owner
         elif before is None or before in owners:
@@ -71,7 +80,11 @@ def error_columns(file: Sheet, names: list[str], target: str | None) -> dict[str
     for name, owner in (doubtful | differences).items():
         is_placed = owner == target or (target is None and name == names[-1])
         is_paired = name in differences and len(differences) > 1 and names.index(name) == names.index(owner) + 1
-        if owner == "y" or is_paired or (is_placed and _is_small(file, name, owner)):
+        if (
+            is_paired
+            or (owner == "y" and _is_within(file, name, owner))
+            or (is_placed and _is_small(file, name, owner))
+        ):
             owners[name] = owner
     return owners
 
@@ -79,7 +92,7 @@ def error_columns(file: Sheet, names: list[str], target: str | None) -> dict[str
 def deviations(file: Sheet, column: str, y: pd.Series) -> pd.Series:
     """A column of uncertainties in the unit of the target `y`."""
     values = file.numbers(column)
-    unit, wanted = (file.numeric[name].unit or file.stated_units[name] for name in (column, str(y.name)))
+    unit, wanted = _unit(file, column), _unit(file, str(y.name))
     if unit == "%" and wanted != "%":
         return abs(y) * (values if file.numeric[column].unit else values / 100)
     scale = factor(unit, wanted) if unit and wanted else None

@@ -10,7 +10,7 @@ _PREFIXES = {"f": -15, "p": -12, "n": -9, "u": -6, "µ": -6, "μ": -6, "m": -3, 
 _PREFIXES |= {"K": 3, "M": 6, "G": 9, "T": 12}
 _BASES = (
     "mol|Hz|Pa|[oO]hms?|eV|bar|pc|Wh|Ah|VA|cal|rad|yr|Bq|Gy|Sv|Da|Nm|lx|lm|cd|Wb|[tT]orr|Vpp|Vrms|VDC|VAC|ADC|AAC"
-    "|[mgsAKNJWCVFSTHlLMBt\u03a9\u2126]"
+    "|V DC|V AC|A DC|A AC|[mgsAKNJWCVFSTHlLMBt\u03a9\u2126]"
 )
 _SYNONYMS = {"\u2126": "Ω", "ohm": "Ω", "ohms": "Ω", "Ohm": "Ω", "Ohms": "Ω", "l": "L", "torr": "Torr"}
 _SECONDS = {"sec": 1, "secs": 1, "min": 60, "mins": 60, "h": 3600, "hr": 3600, "hrs": 3600, "hour": 3600}
@@ -21,7 +21,7 @@ _PREFIXED = re.compile(
 )
 _SYMBOL = (
     rf"(?:[{''.join(_PREFIXES)}]?(?:{_BASES})|[°º] ?[CF]?|℃|h|hr|d|AU|au|a\.u\.|mag|atm|psi[ag]?|mmHg|rpm"
-    r"|dB[mVA]?|pp[mbt]|in|ft|lbf?|oz|mi|mph|Å|USD|EUR|sccm|cps|cpm|Oe|emu|R[FL]U|mAU|NTU|%(?:RH|T)?|[$€£#\"″]|1"
+    r"|dB[mVA]?|pp[mbt]|in|ft|lbf?|kgf|cP|oz|mi|mph|Å|USD|EUR|sccm|cps|cpm|Oe|emu|R[FL]U|mAU|NTU|%(?:RH|T)?|[$€£#\"″]|1"
     r"|(?i:deg(?:rees?)? ?[CF]?|(?:milli|micro|nano|centi|kilo)?(?:sec(?:ond)?|met(?:er|re)|volt|amp(?:ere)?|gram)s?"
     r"|(?:watt|min|minute|hour|day|year|newton|joule|pascal|count|unit)s?|kelvin|celsius|hertz|percent|sequence))"
     r"(?:\^?-?\d|[⁻¹²³]+)?"
