@@ -119,7 +119,7 @@ class SRSDProblem(NamedTuple):
 
 
 def _parsed(formula: str, first_index: int, width: int) -> Formula:
-    return parse(formula, [f"x{j + first_index}" for j in range(width)], only_declared=True).formula
+    return parse(formula, [f"x{j + first_index}" for j in range(width)], undeclared="refused").formula
 
 
 def _angles(info: dict[str, Any], width: int) -> list[bool]:

@@ -43,7 +43,7 @@ def key(words):
 
 def is_among(problem, drawn, outlines):
     width = len(problem["variables"])
-    formula = parse(problem["formula"], [f"x{j + 1}" for j in range(width)], only_declared=True).formula
+    formula = parse(problem["formula"], [f"x{j + 1}" for j in range(width)], undeclared="refused").formula
     for order in permutations(range(width)):
         try:
             words = tokenize(

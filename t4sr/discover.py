@@ -1,17 +1,21 @@
 """The whole pipeline, from a checked table to a result: search, tidy, estimate, and weigh the doubts."""
 
+import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from tqdm import tqdm
 
-from t4sr.expression.algebra import skeleton
 from t4sr.fitting.dataset import Dataset
 from t4sr.fitting.given import given_model
 from t4sr.fitting.model import Model
 from t4sr.fitting.objective import Objective
+from t4sr.fitting.origins import Origins
 from t4sr.fitting.starts import best_fit
+from t4sr.prior.catalogue import Catalogue
+from t4sr.prior.cost import GUESS_COST, cost_of_named
 from t4sr.prior.prior import Prior, allowed_tokens
 from t4sr.results.assemble import Assembler
 from t4sr.results.result import Result
@@ -28,15 +32,13 @@ from t4sr.tables.table import Table
 from t4sr.validation import training_data
 
 
-def _fitted_guess(search: Search, text: str, guess: Model) -> Candidate:
-    scorer, fitted = search.scorer, None
-    if model := best_fit(guess, scorer.objective, search.worker.rng):
-        key = skeleton(scorer.normalised(model.formula, loosen=False) or ())
-        fitted = scorer.assess_model(model, key, scorer.prior.cost(model.formula))
-    if not fitted:
-        raise ValueError(f"the guess {text!r} has no value on some rows, or too many constants for so few rows")
-    search.population.admit(fitted.formula, "guess", prune=True)
-    return fitted
+def _fit_guesses(search: Search, guesses: dict[str, Model]) -> None:
+    scorer = search.scorer
+    for text, guess in guesses.items():
+        model, cost = best_fit(guess, scorer.objective, search.worker.rng), GUESS_COST + math.log(len(guesses))
+        if not (fitted := model and scorer.assess_model(model, f"guess {text}", cost_of_named(guess, cost))):
+            raise ValueError(f"the guess {text!r} has no value on some rows, or too many constants for so few rows")
+        search.population.keep_guess(fitted)
 
 
 def _run(search: Search, budget: Budget, settings: Settings) -> str:
@@ -58,8 +60,9 @@ def _run(search: Search, budget: Budget, settings: Settings) -> str:
 def discover_in_table(table: Table, load_proposer: Callable[[], Proposer], settings: Settings, seed: int) -> Result:
     """For a table from a file: the result keeps the reader's notes, and names outliers by their lines."""
     started = time.perf_counter()
-    result = discover(training_data(table.X, table.y, table.sample_weight), load_proposer, settings, seed, started)
-    result.notes, result.outlier_lines = table.notes, table.y.index[result.outliers].tolist()
+    data = training_data(table.X, table.y, table.sample_weight, settings.absolute_sigma)
+    result = discover(replace(data, units=table.units), load_proposer, settings, seed, started)
+    result.notes, result.outlier_lines = table.notes + result.notes, table.y.index[result.outliers].tolist()
     return result
 
 
@@ -71,20 +74,19 @@ def discover(
     guesses = {text: given_model(text, data.names, fresh="C") for text in as_list(settings.guesses)}
     for guess in guesses.values() if settings.operators is None else ():
         allowed[guess.formula.tokens] = True
-    proposer = load_proposer()
+    catalogue, proposer = Catalogue(settings.catalogue), load_proposer()
     with numerical_work():
         now, worker = time.perf_counter(), Worker(np.random.default_rng(seed))
         left = max(started + settings.time_limit - now, settings.time_limit / 2)
-        objective = Objective(data, worker.rng)
-        scorer = Scorer(objective, Prior(objective, allowed, settings.max_size, worker.rng), worker)
+        origins = Origins.for_inputs(data.inputs)
+        objective = Objective(origins.extended_data(data), worker.rng)
+        scorer = Scorer(objective, Prior(objective, allowed, settings.max_size, worker.rng, catalogue, origins), worker)
         if settings.work_limit is None:
             reserve = min(0.3 * left, 0.12 + 0.04 * left + 4e-8 * data.inputs.size)  # for tidying and statistics
             budget, worker.deadline = Budget(deadline=now + left - reserve), now + left - 0.4 * reserve
         else:
             budget = Budget(work=settings.work_limit)
         search = Search(scorer, proposer, relevance(objective, scorer.prior.columns, worker.rng))
-        fitted = [_fitted_guess(search, text, guess) for text, guess in guesses.items()]
+        _fit_guesses(search, guesses)
         stopped = _run(search, budget, settings)
-        answer = finish(search.population)
-        fitted = [scorer.reassess(guess) or guess for guess in fitted]
-        return Assembler(data, objective.order, scorer.objective.likelihood).searched(answer, fitted, stopped)
+        return Assembler(data, objective.order).searched(finish(search.population), scorer, stopped)

@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,9 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         `random_state` and one `n_jobs` always give one result.
     operators : those that formulas may use, such as `["+", "/", "exp"]`. Products and whole powers are always allowed.
     max_size : the most operators, variables and numbers in a formula.
-    guesses : formulas such as `"C*exp(-C*t)"`, which are fitted, reported and used as starting points.
+    guesses : formulas such as `"A*exp(-k*t); k > 0"`, which are fitted, weighed and used as starting points.
+    catalogue : whether named models take part; or a YAML file of models of your own, to add to them.
+    absolute_sigma : whether `sample_weight` is exactly 1/sigma**2, so that errors are not scaled to the scatter.
     pretrained_model_path : a file or URL of other weights than the bundled ones.
     n_jobs : threads for the search; -1 is one for each core.
     random_state : the seed.
@@ -51,6 +54,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         operators: Sequence[str] | None = None,
         max_size: int = 60,
         guesses: Sequence[str] | None = None,
+        catalogue: bool | PathLike = True,
+        absolute_sigma: bool = False,
         pretrained_model_path: PathLike | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -61,6 +66,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         self.operators = operators
         self.max_size = max_size
         self.guesses = guesses
+        self.catalogue = catalogue
+        self.absolute_sigma = absolute_sigma
         self.pretrained_model_path = pretrained_model_path
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -79,13 +86,13 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SymbolicRegressor":
         """`sample_weight` is one over each row's variance, up to a common factor. Ctrl-C keeps the best so far."""
         started = time.perf_counter()
-        settings = Settings(
-            self.time_limit, self.work_limit, self.operators, self.max_size, self.guesses, self.verbose, self.n_jobs
-        )
-        data, seed = training_data(X, y, sample_weight), check_random_state(self.random_state).randint(2**31)
+        for name in ("result_", "n_features_in_", "feature_names_in_"):  # a refused fit leaves no old result in view
+            vars(self).pop(name, None)
+        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+        data = training_data(X, y, sample_weight, self.absolute_sigma)
+        seed = check_random_state(self.random_state).randint(2**31)
         self.result_ = discover(data, self._proposer, settings, seed, started)
         self.n_features_in_ = len(data.names)
-        self.__dict__.pop("feature_names_in_", None)
         if column_names(X):
             self.feature_names_in_ = np.array(data.names, object)
         for warning in self.result_.warnings:
@@ -102,8 +109,9 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         return self.result_.front_frame()
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """With `return_std`, also the standard deviation of a new measurement at each row, given the form."""
-        return self._law(None).predict(X, return_std)
+        """With `return_std`, also the standard deviation of a new measurement at each row, rivals included."""
+        check_is_fitted(self)
+        return self.result_.predict(X, return_std)
 
     def sympy(self, index: int | None = None) -> sympy.Expr:
         """The chosen formula at full precision, or the one in row `index` of `front_`."""

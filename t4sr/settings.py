@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 
 from t4sr.expression.formula import MAX_SIZE
+from t4sr.files import PathLike
 from t4sr.prior.prior import allowed_tokens
 
 
@@ -28,6 +29,8 @@ class Settings:
     guesses: Sequence[str] | None
     verbose: bool
     n_jobs: int | None = None
+    catalogue: bool | PathLike = True
+    absolute_sigma: bool = False
 
     def __post_init__(self) -> None:
         _check_positive("time_limit", self.time_limit)
@@ -36,6 +39,8 @@ class Settings:
         if not (isinstance(self.max_size, Integral) and 1 <= self.max_size <= MAX_SIZE):
             raise ValueError(f"max_size must be a whole number from 1 to {MAX_SIZE}, not {self.max_size!r}")
         allowed_tokens(as_list(self.operators))
+        if not isinstance(self.catalogue, bool | str | os.PathLike):
+            raise ValueError(f"catalogue must be true, false or a file of models to add, not {self.catalogue!r}")
         if self.n_jobs not in (None, -1) and not (isinstance(self.n_jobs, Integral) and self.n_jobs > 0):
             raise ValueError(f"n_jobs must be a whole number above 0, or -1 for all cores, not {self.n_jobs!r}")
 

@@ -1,13 +1,16 @@
 """Checks the arrays and frames that users pass, and finds their columns' names."""
 
 import os
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from t4sr.arrays import FloatArray
-from t4sr.fitting.dataset import Dataset
+from t4sr.arrays import BoolArray, FloatArray
+from t4sr.fitting.clocks import Clock, as_times
+from t4sr.fitting.dataset import Dataset, merged_repeats
 
 MIN_ROWS, MAX_ROWS, MAX_INPUTS = 3, 5_000_000, 200
 LARGEST = 1e150  # squares of larger values overflow
@@ -18,63 +21,118 @@ def column_names(X: Any) -> list[str] | None:
     return [str(name) for name in X.columns] if named else None
 
 
-def _numbers(values: Any, name: str, ensure_2d: bool = True) -> FloatArray:
+def _masked_rows(values: Any) -> BoolArray | bool:
+    return np.ma.getmaskarray(values).reshape(len(values), -1).any(axis=1) if np.ma.is_masked(values) else False
+
+
+def _numbers(values: Any, name: str, ensure_2d: bool = True, largest: float = LARGEST) -> FloatArray:
+    """What a mask hides comes back as 0."""
     if isinstance(values, pd.DataFrame):
-        for column, kind in values.dtypes.items():
-            if kind.kind in "mM" or not (kind.kind in "biuf" or pd.api.types.infer_dtype(values[column]) != "string"):
-                raise ValueError(f"the column {column!r} does not hold numbers")
+        for column, (_, cells) in zip(values.columns, values.items(), strict=True):
+            if cells.dtype.kind not in "biuf" and pd.api.types.infer_dtype(cells) in ("string", "categorical"):
+                cells = pd.to_numeric(cells.astype(object), errors="coerce") if cells.dtype == "category" else None
+                if cells is None or cells.isna().any():
+                    raise ValueError(f"the column {column!r} does not hold numbers")
+    if getattr(getattr(values, "dtype", None), "kind", "") in ("m", "M"):
+        raise ValueError(f"{name} holds dates or times, which can only be an input")
+    values = values.filled(0) if np.ma.isMaskedArray(values) else values
     array = np.asarray(values) if type(values) in (np.ndarray, pd.DataFrame, pd.Series) else np.empty(0)
     if not (array.dtype == np.float64 and array.size and array.ndim == (2 if ensure_2d else 1)):
-        from sklearn.utils import check_array  # half a second to import, which the command's own tables can save
+        from sklearn import config_context  # half a second to import, which the command's own tables can save
+        from sklearn.utils import check_array
 
-        array = check_array(values, dtype=np.float64, ensure_2d=ensure_2d, ensure_min_samples=0, force_all_finite=False)
-    if not (usable := np.abs(array) < LARGEST).all():
+        with config_context(assume_finite=True):
+            array = check_array(values, dtype=np.float64, ensure_2d=ensure_2d, ensure_min_samples=0)
+    if not (usable := np.abs(array) < largest).all():
         row = np.argwhere(~usable)[0, 0]
         raise ValueError(
-            f"{name} holds NaN, infinity or a value beyond {LARGEST:g}, first in row {row} (counted from 0)"
+            f"{name} holds NaN, infinity or a value beyond {largest:g}, first in row {row} (counted from 0)"
         )
     return array
 
 
-def training_data(X: Any, y: Any, sample_weight: Any = None) -> Dataset:
+def _time_columns(X: Any) -> dict[int, pd.Series]:
+    if isinstance(X, np.ndarray) and X.dtype.kind in "mM" and X.ndim == 2:
+        X = pd.DataFrame(X)
+    columns = enumerate(cells for _, cells in X.items()) if isinstance(X, pd.DataFrame) else ()
+    found = {
+        j: times for j, cells in columns if cells.dtype.kind not in "biuf" and (times := as_times(cells)) is not None
+    }
+    for times in found.values():
+        if times.isna().any():
+            raise ValueError(f"{times.name!r} lacks a time, first in row {times.isna().argmax()} (counted from 0)")
+    return found
+
+
+def _inputs(X: Any, times: Mapping[int, pd.Series], clocks: Mapping[int, Clock]) -> FloatArray:
+    if times:
+        X = pd.DataFrame(X).copy()
+    for j, column in times.items():
+        if j not in clocks:
+            raise ValueError(f"the column {column.name!r} holds dates or times, but was fitted on numbers")
+        X.isetitem(j, clocks[j].elapsed(column))
+    return _numbers(X, "X")
+
+
+def _weights(sample_weight: Any, rows: int) -> FloatArray:
+    if sample_weight is None:
+        return np.ones(rows)
+    weight = _numbers(sample_weight, "sample_weight", ensure_2d=False, largest=1e308)
+    if weight.shape != (rows,) or (weight < 0).any() or (rows and not weight.any()):
+        raise ValueError(f"sample_weight must hold one weight of 0 or more for each of the {rows} rows, not all zero")
+    return weight
+
+
+def training_data(X: Any, y: Any, sample_weight: Any = None, absolute_sigma: bool = False) -> Dataset:
     if y is None:
         raise ValueError("a fit requires y to be passed, but the target y is None")
-    target = (column_names(y) or [getattr(y, "name", "y")])[0]
-    inputs, y = _numbers(X, "X"), _numbers(y, "y", ensure_2d=False)
-    if y.ndim != 1:
+    if absolute_sigma and sample_weight is None:
+        raise ValueError("absolute_sigma needs the uncertainties: sample_weight = 1/sigma**2, or a column of them")
+    target, times = (column_names(y) or [getattr(y, "name", "y")])[0], _time_columns(X)
+    clocks = {j: Clock.for_times(column) for j, column in times.items()}
+    inputs, values = _inputs(X, times, clocks), _numbers(y, "y", ensure_2d=False)
+    if values.ndim != 1:
         from sklearn.utils import column_or_1d
 
-        y = column_or_1d(y, warn=True)
-    if len(inputs) != len(y):
-        raise ValueError(f"X and y have different lengths: {len(inputs)} and {len(y)} rows")
-    if len(y) > MAX_ROWS or inputs.shape[1] > MAX_INPUTS:
+        values = column_or_1d(values, warn=True)
+    if len(inputs) != len(values):
+        raise ValueError(f"X and y have different lengths: {len(inputs)} and {len(values)} rows")
+    if len(values) > MAX_ROWS or inputs.shape[1] > MAX_INPUTS:
         raise ValueError(f"the limits are {MAX_ROWS:,} rows and {MAX_INPUTS} inputs; X has the shape {inputs.shape}")
-    weight = np.ones(len(y)) if sample_weight is None else _numbers(sample_weight, "sample_weight", ensure_2d=False)
-    if weight.shape != y.shape or (weight < 0).any():
-        raise ValueError(f"sample_weight must hold one weight of 0 or more for each of the {len(y)} rows")
-    kept = np.flatnonzero(weight)
+    weight = _weights(sample_weight, len(values))
+    kept = np.flatnonzero(weight * np.logical_not(_masked_rows(X) | _masked_rows(y)))
     if len(kept) < MIN_ROWS:
         raise ValueError(f"too few rows: {len(kept)} sample(s), where at least {MIN_ROWS} are needed")
     names = column_names(X) or [f"x{j + 1}" for j in range(inputs.shape[1])]
     if len(set(names)) < len(names):
         raise ValueError(f"two columns are named {next(name for name in names if names.count(name) > 1)!r}")
-    weight = np.sqrt(weight[kept] / np.median(weight[kept]))
-    return Dataset(inputs[kept], y[kept], weight, names, target if isinstance(target, str) else "y", kept)
+    typical = float(np.median(weight[kept]))
+    data = Dataset(
+        inputs[kept],
+        values[kept],
+        np.sqrt(weight[kept] / typical),
+        names,
+        target if isinstance(target, str) else "y",
+        kept,
+    )
+    sigma = None if sample_weight is None else typical**-0.5
+    return merged_repeats(replace(data, sigma=sigma, absolute_sigma=bool(absolute_sigma), clocks=clocks))
 
 
-def inputs_to_predict(X: Any, names: list[str]) -> FloatArray:
-    """A frame's or a file's columns are matched by name, an array's by position. A file's gaps give NaN."""
+def inputs_to_predict(X: Any, names: list[str], clocks: Mapping[int, Clock], units: Mapping[str, str]) -> FloatArray:
+    """A frame's or a file's columns are matched by name, an array's by position. Gaps in a file, and masks, give NaN."""
     if isinstance(X, str | os.PathLike):
         from t4sr.tables.table import read_inputs
 
-        return read_inputs(X, names).to_numpy()
+        frame = read_inputs(X, names, times=[names[j] for j in clocks], units=units)
+        return np.column_stack([clocks[j].elapsed(frame[n]) if j in clocks else frame[n] for j, n in enumerate(names)])
     given = column_names(X)
     if given and set(names) <= set(given):
         X = X.iloc[:, [given.index(name) for name in names]]
     elif given and names != [f"x{j + 1}" for j in range(len(names))]:
         missing = next(name for name in names if name not in given)
         raise ValueError(f"the column {missing!r} is missing; X has {', '.join(given)}")
-    inputs = _numbers(X, "X")
+    inputs = _inputs(X, _time_columns(X), clocks)
     if inputs.shape[1] != len(names):
-        raise ValueError(f"X has {inputs.shape[1]} features, but the formula takes {len(names)}")
-    return inputs
+        raise ValueError(f"X has {inputs.shape[1]} features, but t4sr is expecting {len(names)} features as input")
+    return np.where(np.ma.getmaskarray(X), np.nan, inputs) if np.ma.is_masked(X) else inputs

@@ -5,12 +5,13 @@ import math
 import re
 from collections.abc import Callable, Collection, Sequence
 from difflib import get_close_matches
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from t4sr.expression.formula import MAX_SIZE, Formula, apply, constant, number, variable
 from t4sr.expression.operators import ADD, ARITY, BY_TOKEN, EXP, FUNCTIONS, INV, LOG, MUL, NEG, NUMBER, POW, SQRT
 
 MAX_CHARACTERS = 1000
+Undeclared = Literal["constant", "checked", "refused"]
 _IDENTIFIER = r"[^\W\d]\w*"
 _NAME = re.compile(rf"`((?:[^`]|``)*)`|(?<![\w.]){_IDENTIFIER}")
 _FUNCTIONS = {BY_TOKEN[token].name: token for token in FUNCTIONS} | {"sqrt": SQRT}
@@ -44,8 +45,8 @@ def _column_meant(name: str, columns: Sequence[str]) -> str | None:
 
 
 class _Reader:
-    def __init__(self, text: str, columns: Sequence[str], declared: Collection[str], only_declared: bool) -> None:
-        self.text, self.columns, self.declared, self.only_declared = text, columns, declared, only_declared
+    def __init__(self, text: str, columns: Sequence[str], declared: Collection[str], undeclared: Undeclared) -> None:
+        self.text, self.columns, self.declared, self.undeclared = text, columns, declared, undeclared
         self.positions = {f"x{j + 1}": j for j in range(len(columns))} | {name: j for j, name in enumerate(columns)}
         self.names: list[re.Match[str]] = []
         self.constants: list[str] = []
@@ -65,11 +66,11 @@ class _Reader:
             return variable(self.positions[name])
         if name == "pi" and name not in self.declared:
             return number(math.pi)
-        if name not in self.declared:
+        if name not in self.declared and self.undeclared != "constant":
             unknown = f"unknown name {name!r} in {self.text!r}"
-            if meant := _column_meant(name, self.columns):
+            if self.undeclared == "checked" and (meant := _column_meant(name, self.columns)):
                 raise ValueError(f"{unknown}; did you mean {quoted(meant)}? For a constant, add '; {name} ~ 1'")
-            if self.only_declared or is_quoted or name in _ALIASES or re.fullmatch(r"x([1-9]\d*)?", name):
+            if self.undeclared == "refused" or is_quoted or name in _ALIASES or re.fullmatch(r"x([1-9]\d*)?", name):
                 raise ValueError(f"{unknown}; the columns are {', '.join(map(quoted, self.columns))}")
         self.constants.append(name)
         return constant(1.0)
@@ -110,12 +111,14 @@ class _Reader:
         raise SyntaxError
 
 
-def parse(text: str, columns: Sequence[str], declared: Collection[str] = (), only_declared: bool = False) -> Parsed:
-    """Columns go by their names, in backticks if need be, or as x1, x2, .... Any other name is a constant, unless it
-    looks like a slip for a column and is not `declared`."""
+def parse(
+    text: str, columns: Sequence[str], declared: Collection[str] = (), undeclared: Undeclared = "checked"
+) -> Parsed:
+    """Columns go by their names, in backticks if need be, or as x1, x2, .... Constants are the `declared` names, and
+    any others unless those are "refused", or "checked" and look like a slip for a column."""
     if len(text) > MAX_CHARACTERS:
         raise ValueError(f"a formula may have at most {MAX_CHARACTERS} characters")
-    reader = _Reader(text, columns, declared, only_declared)
+    reader = _Reader(text, columns, declared, undeclared)
     source = " ".join(_NAME.sub(reader.hide, text).replace("^", "**").split())
     try:
         if re.search(r"[^ -~]|[#'\"\\]|\d[^\W\deE]", source):  # to Python, comments, strings and 0x10 mean something

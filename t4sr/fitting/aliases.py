@@ -30,8 +30,11 @@ def customary(model: Model, may_turn: BoolArray, inputs: FloatArray) -> Model:
     values, curve = model.values, evaluate(model.formula, inputs)
 
     def is_alias(trial: FloatArray) -> bool:
-        gaps = np.abs(evaluate(model.with_values(trial).formula, inputs) - curve)
-        return bool(((low <= trial) & (trial <= high)).all() and gaps.max() <= 1e-9 * np.abs(curve).max())
+        other = model.with_values(trial)
+        return (
+            other.is_within_bounds
+            and np.abs(evaluate(other.formula, inputs) - curve).max() <= 1e-9 * np.abs(curve).max()
+        )
 
     def variants(turned: tuple[int, ...]) -> list[FloatArray]:
         plain, places = values.copy(), np.arange(len(values))

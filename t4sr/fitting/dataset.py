@@ -1,10 +1,13 @@
 """The rows that a formula is fitted to."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from t4sr.arrays import BoolArray, FloatArray, IntArray
+from t4sr.fitting.clocks import Clock
+
+_MOST_ROWS_TO_MERGE = 200_000
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,11 @@ class Dataset:
     names: list[str]  # of the input columns
     target: str
     positions: IntArray  # of these rows among the user's
+    sigma: float | None = None  # the uncertainty of a row of weight 1, if the user stated weights
+    absolute_sigma: bool = False  # or the weights hold only up to a common factor
+    clocks: dict[int, Clock] = field(default_factory=dict)  # of the columns that were dates or times
+    units: dict[str, str] = field(default_factory=dict)  # that the cells of a file named
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, inputs: FloatArray, y: FloatArray) -> "Dataset":
@@ -26,8 +34,38 @@ class Dataset:
         return replace(self, **by_row)
 
     @property
-    def is_weighted(self) -> bool:
-        return bool(np.ptp(self.weight) > 0)
+    def has_stated_noise(self) -> bool:
+        return self.absolute_sigma or bool(np.ptp(self.weight) > 0)
+
+
+def merged_repeats(data: Dataset) -> Dataset:
+    """With copies of a row merged into one of more weight: they are no new evidence.
+
+    Replicates that happen to agree are kept. They are few beside those that differ, or y has only a few levels.
+    """
+    rows, levels = len(data.y), len(np.unique(data.y[:_MOST_ROWS_TO_MERGE]))
+    if rows > _MOST_ROWS_TO_MERGE or levels > 0.75 * rows:
+        return data
+    table = np.column_stack([data.inputs, data.y])
+    _, firsts, copy_of, counts = np.unique(table, axis=0, return_index=True, return_inverse=True, return_counts=True)
+    copies, replicates = rows - len(firsts), rows - len(np.unique(data.inputs, axis=0))
+    is_fine_grained = levels > max(0.8 * len(firsts), 0.25 * rows * (copies < replicates))
+    is_copied = (
+        copies == replicates
+        or np.gcd.reduce(counts) > 1
+        and len(firsts) > 8
+        or is_fine_grained
+        and copies > replicates / 2
+    )
+    if not is_copied or copies < rows / 4 or len(firsts) < 3:
+        return data
+    order = np.argsort(firsts)
+    weight = np.bincount(copy_of.ravel(), data.weight**2)[order]
+    sigma = data.sigma and data.sigma / float(np.median(weight / counts[order])) ** 0.5
+    note = f"{copies} of {rows} rows are exact copies of others, and do not count as new measurements."
+    return replace(
+        data.rows(firsts[order]), weight=np.sqrt(weight / np.median(weight)), sigma=sigma, notes=(*data.notes, note)
+    )
 
 
 def typical_size(values: FloatArray, share: float = 0.5) -> float:

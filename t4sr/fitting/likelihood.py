@@ -10,13 +10,15 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from t4sr.arrays import FloatArray
-from t4sr.compiled import ZERO, compiled, inner, summing
+from t4sr.compiled import ZERO, compiled, elementwise, inner, summing
 from t4sr.expression import vector_math as vm
 from t4sr.expression.evaluate import as_columns, evaluate_columns
 from t4sr.expression.formula import Formula
 from t4sr.fitting.dataset import Dataset, typical_size
 
-ADDITIVE, RELATIVE = range(2)
+ADDITIVE, RELATIVE, POISSON, BINOMIAL = range(4)
+_EDGE = 1e-9  # nearer to the end of its range, a mean count or a probability is out of it
+_MANY_ZEROS = 0.15  # of the rows
 UNDEFINED = 100.0  # the residual of a row at which the formula has no value
 ROUNDING = 2e-15  # the least scale of residuals
 
@@ -32,7 +34,8 @@ class Sample(NamedTuple):
     rows: int
     kind: int
     degrees: float
-    floor: float  # the scale of the residuals is never taken to be smaller
+    floor: float  # the limits of the residuals' scale
+    ceiling: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +43,10 @@ class Likelihood:
     """Errors of one size on all rows. Residuals follow Student's t, so that outliers do not steer a fit."""
 
     kind: ClassVar[int] = ADDITIVE
+    name: ClassVar[str] = "additive"
+    scales: ClassVar[tuple[float, float]] = (0.0, math.inf)  # that residuals can have
+    has_units: ClassVar[bool] = True
+    has_outliers: ClassVar[bool] = True
     degrees: float = 4.0  # infinite for plain least squares
 
     def size_at(self, values: FloatArray) -> FloatArray:
@@ -49,6 +56,14 @@ class Likelihood:
     def unit(self, y: FloatArray) -> float:
         """A residual of 1 is an error of this many times `size_at`."""
         return typical_size(y, 0.9)
+
+    def stretch(self, y: FloatArray) -> FloatArray:
+        """The change in each y that changes its residual by 1."""
+        return self.unit(y) * self.size_at(y)
+
+    def spread(self, y: FloatArray) -> float:
+        """The range of y, as a residual."""
+        return max(float(np.ptp(y)) / self.unit(y), ROUNDING)
 
     def _frame(self, y: FloatArray) -> tuple[FloatArray, FloatArray]:
         """A sample's `unit` and `goal`."""
@@ -69,7 +84,10 @@ class Likelihood:
     def sample(self, data: Dataset, floor: float = ROUNDING) -> Sample:
         y, unit, goal, weight = as_columns(np.column_stack([data.y, *self._frame(data.y), data.weight]))
         weight[len(data.y) :] = 0.0
-        return Sample(as_columns(data.inputs), y, unit, goal, weight, len(data.y), self.kind, self.degrees, floor)
+        floor, ceiling = max(floor, self.scales[0]), self.scales[1]
+        return Sample(
+            as_columns(data.inputs), y, unit, goal, weight, len(data.y), self.kind, self.degrees, floor, ceiling
+        )
 
     def residuals(self, formula: Formula, data: Dataset) -> FloatArray:
         """Measured less predicted, over the noise's `size_at`."""
@@ -82,6 +100,7 @@ class Relative(Likelihood):
     """Errors in proportion to y above the knee, and of one size below it: differences of asinh(y/knee)."""
 
     kind: ClassVar[int] = RELATIVE
+    name: ClassVar[str] = "relative"
     knee: float
 
     def size_at(self, values: FloatArray) -> FloatArray:
@@ -89,6 +108,9 @@ class Relative(Likelihood):
 
     def unit(self, y: FloatArray) -> float:
         return 1.0
+
+    def spread(self, y: FloatArray) -> float:
+        return max(float(np.ptp(np.arcsinh(y / self.knee))), ROUNDING)
 
     def _frame(self, y: FloatArray) -> tuple[FloatArray, FloatArray]:
         unit = np.where(y < 0, -1.0, 1.0) / self.knee
@@ -102,11 +124,73 @@ class Relative(Likelihood):
         return replace(self, knee=max(self.knee, typical_size(y, 0.15))) if y.min() <= 0 <= y.max() else self
 
 
+@dataclass(frozen=True, kw_only=True)
+class Poisson(Likelihood):
+    """Counts, whose variance is their mean, or a multiple of it. Residuals are those of the deviance."""
+
+    kind: ClassVar[int] = POISSON
+    name: ClassVar[str] = "poisson"
+    scales: ClassVar[tuple[float, float]] = (1.0, math.inf)
+    has_outliers: ClassVar[bool] = False
+    degrees: float = math.inf
+
+    def size_at(self, values: FloatArray) -> FloatArray:
+        return np.sqrt(np.maximum(values, _EDGE))
+
+    def unit(self, y: FloatArray) -> float:
+        return 1.0
+
+    def stretch(self, y: FloatArray) -> FloatArray:
+        return np.sqrt(y + 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Binomial(Poisson):
+    """Outcomes of 0 or 1. The formula is the probability of a 1."""
+
+    kind: ClassVar[int] = BINOMIAL
+    name: ClassVar[str] = "binomial"
+    scales: ClassVar[tuple[float, float]] = (1.0, 1.0)
+    has_units: ClassVar[bool] = False
+
+    def size_at(self, values: FloatArray) -> FloatArray:
+        return np.sqrt(np.maximum(values * (1 - values), _EDGE))
+
+    def stretch(self, y: FloatArray) -> FloatArray:
+        return np.full_like(y, 0.5)
+
+
+def are_counts(y: FloatArray) -> bool:
+    return bool(np.array_equal(y, np.rint(y)) and y.min() >= 0 and 0 < y.max() < 2**24)
+
+
+def discrete_likelihood(y: FloatArray) -> Likelihood | None:
+    """For values with so many ties at 0 that a continuous likelihood would take the others for outliers."""
+    if not are_counts(y) or not (zeros := np.count_nonzero(y == 0)):
+        return None
+    return Binomial() if y.max() == 1 else Poisson() if zeros >= max(3, _MANY_ZEROS * len(y)) else None
+
+
 def likelihoods_for(y: FloatArray) -> list[Likelihood]:
-    """Those that these values might have, from relative to additive."""
+    """The continuous ones that these values might have, from relative to additive."""
     smallest = max(typical_size(y, 0.0), 1e-90 * typical_size(y, 1.0))
     knees = [smallest * (1.0 if (y == 0).any() else 0.1), *(typical_size(y, q) for q in (0.1, 0.25, 0.4, 0.55, 0.75))]
     return [*(Relative(knee=knee) for knee in sorted({max(knee, 0.1 * smallest) for knee in knees})), Likelihood()]
+
+
+@elementwise
+def _deviance(kind: int, mean: float, y: float) -> tuple[float, float]:
+    """The signed root of the deviance, and its derivative. Out of the mean's range it goes on as a steep line."""
+    inside = min(max(mean, _EDGE), 1.0 - _EDGE if kind == BINOMIAL else np.inf)
+    variance = inside * (1.0 - inside) if kind == BINOMIAL else inside
+    if kind == BINOMIAL:
+        half = -vm.log(inside if y > 0 else 1.0 - inside)
+    else:
+        half = inside - y + (y * vm.log(y / inside) if y > 0 else 0.0)
+    root = math.copysign(math.sqrt(max(2.0 * half, 0.0)), inside - y)
+    if mean != inside:
+        return root + 30.0 * (mean - inside), 30.0
+    return root, (inside - y) / (variance * root) if abs(root) > 1e-6 else 1.0 / math.sqrt(variance)
 
 
 @inner
@@ -116,6 +200,9 @@ def compare(sample: Sample, start: int, value: FloatArray, result: FloatArray, s
     if sample.kind == ADDITIVE:
         for row in range(len(value)):
             result[row], slope[row] = value[row] * unit[row] - goal[row], unit[row]
+    elif sample.kind != RELATIVE:
+        for row in range(len(value)):
+            result[row], slope[row] = _deviance(sample.kind, value[row], goal[row])
     else:
         for row in range(len(value)):
             u = value[row] * unit[row]
@@ -137,7 +224,14 @@ def _residuals(sample: Sample, values: FloatArray) -> FloatArray:
 
 def row_losses(residuals: FloatArray, scale: float, degrees: float) -> FloatArray:
     """Minus the log-likelihood of each row, up to a constant."""
+    if degrees == math.inf:
+        return math.log(scale) + 0.5 * (residuals / scale) ** 2
     return math.log(scale) + (degrees + 1) / 2 * np.log1p((residuals / scale) ** 2 / degrees)
+
+
+def normalising_loss(degrees: float) -> float:
+    """The constant that `row_losses` leaves out."""
+    return math.lgamma(degrees / 2) - math.lgamma((degrees + 1) / 2) + 0.5 * math.log(degrees * math.pi)
 
 
 @summing
@@ -149,7 +243,7 @@ def loss_and_scale(sample: Sample, residual: FloatArray, count: int, scale: floa
         total = 0.0
         for row in range(len(residual)):
             total += residual[row] * residual[row]
-        scale = max(math.sqrt(total / max(rows - count, 0.5)), sample.floor)
+        scale = min(max(math.sqrt(total / max(rows - count, 0.5)), sample.floor), sample.ceiling)
         return (1.0 - count / rows) * vm.log(scale) + 0.5 * total / (rows * scale * scale), scale
     for _ in range(25):
         inverse, total, curvature = 1.0 / (degrees * scale * scale), 0.0, 1e-12

@@ -14,6 +14,7 @@ class Model(NamedTuple):
     ties: IntArray  # for each constant node in the formula, which of the distinct constants it is
     bounds: FloatArray  # [constant, 2]; equal bounds hold a constant fixed
     names: tuple[str, ...] = ()  # none for a formula that the search made
+    title: str | None = None  # of a named model
 
     @classmethod
     def of(cls, formula: Formula) -> "Model":
@@ -33,6 +34,19 @@ class Model(NamedTuple):
     @property
     def free(self) -> BoolArray:
         return self.bounds[:, 0] < self.bounds[:, 1]
+
+    @property
+    def on_bounds(self) -> BoolArray:
+        return self.free & (self.values[:, None] == self.bounds).any(axis=1)
+
+    @property
+    def is_within_bounds(self) -> bool:
+        return bool(((self.bounds[:, 0] <= self.values) & (self.values <= self.bounds[:, 1])).all())
+
+    def holding(self, constant: int, value: float) -> "Model":
+        values, bounds = self.values, self.bounds.copy()
+        values[constant] = bounds[constant] = value
+        return self.with_values(values)._replace(bounds=bounds)
 
     def nodes_of(self, constant: int) -> list[int]:
         return np.flatnonzero(self.formula.tokens == CONSTANT)[self.ties == constant].tolist()

@@ -2,22 +2,36 @@
 
 import copy
 import math
+from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from t4sr.arrays import BoolArray, FloatArray
 from t4sr.expression import operators as op
 from t4sr.expression.evaluate import BLOCK, evaluate_columns, trace
-from t4sr.expression.formula import Formula, number
+from t4sr.expression.formula import Formula
 from t4sr.expression.tree_index import TreeIndex
 from t4sr.fitting.dataset import Dataset
 from t4sr.fitting.fit import Fit, fit_model
-from t4sr.fitting.likelihood import ROUNDING, Likelihood, likelihoods_for, row_losses
+from t4sr.fitting.likelihood import (
+    ROUNDING,
+    Likelihood,
+    are_counts,
+    discrete_likelihood,
+    likelihoods_for,
+    normalising_loss,
+    row_losses,
+)
 from t4sr.fitting.model import Model
+from t4sr.fitting.residuals import MOST_OUTLIERS, lie_together, outlying
 
 CONFIRM_ROWS = 8 * BLOCK
 _OUTLIER_COST = 6.0  # in nats, beyond that of a value drawn from the whole range of y
-_MOST_OUTLIERS = 0.1  # of the rows
+_USUAL_OUTLIERS = 0.1  # of the rows, at most
+_MANY_OUTLIERS = 0.12  # of the rows: Student's t with four degrees breaks down not far above this
+_ROWS_TO_KNOW_THE_NOISE = 150
+_RELATIVE_COST, _KNEE_COST = 0.7, 2.5  # in nats against additive noise, among forms that are weighed
 _INERTIA = 1.0  # in nats: what another likelihood must gain over the one in use
 _NEARLY_EXACT = 1e3  # times the floor
 _SHARE_EXACT = 0.995
@@ -28,19 +42,19 @@ class Objective:
 
     def __init__(self, data: Dataset, rng: np.random.Generator) -> None:
         self.data, self.order, y = data, rng.permutation(len(data.y)), data.y
-        are_counts = np.array_equal(y, np.rint(y)) and np.abs(y).max() < 2**24
-        is_single = np.array_equal(y, y.astype(np.float32)) and not are_counts
+        if len(y) <= CONFIRM_ROWS:  # so that the order of a small table's rows changes nothing
+            self.order = np.lexsort([y, *data.inputs.T])[self.order]
+        is_single = np.array_equal(y, y.astype(np.float32)) and not are_counts(np.abs(y))
         self.rounding = 2.0**-24 if is_single else 2.0**-53
         self.floor = 2 * self.rounding + ROUNDING
-        self._set(Likelihood() if data.is_weighted else likelihoods_for(y)[0].for_screening(y), CONFIRM_ROWS)
+        self._set(Likelihood() if data.has_stated_noise else likelihoods_for(y)[0].for_screening(y), CONFIRM_ROWS)
 
     def _set(self, likelihood: Likelihood, rows: int) -> None:
         self.likelihood, self.confirmed = likelihood, self.data.rows(self.order[:rows])
         self.screen_rows = likelihood.for_screening(self.data.y).sample(self.data.rows(self.order[:BLOCK]), self.floor)
         self.confirm_rows = likelihood.sample(self.confirmed, self.floor)
-        self.rows, y = self.confirm_rows.rows, self.confirmed.y
-        spread = float(np.ptp(likelihood.residuals(number(0.0), Dataset.of(y[:, None], y))))
-        self._outlier_loss = math.log(max(spread / likelihood.unit(y), self.floor)) + _OUTLIER_COST
+        self.rows = self.confirm_rows.rows
+        self._outlier_loss = math.log(max(likelihood.spread(self.confirmed.y), self.floor)) + _OUTLIER_COST
 
     def using(self, likelihood: Likelihood, rows: int | None = None) -> "Objective":
         other = copy.copy(self)
@@ -58,25 +72,58 @@ class Objective:
         """What moves ask. For each [node, row]: its value, the value that would fit, and how much the row counts."""
         sample = self.confirm_rows
         values, adjoint = trace(parts.formula, sample.columns)
-        slopes = np.nan_to_num(np.abs(adjoint) * sample.weight / self.likelihood.size_at(sample.y), posinf=0.0)
+        slopes = np.nan_to_num(np.abs(adjoint) * sample.weight / self.likelihood.stretch(sample.y), posinf=0.0)
         return values[:, : self.rows], parts.wanted(values, sample.y)[:, : self.rows], slopes[:, : self.rows]
 
+    def _continuous(self) -> list[Likelihood]:
+        """The user's own weights leave none to choose."""
+        return [Likelihood()] if self.data.has_stated_noise else likelihoods_for(self.confirmed.y)
+
+    def _has_many_outliers(self, fit: Fit) -> bool:
+        """Strewn at random: where a formula is wrong, its misses lie together."""
+        far = outlying(fit.residuals, len(fit.precision), self.floor)
+        axes = self.confirmed.inputs.T[fit.formula.columns]
+        return far.mean() >= _MANY_OUTLIERS and len(axes) > 0 and not lie_together(far, axes)
+
     def likeliest(self, model: Model) -> Likelihood:
-        """The likelihood that the model's residuals favour. The user's own weights leave none to choose."""
-        y = self.confirmed.y
+        """The likelihood that the model's residuals favour."""
+        data = self.confirmed
+        if not data.has_stated_noise and (discrete := discrete_likelihood(self.data.y)):
+            fit = fit_model(model, discrete.sample(data))
+            if not discrete.has_units or np.mean(fit.residuals**2) > 0.05:  # or they are a law's rounded values
+                return discrete
 
-        def score(likelihood: Likelihood) -> float:
-            loss = fit_model(model, likelihood.sample(self.confirmed, self.floor)).loss
-            loss += np.log(likelihood.unit(y) * likelihood.size_at(y)).mean()
-            return self.rows * loss + likelihood.prior_cost(self.rows) - _INERTIA * (likelihood == self.likelihood)
+        def judged(likelihood: Likelihood) -> tuple[float, Likelihood, Fit]:
+            fit = fit_model(model, likelihood.sample(data, self.floor))
+            loss = fit.loss + np.log(likelihood.stretch(data.y)).mean() + normalising_loss(likelihood.degrees)
+            cost = likelihood.prior_cost(self.rows) - _INERTIA * (likelihood == self.likelihood)
+            return self.rows * loss + cost, likelihood, fit
 
-        return Likelihood() if self.data.is_weighted else min(likelihoods_for(y), key=score)
+        options = self._continuous()
+        heavy = [judged(replace(option, degrees=1.0)) for option in dict.fromkeys([options[0], options[-1]])]
+        found = [*map(judged, options), *(entry for entry in heavy if self._has_many_outliers(entry[2]))]
+        return min(found, key=lambda entry: entry[0])[1]
+
+    def plausible_likelihoods(self) -> list[tuple[Likelihood, float]]:
+        """With their prior costs. A few rows cannot tell the kinds of noise apart, so every form is tried with each."""
+        if self.rows > _ROWS_TO_KNOW_THE_NOISE or self.data.has_stated_noise or not self.likelihood.has_outliers:
+            return [(self.likelihood, 0.0)]
+        options = [replace(option, degrees=self.likelihood.degrees) for option in self._continuous()]
+        is_one_sided = bool((self.confirmed.y > 0).all() or (self.confirmed.y < 0).all())
+        costs = {options[len(options) // 2]: _KNEE_COST, options[0]: _RELATIVE_COST if is_one_sided else _KNEE_COST}
+        return list(({self.likelihood: _KNEE_COST} | costs | {options[-1]: 0.0}).items())
 
     def misfit(self, fit: Fit) -> float:
         """Minus the log-likelihood, averaged over the values that the constants could have had."""
         losses = row_losses(fit.residuals, fit.scale, self.likelihood.degrees)
         excess = np.sort(losses[losses > self._outlier_loss] - self._outlier_loss)[::-1]
-        return float(losses.sum() - excess[: int(_MOST_OUTLIERS * self.rows)].sum()) + occam_factor(fit.precision)
+        most = MOST_OUTLIERS if self.likelihood.degrees == 1 else _USUAL_OUTLIERS * self.likelihood.has_outliers
+        return float(losses.sum() - excess[: int(most * self.rows)].sum()) + occam_factor(fit.precision)
+
+    def typical_error(self, fit: Fit) -> float:
+        """The loss, as the size of Gaussian noise that would give it: in y's unit, or as a share of y."""
+        offset = row_losses(ndtri(np.linspace(0.005, 0.995, 100)), 1.0, self.likelihood.degrees).mean()
+        return math.exp(min(fit.loss - offset, 700)) * self.likelihood.unit(self.confirmed.y)
 
     def rounding_only(self, fit: Fit) -> BoolArray:
         """For each confirming row, whether rounding, of the data or within the formula, explains its residual."""
@@ -85,7 +132,7 @@ class Objective:
         effects = np.nan_to_num(np.abs(values * adjoint))
         of_data = effects[np.isin(fit.formula.tokens, (op.VARIABLE, op.CONSTANT))].sum(0) + np.abs(y)
         bound = 4 * 2.0**-53 * effects.sum(0) + 1.5 * self.rounding * of_data
-        return np.abs(values[0] - y) <= bound + self.floor * self.likelihood.unit(y) * self.likelihood.size_at(y)
+        return np.abs(values[0] - y) <= bound + self.floor * self.likelihood.stretch(y)
 
     def is_nearly_exact(self, fit: Fit) -> bool:
         """On most rows."""

@@ -7,7 +7,9 @@ from scipy.special import chdtrc, ndtr, ndtri
 
 from t4sr.arrays import BoolArray, FloatArray
 
+MOST_OUTLIERS = 0.3  # of the rows
 _SMOOTH_SHAPES = 6
+_ROWS_FOR_NEIGHBOURS = 512
 
 
 def normal_scores(values: FloatArray) -> FloatArray:
@@ -31,19 +33,41 @@ def chance_of_structure(residuals: FloatArray, axes: FloatArray) -> FloatArray:
 
 
 def outlying(residuals: FloatArray, constants: int, floor: float = 0.0) -> BoolArray:
-    """The rows, at most a fifth, that Gaussian noise of the others' size would hardly ever put so far out."""
+    """The rows that Gaussian noise of the others' size would hardly ever put so far out; none if that is too many."""
     count, sizes = len(residuals), np.abs(residuals)
     freedom = count - constants
     if freedom < 6:
         return np.zeros(count, bool)
-    spread = max(1.4826 * float(np.median(np.sort(sizes)[constants:])), floor)
-    limit = (1 - ndtri(0.005 / count)) * (1 + 6 / freedom) * spread
-    return sizes > max(limit, float(np.quantile(sizes, 0.8)))
+    far = np.zeros(count, bool)
+    for _ in range(2):  # many outliers inflate the first estimate of the spread
+        spread = max(1.4826 * float(np.median(np.sort(sizes[~far])[constants:])), floor)
+        far = sizes > (1 - ndtri(0.005 / count)) * (1 + 6 / freedom) * spread
+        if far.mean() > MOST_OUTLIERS:
+            return np.zeros(count, bool)
+    return far
 
 
-def looks_like_noise(residuals: FloatArray, axes: FloatArray, constants: int) -> bool:
+def lie_together(marked: BoolArray, axes: FloatArray) -> bool:
+    """Whether the marked rows follow one another along some axis, more than chance would have them."""
+    along = (marked - marked.mean())[axes.argsort(axis=1, kind="stable")] / marked.std()
+    return bool(((along[:, 1:] * along[:, :-1]).sum(1) / math.sqrt(len(marked))).max() > 2.3)
+
+
+def neighbour_correlation(residuals: FloatArray, inputs: FloatArray) -> float:
+    """Between each row's residual and that of the nearest other point: near 0 for noise, and 1 for a smooth error."""
+    if len(residuals) < 20:
+        return 0.0
+    ranks = np.column_stack([np.sort(column).searchsorted(column) for column in inputs.T]).astype(float)
+    some = ranks[:_ROWS_FOR_NEIGHBOURS]
+    distances = (ranks**2).sum(1) - 2 * some @ ranks.T + (some**2).sum(1, keepdims=True)
+    scores = normal_scores(residuals)
+    pair = scores[: len(some)], scores[np.where(distances > 0.5, distances, np.inf).argmin(1)]
+    return float(np.nan_to_num(np.corrcoef(pair)[0, 1]))
+
+
+def looks_like_noise(residuals: FloatArray, axes: FloatArray, constants: int, many_outliers: bool) -> bool:
     far = outlying(residuals, constants)
-    if far.mean() > 0.06 + 1 / len(far):
+    if far.mean() > 0.06 + 1 / len(far) and not many_outliers:
         return False
     kept = residuals[~far]
     heavy_tails = np.mean(kept**4) > (3.5 + 15 / math.sqrt(len(kept))) * np.mean(kept**2) ** 2

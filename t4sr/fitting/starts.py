@@ -175,7 +175,7 @@ def best_starts(model: Model, objective: Objective, rng: np.random.Generator, dr
     drawer, few = _Drawer(model, objective, draws, rng), objective.data.rows(objective.order[:rows])
     linear, likelihood = drawer.linear_constants(), objective.likelihood.for_screening(few.y)
     drawer.draw()
-    weight = few.weight / likelihood.size_at(few.y) / likelihood.unit(few.y)
+    weight = few.weight / likelihood.stretch(few.y)
     chunks = np.array_split(drawer.starts, 1 + draws * len(weight) // _ROWS_AT_ONCE)
     squares = np.concatenate([drawer.solve(linear, chunk, weight) for chunk in chunks])
     starts = drawer.starts[np.argsort(squares, kind="stable")[: max(draws // 16, 1)]]

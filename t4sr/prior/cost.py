@@ -9,7 +9,13 @@ from t4sr.compiled import compiled
 from t4sr.expression.formula import Formula
 from t4sr.expression.numbers import recognised
 from t4sr.expression.operators import ADD, ARITY, CONSTANT, COST, IS_FUNCTION, MUL, NEG, NUMBER, POW, VARIABLE
+from t4sr.fitting.model import Model
 
+#: A named model's share of the probability, by how much it is used. About half is left for all other forms.
+COST_BY_USE = {"common": 3.5, "usual": 4.5, "rare": 6.0}
+GUESS_COST = 1.5  # of all the user's guesses together
+WALL_COST = 15.0
+_RANGE_COST = 1.0  # a constant's size could have been anywhere in a range this many nats wider than a factor of e
 _NESTING_COST = 2.0  # for each function that a function is inside of
 _ODD_NUMBER_COST = 5.0  # of a fixed number that is not simple
 _STEEPEST = 4  # laws have small exponents: over a narrow range, a larger one is an exponential in disguise
@@ -48,3 +54,8 @@ def cost_of_numbers(formula: Formula) -> float:
     exponents = [abs(formula.values[formula.end_of(node + 1)]) for node in np.flatnonzero(formula.tokens == POW)]
     steepness = sum(3 * math.log(exponent / _STEEPEST) for exponent in exponents if exponent > _STEEPEST)
     return steepness + sum(min(n.cost, 2.5 + 0.2 * n.cost) if n else _ODD_NUMBER_COST for n in simple)
+
+
+def cost_of_named(model: Model, cost_of_the_name: float) -> float:
+    """A form that was stated beforehand pays only for being picked, and for its constants."""
+    return cost_of_the_name + _RANGE_COST * np.count_nonzero(model.free)

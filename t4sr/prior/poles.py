@@ -1,28 +1,31 @@
-"""Finds formulas that fit every row but blow up between them."""
+"""Finds formulas that fit every row but blow up between them, or just past the last."""
 
 import numpy as np
 
 from t4sr.arrays import FloatArray
-from t4sr.expression.evaluate import as_columns, trace
+from t4sr.expression.evaluate import evaluate, trace
 from t4sr.expression.formula import Formula
 from t4sr.expression.operators import ADD, INV, TAN, VARIABLE
+from t4sr.fitting.dataset import Dataset
 
 _POINTS = 256
+_JUST_PAST = 0.03  # of a column's range
+_WILD = 30  # ranges of y
 
 
 def points_between(inputs: FloatArray, rng: np.random.Generator) -> FloatArray:
-    """Columns of points where nothing was measured: along the only input, or between rows that are neighbours."""
+    """Points where nothing was measured: along the only input, or between rows that are neighbours."""
     if inputs.shape[1] == 1:
-        return as_columns(np.quantile(np.unique(inputs), np.linspace(0, 1, 2 * _POINTS))[:, None])
+        return np.quantile(np.unique(inputs), np.linspace(0, 1, 2 * _POINTS))[:, None]
     ranks = inputs.argsort(0).argsort(0).astype(float)
     starts = rng.integers(len(inputs), size=_POINTS)
     distances = (ranks**2).sum(1) - 2 * ranks[starts] @ ranks.T
     distances[np.arange(_POINTS), starts] = np.inf
     a, b = inputs[starts], inputs[distances.argmin(1)]
-    return as_columns(np.where(np.sign(a) == np.sign(b), a + rng.random((_POINTS, 1)) * (b - a), a))
+    return np.where(np.sign(a) == np.sign(b), a + rng.random((_POINTS, 1)) * (b - a), a)
 
 
-def has_pole(formula: Formula, between: FloatArray, y: FloatArray) -> bool:
+def has_pole(formula: Formula, between: FloatArray, y: FloatArray, is_one_input: bool) -> bool:
     """Whether something that the formula divides by changes sign, or, along one input, the formula runs wild."""
     tokens, values = formula.tokens, trace(formula, between)[0]
     for node in np.flatnonzero((tokens == INV) | (tokens == TAN)):
@@ -32,4 +35,21 @@ def has_pole(formula: Formula, between: FloatArray, y: FloatArray) -> bool:
         )
         if not is_plain and below.min() < 0 < below.max():
             return True
-    return len(between) == 1 and not np.all(np.abs(values[0] - y.mean()) <= 2 * np.ptp(y) + 1e-9 * np.abs(y).max())
+    return is_one_input and not np.all(np.abs(values[0] - y.mean()) <= 2 * np.ptp(y) + 1e-9 * np.abs(y).max())
+
+
+def has_wall(formula: Formula, data: Dataset) -> bool:
+    """Whether a term serves only the rows at the very end of a column, and so runs wild just past them."""
+    if ADD not in formula.tokens or not formula.columns:
+        return False
+    edges, past = [], []
+    for column in formula.columns:
+        x = data.inputs[:, column]
+        is_wide = np.median(np.abs(x)) < 0.15 * np.abs(x).max()  # then steps towards zero are shares of the value
+        for row, step in ((x.argmin(), -_JUST_PAST * np.ptp(x)), (x.argmax(), _JUST_PAST * np.ptp(x))):
+            limit = abs(x[row]) * (0.2 if is_wide else 0.9) if step * x[row] <= 0 else np.inf
+            edges.append(data.inputs[row])
+            past.append(data.inputs[row] + np.clip(step, -limit, limit) * (np.arange(data.inputs.shape[1]) == column))
+    return bool(
+        (np.abs(evaluate(formula, np.array(past)) - evaluate(formula, np.array(edges))) > _WILD * np.ptp(data.y)).any()
+    )

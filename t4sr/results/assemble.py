@@ -8,16 +8,22 @@ from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.evaluate import as_columns, evaluate, trace
 from t4sr.expression.formula import Formula
 from t4sr.expression.tree_index import TreeIndex
-from t4sr.fitting.dataset import Dataset, typical_size
+from t4sr.fitting.dataset import Dataset
 from t4sr.fitting.estimate import Estimate, estimate, outliers
+from t4sr.fitting.evidence import Evidence
+from t4sr.fitting.fit import Fit
 from t4sr.fitting.likelihood import Likelihood
-from t4sr.results.diagnostics import next_measurement, warnings_about
+from t4sr.fitting.model import Model
+from t4sr.results.columns import Columns
+from t4sr.results.diagnostics import APPROXIMATION, next_measurement, warnings_about
 from t4sr.results.law import Law
 from t4sr.results.result import Result
 from t4sr.search.finish import Answer
-from t4sr.search.scorer import Candidate
+from t4sr.search.scorer import Scorer
+from t4sr.search.weighing import Weighed
 
 _ROWS_FOR_THE_CHOSEN, _ROWS_FOR_OTHERS, _ROWS_FOR_ERRORS, _ROWS_SAVED = 100_000, 1024, 10_000, 500
+_MOST_ALTERNATIVES, _LEAST_SUPPORT = 15, 2e-3
 
 
 def _limits_at_zero(formula: Formula, inputs: FloatArray) -> dict[int, tuple[int, float]]:
@@ -33,47 +39,87 @@ def _limits_at_zero(formula: Formula, inputs: FloatArray) -> dict[int, tuple[int
 
 
 class Assembler:
-    def __init__(self, data: Dataset, order: IntArray, likelihood: Likelihood) -> None:
+    def __init__(self, data: Dataset, order: IntArray) -> None:
         """`order` shuffles the rows."""
-        self.data, self.order, self.likelihood = data, order, likelihood
+        self.data, self.order, self.columns = data, order, Columns.of(data)
         self.judged = data.rows(order[:_ROWS_FOR_ERRORS])
         self.far = np.zeros(len(order), bool)
 
-    def set_outliers_aside(self, formula: Formula) -> None:
-        self.far = outliers(formula, self.data, self.likelihood)
+    def set_outliers_aside(self, formula: Formula, likelihood: Likelihood) -> None:
+        self.far = outliers(formula, self.data, likelihood)
 
     def inliers(self, most: int) -> Dataset:
         return self.data.rows(self.order[~self.far[self.order]][:most])
 
-    def law(self, fitted: Estimate, support: float | None = None) -> Law:
-        inputs, y = self.judged.inputs, self.judged.y
-        misses = evaluate(fitted.formula, inputs) - y
-        rmse, spread = (float(np.hypot.reduce(a)) / math.sqrt(len(y)) for a in (misses, y - y.mean()))
+    def _chi_squared(self, formula: Formula) -> float | None:
+        """Of the rows that were fitted."""
+        if self.data.sigma is None:
+            return None
+        misses = (evaluate(formula, self.data.inputs) - self.data.y) * self.data.weight / self.data.sigma
+        return float(np.sum(misses[~self.far] ** 2))
+
+    def law(self, fitted: Estimate, support: float | None = None, misfit: float | None = None) -> Law:
+        inputs, y, formula = self.judged.inputs, self.judged.y, fitted.formula
+        rmse, spread = (
+            float(np.hypot.reduce(a)) / math.sqrt(len(y)) for a in (evaluate(formula, inputs) - y, y - y.mean())
+        )
         r2 = float(1 - np.square(rmse / spread)) if np.ptp(y) else 1.0
-        return Law(fitted, self.data.names, rmse, r2, support, typical_size(y), _limits_at_zero(fitted.formula, inputs))
+        return Law(
+            fitted,
+            self.columns,
+            rmse,
+            r2,
+            support,
+            misfit,
+            self._chi_squared(formula),
+            _limits_at_zero(formula, inputs),
+        )
 
     def result(self, law: Law, front: list[Law], stopped: str) -> Result:
         data, sample = self.data, self.data.rows(np.sort(self.order[:_ROWS_SAVED]))
-        result = Result(data.names, data.target, len(data.y), law, front, stopped, sample)
+        result = Result(data.names, data.target, len(data.y), law, front, stopped, sample, notes=list(data.notes))
         result.outliers = data.positions[self.far].tolist()
         result.warnings = warnings_about(law, self.inliers(2000), stopped == "exact")
         return result
 
-    def searched(self, answer: Answer, guesses: list[Candidate], stopped: str) -> Result:
-        chosen = answer.chosen
-        if chosen.formula.columns:
-            self.set_outliers_aside(chosen.formula)
+    def searched(self, answer: Answer, scorer: Scorer, stopped: str) -> Result:
+        chosen, objective = answer.ranked[0], scorer.objective
+        is_exact = chosen.candidate.exact
+
+        def restored(fit: Fit) -> Model:
+            return scorer.prior.origins.restored(fit.model, self.judged.inputs[:256])
+
+        if chosen.candidate.formula.columns and not answer.is_approximation:
+            self.set_outliers_aside(restored(chosen.likeliest.robust).formula, chosen.likeliest.likelihood)
         few = self.inliers(_ROWS_FOR_OTHERS)
 
-        def as_law(candidate: Candidate, steps: int = 60, rows: Dataset = few) -> Law:
-            fitted = estimate(candidate.fit.model, rows, self.likelihood, 0 if candidate.exact else steps)
-            return self.law(fitted, math.exp(min(chosen.score - candidate.score, 50.0)))
+        def as_law(form: Weighed, steps: int = 30, rows: Dataset = few) -> Law:
+            found = form.likeliest
+            fitted = estimate(
+                restored(found.fit), rows, found.likelihood, 0 if is_exact and form.candidate.exact else steps
+            )
+            return self.law(
+                fitted, math.exp(min(chosen.score - form.score, 50.0)), objective.typical_error(form.candidate.fit)
+            )
 
         law = as_law(chosen, min(200, 6 + 200_000 // len(self.order)), self.inliers(_ROWS_FOR_THE_CHOSEN))
-        if not np.isfinite(law.predict(self.data.inputs)).all():  # the last fit has moved the edge of its domain
-            law = as_law(chosen, 0, self.inliers(_ROWS_FOR_THE_CHOSEN))
-        front = [law if member is chosen else as_law(member, 0 if chosen.exact else 10) for member in answer.front]
-        result = self.result(law, front, "exact" if chosen.exact else stopped.replace("exact", "settled"))
-        result.rivals, result.guesses = [as_law(rival) for rival in answer.rivals], [as_law(guess) for guess in guesses]
+        if not np.isfinite(evaluate(law._estimate.formula, self.data.inputs)).all():
+            law = as_law(chosen, 0, self.inliers(_ROWS_FOR_THE_CHOSEN))  # the last fit moved the edge of its domain
+        front = [law if form is chosen else as_law(form, 0 if is_exact else 5) for form in answer.front]
+        result = self.result(law, front, "exact" if is_exact else stopped.replace("exact", "settled"))
+        result.rivals, result.guesses = list(map(as_law, answer.rivals)), list(map(as_law, answer.guesses))
         result.next_measurement = next_measurement([law, *result.rivals], self.judged.inputs)
+        if answer.is_approximation:
+            result.warnings.insert(0, APPROXIMATION)
+        for support, found in [] if is_exact else _likely_fits(answer.ranked):
+            is_chosen = found is chosen.likeliest
+            fitted = law._estimate if is_chosen else estimate(restored(found.fit), few, found.likelihood, 5)
+            result._alternatives.append(Law(fitted, self.columns, math.nan, math.nan, support))
         return result
+
+
+def _likely_fits(ranked: list[Weighed]) -> list[tuple[float, Evidence]]:
+    """Forms with each kind of noise, by their support: the chosen one first, then the likeliest."""
+    first, *others = [(math.exp(ranked[0].score - score), found) for form in ranked for score, found in form.scores]
+    others.sort(key=lambda pair: -pair[0])
+    return [first, *(pair for pair in others[:_MOST_ALTERNATIVES] if pair[0] > _LEAST_SUPPORT)]

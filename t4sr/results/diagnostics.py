@@ -8,7 +8,12 @@ from t4sr.expression.formula import number
 from t4sr.fitting.dataset import Dataset
 from t4sr.fitting.residuals import chance_of_structure
 from t4sr.results.law import Law
+from t4sr.results.rounding import significant
 
+APPROXIMATION = (
+    "No formula was found that leaves only noise. This one is an approximation, for the measured range alone; "
+    "the front has any longer and closer ones."
+)
 _LITTLE = 0.85  # the share of the scatter about a constant that a formula leaves
 _TRIAL_POINTS = 2000
 _REACH = 0.2  # beyond the measured range, as a share of it
@@ -21,7 +26,7 @@ def _about_constants(law: Law) -> list[str]:
         found.append(f"{', '.join(vague[:-1])} and {vague[-1]} cannot be told apart: the data fix only a combination.")
     elif len(vague):
         found.append(f"The data say nothing about {vague[0]}.")
-    for name in names[model.free & (model.values[:, None] == model.bounds).any(axis=1)]:
+    for name in names[model.on_bounds]:
         found.append(f"{name} ended on its bound, so the errors are only a guide.")
     return found
 
@@ -46,14 +51,30 @@ def warnings_about(law: Law, data: Dataset, exact: bool) -> list[str]:
     return found
 
 
+def extrapolation(law: Law, inputs: FloatArray) -> str | None:
+    outside = {j: law._columns.outside(j, inputs[:, j]) for j in law._estimate.formula.columns}
+    ranges = [
+        "{} from {:.6g} to {:.6g}".format(law._names[j], *law._columns.ranges[j]) for j in outside if outside[j].any()
+    ]
+    if not ranges:
+        return None
+    count = np.count_nonzero(np.any(list(outside.values()), axis=0))
+    return f"Extrapolating: {count} of {len(inputs)} rows lie outside the measured range, {' and '.join(ranges)}."
+
+
 def _trial_values(column: FloatArray, rng: np.random.Generator) -> FloatArray:
-    """In and near the measured range, on the same side of zero, and whole if the measured values are."""
+    """Values that can be set: in and near the measured range, and of the kind that the measured ones are."""
     low, high, shares = column.min(), column.max(), rng.uniform(-_REACH, 1 + _REACH, _TRIAL_POINTS)
+    levels, is_whole = np.unique(column), np.array_equal(column, np.rint(column))
+    if len(levels) <= 2 or (is_whole and len(levels) <= 5 and 3 * len(levels) <= len(column)):  # switches and codes
+        return rng.choice(levels, _TRIAL_POINTS)
     if low > 0 and high > 20 * low:
         values = low * (high / low) ** shares
     else:
         values = (low + shares * (high - low)).clip(low / 2 if low >= 0 else -np.inf, high / 2 if high <= 0 else np.inf)
-    return np.ceil(values) if np.array_equal(column, np.rint(column)) else values
+    for whole in (1, 100):  # fractions and percentages
+        values = np.minimum(values, whole) if low >= 0 and 0.8 * whole < high <= whole else values
+    return np.ceil(values) if is_whole else values
 
 
 def next_measurement(laws: list[Law], inputs: FloatArray) -> dict[str, float] | None:
@@ -65,9 +86,15 @@ def next_measurement(laws: list[Law], inputs: FloatArray) -> dict[str, float] | 
         _trial_values(x, rng) if j in used else np.full(_TRIAL_POINTS, np.median(x)) for j, x in enumerate(inputs.T)
     ]
     points = np.column_stack(trials)
-    (expected, doubt), *others = (law.predict(points, return_std=True) for law in laws)
+    (expected, doubt), *others = (
+        (evaluate(law._estimate.formula, points), np.hypot(*law._estimate.deviations(points))) for law in laws
+    )
     gaps = [(value - expected) ** 2 / (doubt**2 + own**2) for value, own in others]
     # The logarithm keeps one rival's wild extrapolation from deciding alone.
     merit = np.sqrt([law.support or 0.0 for law in laws[1:]]) @ np.log1p(gaps)
     best = points[np.nan_to_num(merit, nan=-1.0, posinf=-1.0).argmax()]
-    return {name: float(f"{value:.6g}") for name, value in zip(laws[0]._names, best, strict=True)}
+    best = [
+        x if x in column else float(significant(x, np.ptp(column) / 100 if abs(x) > np.ptp(column) else abs(x) / 100))
+        for x, column in zip(best, inputs.T, strict=True)
+    ]
+    return {name: float(f"{value:.10g}") for name, value in zip(laws[0]._names, best, strict=True)}

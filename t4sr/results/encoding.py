@@ -10,10 +10,11 @@ import numpy as np
 
 from t4sr.expression.formula import MAX_SIZE, Formula
 from t4sr.fitting.estimate import Estimate
-from t4sr.fitting.likelihood import Likelihood, Relative
+from t4sr.fitting.likelihood import Binomial, Likelihood, Poisson, Relative
 from t4sr.fitting.model import Model
 
 FORMAT = 2
+_KINDS = {kind.name: kind for kind in (Likelihood, Poisson, Binomial)}
 
 
 def check_format(saved: dict[str, Any]) -> None:
@@ -27,11 +28,12 @@ def estimate_to_json(estimate: Estimate) -> dict[str, Any]:
     return {
         "prefix": model.formula.words(),
         "ties": model.ties.tolist(),
+        "name": model.title,
         "named": bool(model.names),
         "bounds": model.bounds.tolist(),
         "covariance_factor": estimate.spread.tolist(),
         "undetermined": estimate.undetermined.tolist(),
-        "noise": {"knee": knee, "scatter": estimate.scatter, "freedom": estimate.freedom},
+        "noise": {"kind": likelihood.name, "knee": knee, "scatter": estimate.scatter, "freedom": estimate.freedom},
     }
 
 
@@ -45,8 +47,14 @@ def estimate_from_json(saved: dict[str, Any], width: int) -> Estimate:
         raise ValueError("a constant's name is not a name")
     bounds = np.array(saved.get("bounds", [[None, None]] * count), float).reshape(count, 2)
     is_named = saved.get("named", not all(re.fullmatch(r"c\d+", name) for name in names))
-    model = Model(formula, ties, np.where(np.isnan(bounds), (-np.inf, np.inf), bounds), names if is_named else ())
+    model = Model(
+        formula,
+        ties,
+        np.where(np.isnan(bounds), (-np.inf, np.inf), bounds),
+        names if is_named else (),
+        saved.get("name") and str(saved["name"]),
+    )
     spread = np.array(saved["covariance_factor"], float).reshape(count, count)
     undetermined = np.array(saved.get("undetermined", [False] * count), bool).reshape(count)
-    likelihood = Relative(knee=float(noise["knee"])) if noise["knee"] else Likelihood()
+    likelihood = Relative(knee=float(noise["knee"])) if noise["knee"] else _KINDS[noise.get("kind", "additive")]()
     return Estimate(model, spread, undetermined, likelihood, float(noise["scatter"]), int(noise["freedom"]))

@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from t4sr.arrays import FloatArray
 from t4sr.fitting.dataset import Dataset
+from t4sr.results.bands import band
+from t4sr.results.columns import Columns
 from t4sr.results.encoding import FORMAT, check_format
 from t4sr.results.law import Law, law_from_json, law_to_json
 
@@ -36,6 +39,14 @@ class Findings:
     outlier_lines: list[int] = field(default_factory=list)  # the same rows in the file, if the command read one
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # on how the file was read
+    _alternatives: list[Law] = field(default_factory=list)  # each likely form with each likely noise, for the band
+
+    def _band(self, inputs: FloatArray) -> FloatArray:
+        """The standard deviation of a new measurement, with the doubt about the form if the search weighed any."""
+        with np.errstate(all="ignore"):
+            if self._alternatives:
+                return band(self.law, self._alternatives, inputs)
+            return np.hypot(*self.law._estimate.deviations(inputs))
 
 
 def findings_to_json(found: Findings) -> dict[str, Any]:
@@ -43,6 +54,8 @@ def findings_to_json(found: Findings) -> dict[str, Any]:
         "format": FORMAT,
         "chosen": found.front.index(found.law),
         **{name: getattr(found, name) for name in _PLAIN},
+        **found.law._columns.to_json(),
+        "alternatives": [law_to_json(law) for law in found._alternatives],
         **{name: [law_to_json(law) for law in getattr(found, name)] for name in LISTS_OF_LAWS},
         "sample": {name: getattr(found._sample, name).tolist() for name in ("inputs", "y", "weight")},
     }
@@ -51,7 +64,6 @@ def findings_to_json(found: Findings) -> dict[str, Any]:
 def findings_from_json(saved: dict[str, Any]) -> Findings:
     check_format(saved)
     columns = [str(name) for name in saved["columns"]]
-    laws: dict[str, Any] = {name: [law_from_json(law, columns) for law in saved[name]] for name in LISTS_OF_LAWS}
     inputs, y, weight = (np.array(saved["sample"][name], float) for name in ("inputs", "y", "weight"))
     if (
         saved["stopped"] not in STOPPED
@@ -60,4 +72,7 @@ def findings_from_json(saved: dict[str, Any]) -> Findings:
     ):
         raise ValueError("its rows or its status are damaged")
     sample = replace(Dataset.of(inputs, y), weight=weight, names=columns, target=saved["target"])
+    known = Columns.from_json(saved) if "ranges" in saved else Columns.of(sample)
+    laws: dict[str, Any] = {name: [law_from_json(law, known) for law in saved[name]] for name in LISTS_OF_LAWS}
+    laws["_alternatives"] = [law_from_json(law, known) for law in saved.get("alternatives", [])]
     return Findings(law=laws["front"][saved["chosen"]], _sample=sample, **laws, **{n: saved[n] for n in _PLAIN})

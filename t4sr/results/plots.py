@@ -1,4 +1,4 @@
-"""The fit with its band, the residuals and the front, as one figure."""
+"""The fit with its band and rivals, the residuals and the front, as one figure."""
 
 import io
 import warnings
@@ -9,20 +9,26 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from t4sr.arrays import FloatArray
+from t4sr.expression.evaluate import evaluate
 from t4sr.fitting.estimate import outliers
-from t4sr.fitting.likelihood import Relative
 from t4sr.results.findings import Findings
 
 _DATA, _LAW, _RIVAL, _OUTLIER = "#22303c", "#1668b3", "#9aa5ad", "#c8401f"
+_PAST = 0.25  # of the measured range: how far the curves go on, so that the rivals part
+_MOST_INPUTS = 6
 
 
 def _is_wide(values: FloatArray) -> bool:
     return bool(values.min() > 0 and values.max() > 100 * values.min())
 
 
+def _scale(values: FloatArray) -> str:
+    return "log" if _is_wide(values) else "linear"
+
+
 def _label(axes: Axes, title: str, x: str, y: str) -> None:
-    axes.set_title(title, loc="left")
-    axes.set_xlabel(x, parse_math=False)  # a $ in a column's name is not mathematics
+    axes.set_title(title, loc="left", parse_math=False)  # a $ in a column's name is not mathematics
+    axes.set_xlabel(x, parse_math=False)
     axes.set_ylabel(y, parse_math=False)
     for axis in (axes.xaxis, axes.yaxis):
         if axis.get_scale() == "log":  # typesetting the powers of ten would take longer than all the rest
@@ -32,61 +38,104 @@ def _label(axes: Axes, title: str, x: str, y: str) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _draw_fit(axes: Axes, result: Findings) -> tuple[FloatArray, str]:
-    """Along the law's input if it has one, else against its value. Returns that axis and its name."""
-    inputs, y = result._sample.inputs, result._sample.y
-    used = result.law._estimate.formula.columns or [0]
-    if len(used) == 1:
-        x, name = inputs[:, used[0]], result.columns[used[0]]
-        points = np.tile(np.median(inputs, axis=0), (400, 1))
-        points[:, used[0]] = along = (np.geomspace if _is_wide(x) else np.linspace)(x.min(), x.max(), len(points))
-    else:
-        x, name = result.law.predict(inputs), f"predicted {result.target}"
-        points, along = inputs[x.argsort()], np.sort(x)
-    line, doubt = result.law.predict(points, return_std=True)
-    axes.fill_between(along, line - 2 * doubt, line + 2 * doubt, color=_LAW, alpha=0.15, lw=0, label="± 2 deviations")
-    axes.plot(along, line, color=_LAW, label="chosen")
-    axes.plot(x, y, ".", color=_DATA, label="measured")
-    axes.set(xscale="log" if _is_wide(x) else "linear", yscale="log" if _is_wide(y) else "linear")
+def _axis_name(found: Findings, column: int) -> str:
+    clock = found.law._columns.clocks.get(column)
+    return f"{found.columns[column]}, {clock}" if clock else found.columns[column]
+
+
+def _a_little_past(x: FloatArray) -> FloatArray:
+    low, high, reach = x.min(), x.max(), _PAST * np.ptp(x)
+    if _is_wide(x):
+        return low * (high / low) ** np.linspace(-_PAST / 3, 1 + _PAST / 2, 400)
+    return np.linspace(max(low - reach / 2, low / 2 if low >= 0 else -np.inf), high + reach, 400)
+
+
+def _draw_fit(axes: Axes, found: Findings, column: int, is_first: bool) -> None:
+    """Along one input, with the others at their medians. Each point keeps its residual, and is moved there too."""
+    inputs, y, law = found._sample.inputs, found._sample.y, found.law
+    x, others = inputs[:, column], set(law._estimate.formula.columns) - {column}
+    along = _a_little_past(x)
+    points, moved = (
+        np.where(np.arange(inputs.shape[1]) == column, own[:, None], np.median(inputs, 0)) for own in (along, x)
+    )
+    if others:
+        here, there = (evaluate(law._estimate.formula, rows) for rows in (inputs, moved))
+        size_at = law._estimate.likelihood.size_at
+        y = there + (y - here) * size_at(there) / size_at(here)
+    line, doubt = evaluate(law._estimate.formula, points), found._band(points)
+    axes.plot(x, y, ".", color=_DATA, label="measured", zorder=3)
+    shown = y[np.isfinite(y)] if np.isfinite(y).any() else found._sample.y
+    axes.set(xscale=_scale(x), yscale=_scale(shown))
+    reach = np.ptp(shown) or 1.0
+    near = (
+        (shown.min() / 30 < line) & (line < 30 * shown.max())
+        if _is_wide(shown)
+        else np.abs(line - shown.mean()) < 1.2 * reach
+    )
+    axes.update_datalim(np.column_stack([along, line])[near])
+    axes.margins(0.01, 0.08)
     axes.set_ylim(axes.get_ylim())
-    for number, rival in enumerate(result.rivals if len(used) == 1 else []):
-        axes.plot(along, rival.predict(points), color=_RIVAL, lw=0.8, zorder=1, label=None if number else "rivals")
-    axes.legend(frameon=False)
-    _label(axes, "Fit", name, result.target)
-    return x, name
+    axes.fill_between(along, line - 2 * doubt, line + 2 * doubt, color=_LAW, alpha=0.15, lw=0, label="95% of new rows")
+    axes.plot(along, line, color=_LAW, label="chosen")
+    for number, rival in enumerate(found.rivals):
+        curve = evaluate(rival._estimate.formula, points)
+        axes.plot(along, curve, color=_RIVAL, lw=0.8, zorder=1, label=None if number else "rivals")
+    if is_first:
+        axes.legend(frameon=False)
+    _label(axes, "Fit, the other inputs at their medians" if others else "Fit", _axis_name(found, column), found.target)
 
 
-def _draw_residuals(axes: Axes, result: Findings, x: FloatArray, name: str) -> None:
-    formula, noise = result.law._estimate.formula, result.law._estimate.likelihood
-    far = outliers(formula, result._sample, noise) & bool(result.outliers)
+def _draw_parity(axes: Axes, found: Findings, predicted: FloatArray) -> None:
+    both = np.concatenate([predicted[np.isfinite(predicted)], found._sample.y])
+    axes.plot([both.min(), both.max()], [both.min(), both.max()], color=_LAW, lw=1)
+    axes.plot(predicted, found._sample.y, ".", color=_DATA)
+    axes.set(xscale=_scale(both), yscale=_scale(both), box_aspect=1)
+    axes.set_ylim(axes.set_xlim(axes.get_xlim()))
+    _label(axes, "Measured against predicted", f"predicted {found.target}", found.target)
+
+
+def _draw_residuals(axes: Axes, found: Findings, x: FloatArray, name: str) -> None:
+    formula, likelihood = found.law._estimate.formula, found.law._estimate.likelihood
+    far = outliers(formula, found._sample, likelihood) & bool(found.outliers)
     axes.axhline(0, color=_LAW, lw=1)
-    axes.scatter(x, noise.residuals(formula, result._sample), s=10, c=np.where(far, _OUTLIER, _DATA))
-    axes.set_xscale("log" if _is_wide(x) else "linear")
-    _label(axes, "Residuals", name, "measured − predicted" + ", relative" * isinstance(noise, Relative))
+    axes.scatter(x, likelihood.residuals(formula, found._sample), s=10, c=np.where(far, _OUTLIER, _DATA))
+    axes.set_xscale(_scale(x))
+    kind = {"additive": "", "relative": ", relative"}.get(likelihood.name, ", as deviance")
+    _label(axes, "Residuals", name, f"measured − predicted{kind}")
 
 
-def _draw_front(axes: Axes, result: Findings) -> None:
-    least = 1e-17 * np.abs(result._sample.y).max() + 1e-300
-    axes.semilogy([law.size for law in result.front], [law.rmse + least for law in result.front], "o-", color=_RIVAL)
-    axes.plot(result.law.size, result.law.rmse + least, "o", color=_LAW, markersize=10)
+def _draw_front(axes: Axes, found: Findings) -> None:
+    least, has_misfits = 1e-17 * found.law._columns.level + 1e-300, found.law.misfit is not None
+    heights = [(law.rmse if law.misfit is None else law.misfit) + least for law in found.front]
+    axes.semilogy([law.size for law in found.front], heights, "o-", color=_RIVAL)
+    axes.plot(found.law.size, heights[found.front.index(found.law)], "o", color=_LAW, markersize=10)
     axes.locator_params(axis="x", integer=True)
-    _label(axes, "Front", "size", "RMSE")
+    _label(axes, "Front", "size", "misfit" if has_misfits else "RMSE")
 
 
-def figure(result: Findings) -> Figure:
-    drawing = Figure(figsize=(12, 3.8))
-    margins = {"left": 0.075, "right": 0.99, "bottom": 0.14, "top": 0.91, "wspace": 0.36}  # fitting them draws twice
-    fit, left, front = drawing.subplots(1, 3, width_ratios=[3, 2.4, 2], gridspec_kw=margins)
+def figure(found: Findings) -> Figure:
+    used, inputs = (found.law._estimate.formula.columns or [0])[:_MOST_INPUTS], found._sample.inputs
+    rows = 1 if len(used) == 1 else 1 + -(-len(used) // 3)
+    drawing = Figure(figsize=(12, 3.8 * rows))
+    margins = {"left": 0.075, "right": 0.99, "bottom": 0.14 / rows, "top": 1 - 0.09 / rows}  # fitting them draws twice
+    widths = [3, 2.4, 2] if rows == 1 else None
+    grid = drawing.add_gridspec(rows, 3, width_ratios=widths, wspace=0.36, hspace=0.36, **margins)
     with np.errstate(all="ignore"):
-        _draw_residuals(left, result, *_draw_fit(fit, result))
-    _draw_front(front, result)
+        for place, column in enumerate(used):
+            _draw_fit(drawing.add_subplot(grid[place]), found, column, place == 0)
+        x, name = inputs[:, used[0]], _axis_name(found, used[0])
+        if rows > 1:
+            x, name = evaluate(found.law._estimate.formula, inputs), f"predicted {found.target}"
+            _draw_parity(drawing.add_subplot(grid[-1, 0]), found, x)
+        _draw_residuals(drawing.add_subplot(grid[-1, 1]), found, x, name)
+    _draw_front(drawing.add_subplot(grid[-1, 2]), found)
     return drawing
 
 
-def as_svg(result: Findings) -> str:
+def as_svg(found: Findings) -> str:
     """Its text stays text, so the viewer's fonts draw names in any script."""
     stream = io.StringIO()
     with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure(result).savefig(stream, format="svg", metadata={"Date": None})
+        figure(found).savefig(stream, format="svg", metadata={"Date": None})
     return stream.getvalue()

@@ -11,7 +11,8 @@ _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #22303c; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
 h3 { margin: 2rem 0 .5rem } img { width: 100% } math { font-size: 1.1em }
 table { border-collapse: collapse } th, td { text-align: left; padding: .4rem .9rem; border-bottom: 1px solid #dde3e8 }
-td { white-space: nowrap } div { overflow: auto hidden } pre { background: #f3f5f7; padding: .8rem; overflow-x: auto }
+td { white-space: nowrap } td span { white-space: normal; line-height: 2.2 } .name { color: #5b6770; font-size: 1rem }
+ div { overflow: auto hidden } pre { background: #f3f5f7; padding: .8rem; overflow-x: auto }
 .law { font-size: 1.5rem; padding: 1rem 0 }
 .warning { background: #fdf0e6; border-left: 4px solid #c8401f; padding: .6rem }
 """
@@ -31,7 +32,8 @@ def _table(section: Section) -> str:
 
 def fragment(result: Findings, picture: str = "") -> str:
     target = f"<math><mi>{escape(result.target)}</mi><mo>=</mo></math>"
-    parts = [f'<div class="law">{target} {result.law._repr_html_()}</div>']
+    name = f'<div class="name">{escape(result.law.name)}</div>' if result.law.name else ""
+    parts = [f'<div class="law">{target} {result.law._repr_html_()}{name}</div>']
     parts += [f'<p class="warning"><b>Warning.</b> {escape(warning)}</p>' for warning in result.warnings]
     parts += [f"<p>{'<br>'.join(map(escape, remarks(result) + result.notes))}</p>", picture]
     return "\n".join(parts + [_table(section) for section in reversed(sections(result))])

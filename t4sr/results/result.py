@@ -1,13 +1,16 @@
 """What a fit returns: its findings, with the means to predict, show and save them."""
 
 import json
+import warnings
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from t4sr.expression.evaluate import evaluate
 from t4sr.files import PathLike, write_text
 from t4sr.results import release_1
+from t4sr.results.diagnostics import extrapolation
 from t4sr.results.findings import LISTS_OF_LAWS, Findings, findings_from_json, findings_to_json
 from t4sr.results.report import fragment, report_files
 from t4sr.results.summary import as_text
@@ -17,12 +20,21 @@ MAX_BYTES = 2**26
 
 class Result(Findings):
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """By the chosen law, for an array, a frame or a table file."""
-        return self.law.predict(X, return_std)
+        """By the chosen law, for an array, a frame or a table file. It warns of rows outside the measured range.
+
+        The standard deviation is that of a new measurement, and covers what the rivals would say.
+        """
+        inputs = self.law._columns.read(X)
+        if warning := extrapolation(self.law, inputs):
+            warnings.warn(warning, stacklevel=2)
+        values = evaluate(self.law._estimate.formula, inputs)
+        return (values, self._band(inputs)) if return_std else values
 
     def front_frame(self) -> pd.DataFrame:
-        rows = [(law.size, law.rmse, law.r2, repr(law), law is self.law, law) for law in self.front]
-        return pd.DataFrame(rows, columns=["size", "rmse", "r2", "formula", "chosen", "law"])
+        rows = [
+            (law.size, law.rmse, law.r2, repr(law), law is self.law, law, law.misfit, law.name) for law in self.front
+        ]
+        return pd.DataFrame(rows, columns=["size", "rmse", "r2", "formula", "chosen", "law", "misfit", "name"])
 
     def save(self, path: PathLike) -> None:
         """As JSON, which `load_result` reads."""

@@ -2,9 +2,14 @@
 
 from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
 from t4sr.expression.parse import quoted
 from t4sr.expression.writing import Written
-from t4sr.fitting.likelihood import Relative
+from t4sr.fitting.estimate import KNOWN
+from t4sr.fitting.likelihood import Binomial, Poisson, Relative
 from t4sr.results.findings import STOPPED, Findings
 from t4sr.results.law import Law
 from t4sr.results.rounding import significant
@@ -18,12 +23,24 @@ class Section(NamedTuple):
     lead: Written | None = None
 
 
-def _laws(title: str, laws: list[Law], chosen: Law, support: bool) -> Section:
+def _laws(title: str, laws: list[Law], chosen: Law, measure: str) -> Section:
+    """`measure` is the attribute that orders them."""
     rows: list[list[str | Written]] = []
     for law in laws:
-        odds = ["" if law.support is None else f"{law.support:.2g}"] * support
-        rows.append(["*" * (law is chosen), str(law.size), f"{law.rmse:.3g}", *odds, law._written("rounded")])
-    return Section(title, ["", "size", "RMSE", *["support"] * support, "formula"], rows)
+        value = "" if getattr(law, measure) is None else f"{getattr(law, measure):.{2 if measure == 'support' else 3}g}"
+        rows.append(
+            [
+                "*" if law is chosen else "",
+                str(law.size),
+                value,
+                f"{law.rmse:.3g}",
+                law._written("rounded"),
+                law.name or "",
+            ]
+        )
+    return Section(
+        title, ["", "size", measure, "RMSE", "formula", "name" if any(law.name for law in laws) else ""], rows
+    )
 
 
 def _guesses(result: Findings) -> Section:
@@ -38,53 +55,84 @@ def _guesses(result: Findings) -> Section:
     return Section("Your guesses, fitted", ["RMSE", "support", "formula", "constants"], rows)
 
 
+def interval_section(title: str, table: pd.DataFrame, lead: Written | None = None) -> Section:
+    rows: list[list[str | Written]] = []
+    for name, (value, error, low, high) in zip(table.index, table.to_numpy().tolist(), strict=True):
+        interval = f"{significant(low, error)} to {significant(high, error)}" if 0 < error < np.inf else ""
+        size = "not determined" if error == np.inf else f"{error:.2g}"
+        rows.append([name, significant(value, abs(value) / 100 if error == np.inf else error), size, interval])
+    return Section(title, ["", "value", "error", "95% interval"], rows, lead)
+
+
 def sections(result: Findings) -> list[Section]:
-    law, constants = result.law, []
-    for name, (value, error, low, high) in zip(law.constants.index, law.constants.to_numpy().tolist(), strict=True):
-        interval = f"{significant(low, error)} to {significant(high, error)}"
-        constants.append([name, significant(value, error), f"{error:.2g}", interval])
-    header = ["", "value", "error", "95% interval"]
+    law = result.law
     found = [
-        _laws("Front of size against error (* is chosen)", result.front * (len(result.front) > 1), law, False),
+        _laws(
+            "Front of size against misfit (* is chosen)", result.front if len(result.front) > 1 else [], law, "misfit"
+        ),
         _guesses(result),
-        _laws("Rivals that the data do not rule out (the chosen formula has support 1)", result.rivals, law, True),
-        Section("Constants, given the form", header, constants, law._written("named")),
+        _laws("Rivals that the data do not rule out (the chosen formula has support 1)", result.rivals, law, "support"),
+        interval_section(f"{law.name or 'Constants'}, given the form", law.constants, law._written("named")),
     ]
     return [section for section in found if section.rows]
 
 
 def _scatter(result: Findings) -> str:
     likelihood, scatter = result.law._estimate.likelihood, result.law._estimate.scatter
+    if isinstance(likelihood, Binomial):
+        return f"{result.target} is 0 or 1, and the formula is the probability of a 1."
+    if isinstance(likelihood, Poisson):
+        excess = f", with {scatter**2:.2g} times their variance" if scatter > 1.1 else ""
+        return f"{result.target} is taken for Poisson counts{excess}, and the formula is their mean."
     size = f"{scatter:.2g}"
     if isinstance(likelihood, Relative):
         size = f"{100 * scatter:.2g}% of {result.target}"
         if likelihood.knee >= abs(result._sample.y).min():
             size += f", and at least {scatter * likelihood.knee:.2g}"
-    return f"The scatter is about {size}{' on a row of median weight' if result._sample.is_weighted else ''}."
+    return f"The scatter is about {size}{' on a row of median weight' if np.ptp(result._sample.weight) else ''}."
+
+
+def _chi_squared(result: Findings, value: float) -> str:
+    freedom = max(result.rows - len(result.outliers) - result.law._estimate.model.free.sum(), 1)
+    source = "them" if result.law._estimate.freedom == KNOWN else "the scatter; absolute_sigma takes them as they stand"
+    return (
+        f"By the stated uncertainties, chi-squared is {value:.4g} on {freedom} degrees of freedom "
+        f"(p = {chdtrc(freedom, value):.2g}). The errors come from {source}."
+    )
 
 
 def remarks(result: Findings) -> list[str]:
     lines = [f"{result.rows} rows, R² = {result.law.r2:.6g}. {STOPPED[result.stopped]}"]
     if result.stopped != "exact":
         lines.append(_scatter(result))
+    if result.law.chi_squared is not None:
+        lines.append(_chi_squared(result, result.law.chi_squared))
+    lines += [f"{result.columns[j]} is {clock}." for j, clock in result.law._columns.clocks.items()]
     if result.outliers:
         where, places = ("lines", result.outlier_lines) if result.outlier_lines else ("rows, from 0:", result.outliers)
         lines.append(f"Outliers, left out of the final fit: {len(places)} ({where} {shortened(places)}).")
     if result.next_measurement:
-        where = ", ".join(f"{name} = {value:.5g}" for name, value in result.next_measurement.items())
+        where = ", ".join(f"{name} = {value:.10g}" for name, value in result.next_measurement.items())
         lines.append(f"To tell the rivals apart, measure next at {where}.")
     return lines
 
 
-def _aligned(section: Section) -> list[str]:
+def aligned(section: Section) -> list[str]:
     rows = [section.header, *([cell if isinstance(cell, str) else cell.text() for cell in row] for row in section.rows)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  " + "  ".join([*map(str.rjust, row[:-1], widths), row[-1]]) for row in rows]
+    sides = [
+        str.ljust if name in ("formula", "name", "constants", "95% interval") else str.rjust for name in section.header
+    ]
+    lines = [
+        "  " + "  ".join(side(*cell) for side, *cell in zip(sides, row, widths, strict=True)).rstrip() for row in rows
+    ]
     return [f"{section.title}{': ' + section.lead.text() if section.lead else ''}", *lines, ""]
 
 
 def as_text(result: Findings) -> str:
-    lines = [line for section in sections(result) for line in _aligned(section)] + remarks(result)
+    lines = [line for section in sections(result) for line in aligned(section)] + remarks(result)
     lines += [f"Warning: {warning}" for warning in result.warnings]
-    text = "\n".join([*lines, f"{quoted(result.target)} = {result.law!r}"])
+    text = "\n".join(
+        [*lines, f"{quoted(result.target)} = {result.law!r}" + (f"   ({result.law.name})" if result.law.name else "")]
+    )
     return "".join(sign if sign == "\n" or sign >= " " else "?" for sign in text)  # names cannot steer a terminal

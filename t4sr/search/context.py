@@ -50,8 +50,15 @@ class Context:
         """Up to `most` columns worth trying: the parent's own, then others drawn by their relevance."""
         useful = np.array(self.scorer.prior.columns, int)
         merit = np.log(self.relevance) + 0.5 * self.rng.gumbel(size=len(useful))
-        merit += 2.0 * np.isin(useful, self.parent.formula.columns)
-        return sorted(useful[np.argsort(-merit)[:most]].tolist())
+        own, twins = self.parent.formula.columns, self.scorer.prior.origins.twins
+        merit += 2.0 * np.isin(useful, [*own, *(column for column, twin in twins.items() if twin in own)])
+        chosen = sorted(useful[np.argsort(-merit)[:most]].tolist())
+        for i, column in enumerate(chosen):  # counted from its origin: mostly if the parent has it so, else by chance
+            if column in twins and self.rng.random() < (
+                0.85 if twins[column] in own else 0.15 if column in own else 0.5
+            ):
+                chosen[i] = twins[column]
+        return chosen
 
     def variables(self, most: int = 10) -> list[Formula]:
         return [variable(column) for column in self.columns(most)]

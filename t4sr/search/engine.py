@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from t4sr.arrays import FloatArray
-from t4sr.fitting.residuals import looks_like_noise
+from t4sr.fitting.residuals import MOST_OUTLIERS, looks_like_noise
 from t4sr.search.context import Context, Proposer
+from t4sr.search.named import fit_named
 from t4sr.search.population import Population
 from t4sr.search.schedule import SCHEDULE
 from t4sr.search.scorer import Candidate, Scorer
@@ -22,6 +23,7 @@ class Search:
         self.spent, self.turns = dict.fromkeys(self.schedule, 0.0), dict.fromkeys(self.schedule, 0)
         self.progress_at = self.started_afresh_at = 0.0  # by the work done
         self.reviewed: Candidate | None = None
+        self.named_for: set[tuple[object, ...]] = set()
 
     @property
     def leader(self) -> Candidate:
@@ -41,6 +43,27 @@ class Search:
             self.population.rescore(objective.using(likelihood), self.population.pool.best(3))
         self.reviewed = self.leader
 
+    def _fit_named(self, budget: Budget) -> None:
+        """Tries the catalogue on all columns and on the leader's, if it has not yet under this kind of noise."""
+        prior, best = self.scorer.prior, self.leader.score
+        counted = [prior.origins.twins.get(column, column) for column in prior.columns]
+        look = (self.scorer.objective.likelihood.name, self.worker.work > self.options.second_look_at_names)
+        for columns in (counted, prior.columns, self.leader.formula.columns):
+            if (tuple(columns), *look) in self.named_for:
+                continue
+            self.named_for.add((tuple(columns), *look))
+            for candidate in fit_named(self.scorer, columns):
+                if candidate:
+                    self.population.keep_named(candidate)
+                if self.leader.exact or budget.is_out_of_time():
+                    break
+        self.note_progress(best)
+
+    def _review(self, budget: Budget) -> None:
+        """Comes after the opening, which finds most exact laws, so that it costs those nothing."""
+        self._review_likelihood()
+        self._fit_named(budget)
+
     def _is_settled(self) -> bool:
         """Whether the leader leaves only noise, and has long had no challenger."""
         objective, fit = self.scorer.objective, self.leader.fit
@@ -48,9 +71,11 @@ class Search:
             return False
         if objective.is_nearly_exact(fit):  # the other rows are outliers only if they are far out
             inexact = np.abs(fit.residuals[~objective.rounding_only(fit)])
-            return len(inexact) < 0.1 * objective.rows and bool((inexact > 1e-4).all())
+            return len(inexact) < MOST_OUTLIERS * objective.rows and bool((inexact > 1e-4).all())
         axes = np.vstack([objective.confirm_rows.columns[self.scorer.prior.columns], objective.values(fit.formula)])
-        return looks_like_noise(fit.residuals, axes[:, : objective.rows], len(fit.precision))
+        return looks_like_noise(
+            fit.residuals, axes[:, : objective.rows], len(fit.precision), objective.likelihood.degrees == 1
+        )
 
     def _patience_when_exact(self) -> float:
         """How much longer to look for a shorter exact formula.
@@ -86,10 +111,10 @@ class Search:
                     return "exact"
             elif not budget.allows(worker):
                 return "limit"
-            elif worker.work > next_review:
-                self._review_likelihood()
+            elif worker.work > next_review or (not self.reviewed and budget.share_used(worker) > 0.5):
+                self._review(budget)
                 next_review = 1.25 * worker.work + 0.1
-                if self._is_settled() and (not population.widen() or self._is_settled()):
+                if not self.leader.exact and self._is_settled() and (not population.widen() or self._is_settled()):
                     return "settled"
             if self.leader.exact or budget.share_used(worker) > self.options.share_for_fresh_starts:
                 population.island = population.pool

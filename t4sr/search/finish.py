@@ -1,26 +1,30 @@
 """Turns what the search found into an answer: the chosen formula, the front and the rivals."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from t4sr.expression.algebra import skeleton
 from t4sr.expression.evaluate import evaluate
+from t4sr.search.named import is_proper, recognised
 from t4sr.search.pool import front_of
 from t4sr.search.population import Population
 from t4sr.search.scorer import Candidate, Scorer
-from t4sr.search.tidy import polished, pruned, snapped
+from t4sr.search.tidy import in_any_units, polished, pruned, snapped
+from t4sr.search.weighing import Weighed, as_approximation, is_approximation, unweighed, weighed
+
+_SAME_LOSS = 1e-3  # in nats over all rows
 
 
 class Answer(NamedTuple):
-    chosen: Candidate
-    front: list[Candidate]  # holds the chosen formula
-    rivals: list[Candidate]
-
-
-def _form(scorer: Scorer, candidate: Candidate) -> str:
-    return skeleton(scorer.normalised(candidate.formula) or ())
+    ranked: list[Weighed]  # distinct functions, the chosen one first
+    rivals: list[Weighed]
+    front: list[Weighed]  # holds the chosen formula
+    guesses: list[Weighed]
+    is_approximation: bool = False
 
 
 def _is_usable(scorer: Scorer, candidate: Candidate) -> bool:
@@ -29,56 +33,112 @@ def _is_usable(scorer: Scorer, candidate: Candidate) -> bool:
     return bool(np.isfinite(evaluate(candidate.formula, scorer.objective.data.inputs)).all())
 
 
-def _distinct(scorer: Scorer, candidates: list[Candidate]) -> list[Candidate]:
-    """Best first, without other spellings of a better one."""
-    kept: dict[str, Candidate] = {}
-    for candidate in sorted(candidates, key=lambda candidate: candidate.score):
-        if all(abs(candidate.fit.loss - other.fit.loss) > 1e-6 for other in kept.values()):
-            kept.setdefault(_form(scorer, candidate), candidate)
-    return list(kept.values())
+def _distinct(scorer: Scorer, forms: list[Weighed]) -> list[Weighed]:
+    """Likeliest first, with one spelling of each function: the user's or a named one, if there is one."""
+    kept: list[tuple[Weighed, str]] = []
+    for form in sorted(forms, key=lambda form: form.score):
+        own = form.candidate
+        key = own.key if own.fit.model.names else skeleton(scorer.normalised(own.formula) or ())
+        for i, (earlier, its_key) in enumerate(kept):
+            other = earlier.candidate
+            if key == its_key or abs(own.fit.loss - other.fit.loss) * scorer.objective.rows < _SAME_LOSS:
+                is_as_short = len(own.fit.precision) <= len(other.fit.precision)
+                if own.fit.model.names and not other.fit.model.names and is_as_short:
+                    kept[i] = (
+                        Weighed(own, [(score + earlier.score - form.score, e) for score, e in form.scores]),
+                        its_key,
+                    )
+                break
+        else:
+            kept.append((form, key))
+    return [form for form, _ in kept if form.score < math.inf]
 
 
-def _rivals(scorer: Scorer, chosen: Candidate, ranked: list[Candidate], members: list[Candidate]) -> list[Candidate]:
+def _rivals(scorer: Scorer, chosen: Weighed, others: list[Weighed]) -> list[Weighed]:
     """The likeliest other forms, and the simplest that hold up, which variants of the chosen one would crowd out."""
-
-    def holds_up(rival: Candidate) -> bool:
-        return chosen.score < rival.score < chosen.score + scorer.options.rival_margin and _is_usable(scorer, rival)
-
-    near = [
-        m
-        for m in members
-        if m.structural_cost < chosen.structural_cost and m.score < chosen.score + 1.5 * scorer.options.rival_margin
-    ]
-    near = [m for m in near if m.fit.scale < 2 * chosen.fit.scale]  # on few rows, brevity can pay for a plainly bad fit
-    simpler = [snapped(scorer, member) for member in sorted(near, key=lambda member: member.structural_cost)[:4]]
-    rivals = [rival for rival in _distinct(scorer, [chosen, *ranked, *simpler]) if holds_up(rival)]
-    simplest = sorted(
-        (rival for rival in rivals if rival.structural_cost < chosen.structural_cost),
-        key=lambda rival: rival.structural_cost,
-    )[:2]
-    kept = list(dict.fromkeys([*simplest, *rivals]))[: scorer.options.most_rivals]
+    options, best = scorer.options, chosen.candidate
+    rivals = [rival for rival in others if rival.score < chosen.score + options.rival_margin]
+    simpler = [rival for rival in rivals if rival.candidate.structural_cost < best.structural_cost]
+    simpler = [rival for rival in simpler if rival.candidate.fit.scale < 2 * best.fit.scale]
+    simplest = sorted(simpler, key=lambda rival: rival.candidate.structural_cost)[:1]
+    kept = list(dict.fromkeys([*rivals[: options.most_rivals - 1], *simplest, *rivals]))[: options.most_rivals]
     return [rival for rival in rivals if rival in kept]
 
 
+def _front(scorer: Scorer, chosen: Candidate, others: list[Candidate], longer: int) -> list[Candidate]:
+    size, others = chosen.formula.size, front_of(other for other in others if scorer.prior.permits(other.formula))
+    front = [m for m in others if m.formula.size < size and m.fit.loss > chosen.fit.loss + 1e-3] + [chosen]
+    front += [m for m in others if m.formula.size > size and m.fit.loss < chosen.fit.loss - 0.02][:longer]
+    while len(front) > scorer.options.longest_front:
+        gains = [math.inf if b is chosen else a.fit.loss - b.fit.loss for a, b in zip(front, front[1:], strict=False)]
+        del front[1 + gains.index(min(gains))]
+    return front
+
+
+def _exact_answer(population: Population, members: list[Candidate]) -> Answer | None:
+    """Of exact formulas, the cheapest to write down."""
+    scorer = population.scorer
+    close = [member for member in members[:3] if member.score < members[0].score + 2 * scorer.options.rival_margin]
+    tidied = [polished(scorer, member, 1 if rank else 3) for rank, member in enumerate(close)]
+    exact = [candidate for candidate in [*sorted(tidied, key=lambda one: one.score), *members] if candidate.exact]
+    if not (best := next(filter(partial(_is_usable, scorer), exact), None)):
+        return None
+    chosen = unweighed(scorer, recognised(scorer, best) or best, 0.0)
+
+    def beside(other: Candidate) -> Weighed:
+        return chosen if other is chosen.candidate else unweighed(scorer, other, 0.0 if other.exact else math.inf)
+
+    front = _front(scorer, chosen.candidate, [member for member in members if not member.exact], 0)
+    return Answer([chosen], [], list(map(beside, front)), list(map(beside, population.guesses)))
+
+
+def _contenders(
+    population: Population, weigh: Callable[[Candidate], Weighed], members: list[Candidate]
+) -> list[Weighed]:
+    """The forms that might be likeliest, tidied. When time is short, the best named and searched ones come first."""
+    scorer, options = population.scorer, population.scorer.options
+    named = sorted(filter(is_proper, population.named.values()), key=lambda candidate: candidate.score)
+    searched = [member for member in members if not member.fit.model.names]
+    limit = min(candidate.score for candidate in [*named[:1], *members[:1]]) + 2 * options.rival_margin
+    lightest = sorted((m for m in searched if m.score < limit), key=lambda member: member.structural_cost)[:4]
+    found = [weigh(one) for one in [*population.guesses, *named[: options.named_weighed]] if one.score < limit]
+    for rank, member in enumerate(dict.fromkeys([*searched[: options.searched_weighed], *lightest])):
+        if rank and (member.score > limit or scorer.worker.is_late()):
+            continue
+        tidy = polished(scorer, member, 1 if rank else 3) if rank < 3 else snapped(scorer, pruned(scorer, member))
+        tidy = tidy if tidy.exact else in_any_units(scorer, tidy)
+        found += map(weigh, filter(None, [tidy, recognised(scorer, tidy) if rank < 2 else None]))
+    return found
+
+
 def finish(population: Population) -> Answer:
-    """The rule: of the formulas that have a value on every row, choose the one with the shortest description."""
+    """The rule: of the formulas that have a value on every row, choose the most probable."""
     scorer = population.scorer
     if not population.leader.exact:
         population.widen()
     members = sorted((m for m in population.pool.members if m.defined), key=lambda member: member.score)
-    close = [member for member in members[:14] if member.score < members[0].score + 2 * scorer.options.rival_margin]
-    tidied = [polished(scorer, member, 3 if rank == 0 else 1) for rank, member in enumerate(close[:3])]
-    if not members[0].exact:
-        tidied += [snapped(scorer, pruned(scorer, member)) for member in close[3:]]
-    ranked = _distinct(scorer, tidied)
-    chosen = next(candidate for candidate in [*ranked, *members, population.flat] if _is_usable(scorer, candidate))
-    rivals = [] if chosen.exact else _rivals(scorer, chosen, ranked, members)
+    if members[0].exact and (answer := _exact_answer(population, members)):
+        return answer
+    members = [member for member in members if not member.exact] or [population.flat]
+    approximate = is_approximation(scorer, members[0])
+    weigh = partial(as_approximation if approximate else weighed, scorer)
+    if approximate:
+        forms = sorted(map(weigh, [*members, *population.guesses]), key=lambda form: form.score)
+        forms += [
+            weigh(polished(scorer, form.candidate, 1)) for form in forms[:3] if not form.candidate.fit.model.names
+        ]
+    else:
+        forms = _contenders(population, weigh, members)
+    exact = [form.candidate for form in forms if form.candidate.exact]  # tidying may have found one
+    if exact and (answer := _exact_answer(population, [exact[0], *members])):
+        return answer
+    forms = _distinct(scorer, [*forms, flat := weigh(population.flat)])
+    forms = [form for form in forms if form.score < forms[0].score + 2 * scorer.options.rival_margin]
+    spare = (weigh(member) for member in members if _is_usable(scorer, member))
+    chosen, *others = [form for form in forms if _is_usable(scorer, form.candidate)] or [next(spare, flat)]
 
-    size, others = chosen.formula.size, front_of([*tidied, *members])
-    front = [m for m in others if m.formula.size < size and m.fit.loss > chosen.fit.loss + 1e-3] + [chosen]
-    if not chosen.exact:
-        front += [m for m in others if m.formula.size > size and m.fit.loss < chosen.fit.loss - 0.02][:2]
-    while len(front) > scorer.options.longest_front:
-        gains = [math.inf if b is chosen else a.fit.loss - b.fit.loss for a, b in zip(front, front[1:], strict=False)]
-        del front[1 + gains.index(min(gains))]
-    return Answer(chosen, [member for member in front if scorer.prior.permits(member.formula)] or [chosen], rivals)
+    known = {form.candidate: form for form in [*others, chosen]}
+    longer = scorer.options.longest_front if approximate else 2
+    front = _front(scorer, chosen.candidate, [*known, *members], longer)
+    front, guesses = ([known.get(one) or weigh(one) for one in some] for some in (front, population.guesses))
+    return Answer([chosen, *others], _rivals(scorer, chosen, others), front, guesses, approximate)

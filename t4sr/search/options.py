@@ -17,6 +17,7 @@ class Options:
     share_for_fresh_starts: float = 0.75  # the rest of the budget goes to the best of all starts
     chance_to_vary: tuple[float, float] = (0.2, 0.6)  # a parent, on a move's first visit and on later ones
     first_review: float = 0.15  # the work after which the likelihood is first reconsidered
+    second_look_at_names: float = 1.5  # the work after which the catalogue's models get other starts
     progress: float = 2.0  # a gain in the leader's score that counts
     patience: float = 2.0  # the least work without progress after which a formula that leaves only noise is accepted
     cost_of_a_plain_law: float = 32.0  # past it, the search goes on for a shorter exact formula
@@ -32,6 +33,10 @@ class Options:
     # Tidying and the answer
     errors_to_snap: float = 2.5  # standard errors within which a constant may be snapped
     chance_of_coincidence: float = 0.03  # roughly, that a coefficient lies that close to so simple a number by luck
+    named_weighed: int = 16
+    searched_weighed: int = 20
+    rows_of_an_approximation: int = 20  # what errors that are alike from row to row count as
+    finest_approximation: float = 5e-5  # of the range of y
     rival_margin: float = 9.0
     most_rivals: int = 5
     longest_front: int = 10

@@ -18,10 +18,15 @@ _WORTH_OF_FIT = (200, 8, 3, 20)  # nats for a unit of loss: a batch's best are p
 
 
 class Population:
-    """`pool` has the best of all starts, and `island` those of the present one, which parents come from."""
+    """`pool` has the best of all starts, and `island` those of the present one, which parents come from.
+
+    Named models and the user's guesses are kept beside them, since they are weighed at the end however they rank.
+    """
 
     def __init__(self, scorer: Scorer) -> None:
         self.scorer = scorer
+        self.named: dict[str, Candidate] = {}
+        self.guesses: list[Candidate] = []
         self.rescore(scorer.objective, [])
 
     def rescore(self, objective: Objective, members: Sequence[Candidate]) -> None:
@@ -37,6 +42,25 @@ class Population:
             if again := scorer.reassess(member, steps=20):
                 again.visits = member.visits
                 self.keep(again, member.origin)
+        named, self.named = (
+            sorted(self.named.values(), key=lambda one: one.score)[: 2 * scorer.options.named_weighed],
+            {},
+        )
+        for again in filter(None, (scorer.reassess(one, steps=30) for one in named)):
+            self.keep_named(again)
+        self.guesses = [scorer.reassess(guess) or guess for guess in self.guesses]
+
+    def keep_named(self, candidate: Candidate) -> None:
+        """An exact one competes as a plain formula, so that idle constants go."""
+        if candidate.exact:
+            self.admit(candidate.formula, "catalogue", prune=True)
+        elif candidate.key not in self.named or candidate.score < self.named[candidate.key].score:
+            self.named[candidate.key] = candidate
+            self.keep(candidate, "catalogue")
+
+    def keep_guess(self, guess: Candidate) -> None:
+        self.guesses.append(guess)
+        self.admit(guess.formula, "guess", prune=True)
 
     def widen(self) -> bool:
         """Confirms on more rows from now on, if the table has more: faint terms show only there."""

@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from t4sr.expression.algebra import Sum, factored, opened
 from t4sr.expression.batch import Batch
-from t4sr.expression.formula import Formula, constant, number
+from t4sr.expression.formula import Formula, apply, constant, number
 from t4sr.expression.normal_form import loosened, with_leading_coefficient
 from t4sr.expression.numbers import simple_numbers_near
-from t4sr.expression.operators import CONSTANT
+from t4sr.expression.operators import ADD, CONSTANT, COS, INV, LOG, MUL, SIN
 from t4sr.expression.rewrite import respellings
 from t4sr.expression.tree_index import TreeIndex
+from t4sr.fitting.scaling import dependence_on_units, unit_free
 from t4sr.search.scorer import Candidate, Scorer
 from t4sr.search.splice import typical_values
 
@@ -22,16 +24,21 @@ def _snaps(scorer: Scorer, candidate: Candidate, coefficients: bool) -> list[tup
     formula, found = candidate.formula, []
     exponents = TreeIndex(formula).exponents
     nodes = np.flatnonzero(formula.tokens == CONSTANT).tolist()
-    for node, error in zip(nodes, candidate.fit.relative_errors.tolist(), strict=True):
+    may_snap = np.full(len(nodes), coefficients)
+    if coefficients and not candidate.exact:  # in noisy data, a number that depends on the units is simple by luck
+        may_snap = unit_free(formula, scorer.objective.screen_rows, scorer.objective.likelihood.has_units)
+    for node, error, may in zip(nodes, candidate.fit.relative_errors.tolist(), may_snap, strict=True):
         value, error = formula.values[node], max(error, 2 * scorer.objective.floor)
         if error > 1 / scorer.options.errors_to_snap:
             found.append((-100 - math.log(error), node, 0.0))
-        if not (coefficients or node in exponents):
+        if not (may or node in exponents):
             continue
         for simple in simple_numbers_near(
             value, scorer.options.errors_to_snap * (20 if candidate.exact else 1) * error * abs(value)
         ):
             luck = error * math.exp(simple.cost)
+            if not (candidate.exact or node in exponents):
+                luck = 0.0 if abs(simple.value) == 1 else luck
             if node in exponents:
                 luck = math.inf if simple.unit != "1" else luck * (1e-3 if simple.denominator < 3 else 0.1)
             if luck < scorer.options.chance_of_coincidence:
@@ -64,6 +71,34 @@ def _deletions(scorer: Scorer, formula: Formula) -> list[Formula]:
     shorter = [formula.replaced(node, number(0.0)) for node in parts.terms]
     shorter += [formula.replaced(node, constant(sizes[node])) for node in parts.factors]
     return shorter + [formula.replaced(node, formula.subtree(node + 1)) for node in parts.functions]
+
+
+def in_any_units(scorer: Scorer, candidate: Candidate) -> Candidate:
+    """With a scale in each logarithm that needs one, and a phase in each wave that is far from its origin.
+
+    Without them, a formula holds only in the units and from the origin that the table happens to have.
+    """
+    formula, sample = candidate.formula, scorer.objective.screen_rows
+    for node in np.flatnonzero(np.isin(formula.tokens, (LOG, SIN, COS)))[::-1].tolist():
+        argument = formula.subtree(node + 1)
+        if formula.tokens[node] == LOG:
+            scaled = formula.replaced(node + 1, apply(MUL, constant(1.0), argument))
+            formula = scaled if dependence_on_units(scaled, sample) < dependence_on_units(formula, sample) else formula
+        elif ADD not in argument.tokens:
+            angles = np.abs(scorer.objective.values(argument))
+            if angles.min() > max(math.pi, np.ptp(angles) / 2):
+                formula = formula.replaced(node + 1, apply(ADD, constant(1e-3), argument))
+    if formula is candidate.formula:
+        return candidate
+    return scorer.assess(scorer.normalised(formula, loosen=False)) or candidate
+
+
+def _awkwardness(scorer: Scorer, spelling: Candidate) -> float:
+    """In nats: what makes a spelling hard to read, or fail in a spreadsheet."""
+    formula, inverses = spelling.formula, np.flatnonzero(spelling.formula.tokens == INV).tolist()
+    nested = sum(INV in formula.subtree(node + 1).tokens for node in inverses if formula.tokens[node + 1] == ADD)
+    divides_by_zero = any((scorer.objective.values(formula.subtree(node + 1)) == 0).any() for node in inverses)
+    return (0.0 if spelling.exact else 3.0) * nested + 30.0 * divides_by_zero
 
 
 def pruned(scorer: Scorer, candidate: Candidate) -> Candidate:
@@ -99,6 +134,11 @@ def _gauges(scorer: Scorer, candidate: Candidate) -> Iterator[Sum | None]:
                 continue
 
 
+def _is_same(a: Candidate, b: Candidate) -> bool:
+    fits_alike = a.exact if b.exact else abs(a.fit.loss - b.fit.loss) < 1e-3
+    return fits_alike and len(a.fit.precision) <= len(b.fit.precision)
+
+
 def polished(scorer: Scorer, candidate: Candidate, breadth: int = 3) -> Candidate:
     """The best that pruning, respelling and snapping make of it. `breadth` spellings are followed at each step."""
     start = pruned(scorer, candidate)
@@ -125,6 +165,7 @@ def polished(scorer: Scorer, candidate: Candidate, breadth: int = 3) -> Candidat
             if gauge and gauge.defined:
                 gauged.setdefault(gauge.key, gauge)
     finished = [candidate, *(snapped(scorer, gauge) for gauge in gauged.values())]
-    best_of_all = min(finished, key=lambda spelling: (not scorer.prior.permits(spelling.formula), spelling.score))
-    best_of_all.origin = candidate.origin
-    return best_of_all
+    best = min(finished, key=lambda spelling: (not scorer.prior.permits(spelling.formula), spelling.score))
+    same = [one for one in finished if one is best or (scorer.prior.permits(one.formula) and _is_same(one, best))]
+    readable = min(same, key=lambda spelling: spelling.cost + _awkwardness(scorer, spelling))
+    return replace(readable, cost=best.cost, origin=candidate.origin)

@@ -34,5 +34,8 @@ class Budget:
     def share_used(self, worker: Worker) -> float:
         return max(worker.work / self.work, (time.perf_counter() - self.started) / (self.deadline - self.started))
 
+    def is_out_of_time(self) -> bool:
+        return time.perf_counter() >= self.deadline or self.cancelled.is_set()
+
     def allows(self, worker: Worker) -> bool:
-        return worker.work < self.work and time.perf_counter() < self.deadline and not self.cancelled.is_set()
+        return worker.work < self.work and not self.is_out_of_time()

@@ -93,7 +93,7 @@ def _family(line: str) -> Family:
     if not 1 <= len(inputs) <= MAX_NETWORK_INPUTS or inputs.keys() & constants.keys():
         raise ValueError(f"it needs from 1 to {MAX_NETWORK_INPUTS} inputs, none of which is also a constant")
     text = text.split("=", 1)[-1]  # a law is often written with its left side
-    parsed = parse(text.strip(), list(inputs), constants)
+    parsed = parse(text.strip(), list(inputs), undeclared="constant")
     if lacking := [name for name in parsed.constants if name not in constants]:
         raise ValueError(f"unknown name {lacking[0]!r}; a constant needs a range after the second ;")
     family, rng = Family(parsed, inputs, constants), np.random.default_rng(0)

@@ -1,0 +1,57 @@
+"""How probable the data are under a form, whatever its constants, its noise and its outliers are."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from t4sr.arrays import BoolArray
+from t4sr.fitting.dataset import Dataset
+from t4sr.fitting.fit import Fit, fit_model
+from t4sr.fitting.likelihood import Likelihood
+from t4sr.fitting.objective import Objective, occam_factor
+from t4sr.fitting.residuals import outlying
+
+_FIRST_OUTLIER_COST = 3.0  # in nats, besides saying which rows they are and where in the range of y they lie
+
+
+class Evidence(NamedTuple):
+    robust: Fit
+    fit: Fit  # by least squares, without any outliers
+    likelihood: Likelihood
+    misfit: float  # minus the log of the marginal likelihood
+
+
+def _marginal(fit: Fit, data: Dataset, likelihood: Likelihood) -> float:
+    """The constants are integrated out by Laplace's method, and the noise's scale exactly."""
+    rows, freedom = len(data.y), len(data.y) - len(fit.precision)
+    if not (fit.defined and freedom > 0 and np.isfinite(fit.precision).all()):
+        return math.inf
+    losses = rows * math.log(math.sqrt(math.tau) * fit.scale) + 0.5 * np.sum((fit.residuals / fit.scale) ** 2)
+    stretch = np.log(likelihood.stretch(data.y) / data.weight).sum()
+    return float(losses + stretch + occam_factor(fit.precision) + 0.5 * math.log(freedom))
+
+
+def _cost_of_outliers(far: BoolArray, data: Dataset, likelihood: Likelihood) -> float:
+    rows, count = len(far), int(far.sum())
+    which = math.lgamma(rows + 1) - math.lgamma(count + 1) - math.lgamma(rows - count + 1) + 2 * math.log(count)
+    where = np.log(likelihood.spread(data.y) * likelihood.stretch(data.y)[far]).sum()
+    return _FIRST_OUTLIER_COST + which + float(where)
+
+
+def evidence(robust: Fit, objective: Objective, likelihood: Likelihood) -> Evidence:
+    """`robust` is the form's fit under the objective."""
+    data, gaussian = objective.confirmed, likelihood.gaussian()
+    if likelihood != objective.likelihood:
+        robust = fit_model(robust.model, likelihood.sample(data, objective.floor), 30)
+    fit = fit_model(robust.model, gaussian.sample(data, objective.floor), 30)
+    found = [Evidence(robust, fit, likelihood, _marginal(fit, data, likelihood))]
+    if likelihood.has_outliers and (far := outlying(robust.residuals, len(robust.precision), objective.floor)).any():
+        inliers = data.rows(~far)
+        fit = fit_model(robust.model, gaussian.sample(inliers, objective.floor), 30)
+        found.append(
+            Evidence(
+                robust, fit, likelihood, _marginal(fit, inliers, likelihood) + _cost_of_outliers(far, data, likelihood)
+            )
+        )
+    return min(found, key=lambda one: one.misfit)

@@ -1,0 +1,95 @@
+"""Named models: the bundled ones, and a user's own file of the same format."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import permutations
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from t4sr.expression.formula import variable
+from t4sr.files import PathLike
+from t4sr.fitting.given import given_model
+from t4sr.fitting.model import Model
+from t4sr.prior.cost import COST_BY_USE, cost_of_named
+
+BUNDLED = Path(__file__).with_name("catalogue.yaml")
+MAX_BYTES, MAX_ENTRIES, MAX_INPUTS = 2**18, 500, 3
+_KEYS = {"formula", "inputs", "field", "positive", "negative", "use", "also"}
+
+
+class Entry(NamedTuple):
+    model: Model  # in the entry's own inputs, with its constants unknown
+    use: str
+    width: int
+
+    def on(self, columns: Sequence[int]) -> Iterator[Model]:
+        """With these columns for its inputs, in every order."""
+        for order in permutations(columns) if len(columns) == self.width else ():
+            yield self.model._replace(formula=self.model.formula.substituted([variable(j) for j in order]))
+
+    @property
+    def cost(self) -> float:
+        return cost_of_named(self.model, COST_BY_USE[self.use]) + math.lgamma(self.width + 1)
+
+
+def _entry(name: str, keys: Any) -> Entry:
+    if not (isinstance(keys, dict) and {"formula", "inputs"} <= set(keys) <= _KEYS):
+        raise ValueError(
+            f"it needs formula and inputs, and may have {', '.join(sorted(_KEYS - {'formula', 'inputs'}))}"
+        )
+    texts = {key: " ".join(map(str, value)) if isinstance(value, list) else str(value) for key, value in keys.items()}
+    inputs, positive, negative = (
+        texts.get(key, "").replace(",", " ").split() for key in ("inputs", "positive", "negative")
+    )
+    if (use := texts.get("use", "common")) not in COST_BY_USE:
+        raise ValueError(f"use must be one of {', '.join(COST_BY_USE)}")
+    bounds = dict.fromkeys(positive, (0.0, math.inf)) | dict.fromkeys(negative, (-math.inf, 0.0))
+    model = given_model(texts["formula"], inputs, bounds=bounds, undeclared="constant")
+    if not 1 <= len(model.formula.columns) == len(inputs) <= MAX_INPUTS:
+        raise ValueError(f"it needs one to {MAX_INPUTS} inputs, all of which the formula uses")
+    return Entry(model._replace(title=name), use, len(inputs))
+
+
+def read_catalogue(path: PathLike) -> list[Entry]:
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise FileNotFoundError(f"no such catalogue: {path}")
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is larger than the limit of {MAX_BYTES >> 10} KiB")
+    try:
+        data = path.read_bytes()
+        if any(isinstance(token, yaml.AliasToken) for token in (yaml.scan(data) if path != BUNDLED else ())):
+            raise ValueError("a value starts with *")
+        listed = yaml.load(data, yaml.BaseLoader)  # which builds only texts, lists and dicts
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise ValueError(f"cannot read the catalogue {path}: {' '.join(str(error).split())}") from None
+    if not (isinstance(listed, dict) and len(listed) <= MAX_ENTRIES):
+        raise ValueError(f"{path} must map up to {MAX_ENTRIES} names of models to their formula and inputs")
+    entries = []
+    for name, keys in listed.items():
+        try:
+            entries.append(_entry(name, keys))
+        except ValueError as error:
+            raise ValueError(f"{name!r} in {path}: {error}") from None
+    return entries
+
+
+@cache
+def _bundled() -> list[Entry]:
+    return sorted(read_catalogue(BUNDLED), key=lambda entry: entry.cost)
+
+
+class Catalogue:
+    """`choice` is True for the bundled entries, False for none, or a file whose entries are added to them."""
+
+    def __init__(self, choice: bool | PathLike) -> None:
+        self.has_bundled, self.own = bool(choice), [] if isinstance(choice, bool) else read_catalogue(choice)
+
+    def for_width(self, width: int) -> list[Entry]:
+        """The user's first, then the likeliest."""
+        bundled = _bundled() if self.has_bundled and 1 <= width <= MAX_INPUTS else []
+        titles = {entry.model.title for entry in self.own}
+        return [e for e in [*self.own, *(e for e in bundled if e.model.title not in titles)] if e.width == width]

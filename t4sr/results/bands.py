@@ -1,0 +1,46 @@
+"""The doubt about a new measurement when the form, too, is in doubt."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtr, stdtrit
+
+from t4sr.arrays import FloatArray
+from t4sr.expression.evaluate import evaluate
+from t4sr.results.law import Law
+
+_COVERED = float(ndtr(2) - ndtr(-2))
+_ROWS_AT_ONCE = 2**14
+_BISECTIONS = 9
+
+
+def _deviation(law: Law, inputs: FloatArray) -> FloatArray:
+    """Widened as Student's t is, since the size of the noise is itself an estimate."""
+    return np.hypot(*law._estimate.deviations(inputs)) * stdtrit(max(law._estimate.freedom, 2), ndtr(2)) / 2
+
+
+def _half_width(gaps: FloatArray, deviations: FloatArray, shares: FloatArray) -> FloatArray:
+    """Of the interval about 0 that holds as much of the mixture [law, row] as two deviations do of a Gaussian."""
+    has_value = np.isfinite(gaps + deviations)
+    gaps, deviations = np.where(has_value, gaps, gaps[0]), np.where(has_value, deviations, deviations[0]) + 1e-300
+    low, high = 2 * deviations[0], (gaps + 2 * deviations).max(axis=0)
+    high = np.minimum(high, 1e6 * low)
+    for _ in range(_BISECTIONS):
+        middle = np.sqrt(low) * np.sqrt(high)
+        covers = shares @ (ndtr((middle - gaps) / deviations) - ndtr((-middle - gaps) / deviations)) >= _COVERED
+        low, high = np.where(covers, low, middle), np.where(covers, middle, high)
+    return high
+
+
+def band(chosen: Law, alternatives: Sequence[Law], inputs: FloatArray) -> FloatArray:
+    """A deviation such that two of them, either side of the chosen law, hold 95% of what all the laws expect.
+
+    Each counts by its support. The mixture's own variance would be at the mercy of one unlikely rival's pole.
+    """
+    shares, parts = np.array([law.support or 0.0 for law in alternatives]), []
+    for rows in np.array_split(inputs, 1 + len(inputs) // _ROWS_AT_ONCE):
+        values = np.array([evaluate(law._estimate.formula, rows) for law in alternatives])
+        gaps = np.abs(values - evaluate(chosen._estimate.formula, rows))
+        deviations = np.array([_deviation(law, rows) for law in alternatives])
+        parts.append(_half_width(gaps, deviations, shares / shares.sum()) / 2)
+    return np.concatenate(parts)

@@ -1,0 +1,71 @@
+"""The probability of each form, given the data: its prior cost against its evidence."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from t4sr.fitting.evidence import Evidence, evidence
+from t4sr.fitting.objective import Objective
+from t4sr.fitting.residuals import neighbour_correlation
+from t4sr.prior.cost import WALL_COST
+from t4sr.prior.poles import has_wall
+from t4sr.search.scorer import Candidate, Scorer
+
+_SYSTEMATIC = (0.5, 0.85)  # correlations of neighbouring residuals: if they are tiny, and at any size
+_TINY = 2e-3  # residuals, as a share of the range of y
+
+
+@dataclass(eq=False)
+class Weighed:
+    candidate: Candidate
+    scores: list[tuple[float, Evidence]]  # minus the log of the probability with each kind of noise, likeliest first
+
+    @property
+    def score(self) -> float:
+        return float(-np.logaddexp.reduce([-score for score, _ in self.scores]))
+
+    @property
+    def likeliest(self) -> Evidence:
+        return self.scores[0][1]
+
+
+def _relative_error(objective: Objective, candidate: Candidate) -> float:
+    return math.exp(candidate.fit.loss) / objective.likelihood.spread(objective.confirmed.y)
+
+
+def is_approximation(scorer: Scorer, best: Candidate) -> bool:
+    """Whether what even the best formula leaves over is its own error, and not noise."""
+    objective = scorer.objective
+    if best.exact or not best.formula.columns or not objective.likelihood.has_outliers:
+        return False
+    correlation = neighbour_correlation(best.fit.residuals, objective.confirmed.inputs[:, best.formula.columns])
+    return correlation > _SYSTEMATIC[_relative_error(objective, best) > _TINY]
+
+
+def unweighed(scorer: Scorer, candidate: Candidate, score: float) -> Weighed:
+    return Weighed(
+        candidate, [(score, Evidence(candidate.fit, candidate.fit, scorer.objective.likelihood, candidate.misfit))]
+    )
+
+
+def _cost(scorer: Scorer, candidate: Candidate) -> float:
+    objective, formula = scorer.objective, candidate.formula
+    cost = candidate.cost + scorer.prior.cost_of_shape(formula, objective.confirmed.y)
+    return cost + WALL_COST * has_wall(formula, objective.confirmed)
+
+
+def as_approximation(scorer: Scorer, candidate: Candidate) -> Weighed:
+    """Errors that are alike from row to row count as a few rows, and far digits not at all."""
+    options = scorer.options
+    error = math.hypot(_relative_error(scorer.objective, candidate), options.finest_approximation)
+    misfit = min(options.rows_of_an_approximation, scorer.objective.rows) * math.log(error)
+    return unweighed(scorer, candidate, _cost(scorer, candidate) + 2 * len(candidate.fit.precision) + misfit)
+
+
+def weighed(scorer: Scorer, candidate: Candidate) -> Weighed:
+    objective, cost, scores = scorer.objective, _cost(scorer, candidate), []
+    for likelihood, own_cost in objective.plausible_likelihoods():
+        found = evidence(candidate.fit, objective, likelihood)
+        scores.append((cost + own_cost + found.misfit, found))
+    return Weighed(candidate, sorted(scores, key=lambda pair: pair[0]))
