@@ -1,14 +1,12 @@
-"""How the package compiles its hot loops, and where it keeps the machine code."""
+"""How the package compiles its hot loops."""
 
-import hashlib
-import os
-import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
+
+from t4sr.code_cache import CACHE_FOLDER, COMPILING, CodeCache, say_once
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,34 +20,16 @@ _STRICT = {"contract"}
 _REORDERED = {"contract", "reassoc", "nsz"}
 
 
-def _cache_folder() -> Path:
-    """One folder for each state of the compiled sources: numba misses changes in the functions that one calls."""
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    digest = hashlib.sha256(b"".join(text for text in sources if b"t4sr.compiled" in text)).hexdigest()
-    home = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(home, "t4sr", digest[:16])
-
-
-CACHE_FOLDER = _cache_folder()
-
-
-_announced = False
-
-
 def announce_compiling(last_function: str) -> None:
-    """Explains the wait, if this function is not in the cache yet."""
-    global _announced
-    if not (_announced or any(CACHE_FOLDER.rglob(f"*.{last_function}-*.nbi"))):
-        _announced = True
-        print("t4sr: compiling for this machine, once. It takes about a minute.", file=sys.stderr)
+    """Explains the wait beforehand, if this function has never been cached."""
+    if not any(CACHE_FOLDER.glob(f"{last_function}-*")):
+        say_once(COMPILING)
 
 
 def _cached(function: Function, nogil: bool) -> Function:
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
-    try:
-        return numba.njit(function, cache=True, nogil=nogil, error_model="numpy")
-    finally:
-        numba.config.CACHE_DIR = usual
+    dispatcher = numba.njit(function, nogil=nogil, error_model="numpy")
+    dispatcher._cache = CodeCache(dispatcher)  # numba has no public way to give a function another cache
+    return dispatcher
 
 
 def compiled(function: Function) -> Function:
