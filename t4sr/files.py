@@ -22,5 +22,6 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 
 def write_text(path: PathLike, text: str) -> None:
+    """Line ends are kept as they are: pandas has already chosen the system's, which Windows would double."""
     with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_bytes(text.encode("utf-8", "backslashreplace"))  # a file's name in the text may not be Unicode

@@ -30,4 +30,4 @@ def drop_if_empty(folder: Path) -> None:
 
 def as_spreadsheet_text(text: str) -> str:
     """For a cell of a CSV file, which a spreadsheet would run if it began like a formula."""
-    return "'" * text.startswith(tuple("=+-@\t\r")) + text
+    return f"'{text}" if text.startswith(tuple("=+-@\t\r")) else text

@@ -4,7 +4,6 @@ OMP_NUM_THREADS=1 python -m t4sr.twin --seconds 1500 --out weights.safetensors [
 """
 
 import argparse
-import os
 import time
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
+from t4sr.cores import usable_cores
 from t4sr.expression.operators import PAD
 from t4sr.launch import one_line_errors
 from t4sr.network.checkpoint import Description, read_checkpoint, write_checkpoint
@@ -93,7 +93,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, help="a .safetensors file")
     parser.add_argument("--start", help="weights to go on from; with none, a new network")
     parser.add_argument("--rate", type=float, default=2e-3)
-    parser.add_argument("--workers", type=int, default=(os.cpu_count() or 1) - 1, help="processes that draw examples")
+    parser.add_argument("--workers", type=int, default=usable_cores() - 1, help="processes that draw examples")
     wholes = {"d-model": 192, "heads": 6, "layers": 4, "rows": 55, "batch": 512, "validation": 1024, "seed": 1}
     for name, default in wholes.items():
         parser.add_argument(f"--{name}", type=int, default=default)
