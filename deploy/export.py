@@ -1,5 +1,6 @@
 """Writes static graphs, through ppsci's Solver."""
 
+import json
 import tempfile
 import warnings
 from pathlib import Path
@@ -86,6 +87,21 @@ def _graphs(checkpoint: Checkpoint) -> dict[str, tuple[nn.Layer, list[Any]]]:
     return {"": (EncoderGraph(network), [rows, columns]), ".step": (StepGraph(network), step)}
 
 
+def _stored_bytes(tensor: Tensor) -> int:
+    """In a `.pdiparams` file: a header, a tag and seven bits to a byte for each dimension, and the values."""
+    return 22 + sum(1 + (size.bit_length() + 6) // 7 for size in tensor.shape) + tensor.numpy().nbytes
+
+
+def _is_whole(files: Files) -> bool:
+    """Paddle reports no failed write, and even loads a file whose last tensor is cut short."""
+    try:
+        json.loads(files.graph.read_bytes())
+        tensors = paddle.jit.load(str(files.graph.with_suffix(""))).parameters()
+    except (ValueError, RuntimeError):
+        return False
+    return files.parameters.stat().st_size >= sum(map(_stored_bytes, tensors))
+
+
 def export_graphs(checkpoint: Checkpoint, prefix: Path) -> list[Path]:
     """Returns the files. An earlier export stays whole until the new one is."""
     graphs, ppsci = _graphs(checkpoint), ppsci_package()
@@ -97,7 +113,12 @@ def export_graphs(checkpoint: Checkpoint, prefix: Path) -> list[Path]:
         for suffix, (graph, specs) in graphs.items():
             graph.eval()
             ppsci.solver.Solver(graph, output_dir=None).export(specs, f"{draft}{suffix}")
+            if not _is_whole(Files.at(f"{draft}{suffix}")):
+                raise OSError(f"the export could not be written whole in {prefix.parent}; is the disk full?")
         write_manifest(Files.at(draft), Manifest(checkpoint.description, checkpoint.title, checkpoint.digest))
         for written, final in reversed(list(zip(Files.at(draft), Files.at(prefix), strict=True))):
-            written.replace(final) if written.exists() else final.unlink(missing_ok=True)
+            if written.exists():
+                written.replace(final)
+            else:
+                final.unlink(missing_ok=True)
     return [path for path in Files.at(prefix) if path.exists()]

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from conftest import FIXTURES, config
 
+pytest.importorskip("functions_train", reason="needs Paddle and PaddleScience")
+
 import transformer4sr
 from deploy.export import export_graphs
 from deploy.manifest import Files, read_manifest
@@ -96,6 +98,22 @@ def test_a_damaged_export_is_an_error(role, harm, bundled_export, tmp_path):
     harm(getattr(Files.at(tmp_path / "copy" / "model"), role))
     with pytest.raises(ValueError, match="is damaged"):
         infer(tmp_path, f"INFER.export_path={tmp_path}/copy/model")
+
+
+@pytest.mark.parametrize("room", ["none for the graph", "half for the weights", "one byte too little"])
+def test_an_export_that_runs_out_of_space_keeps_the_earlier_one(room, bundled_export, tmp_path):
+    resource = pytest.importorskip("resource")
+    shutil.copytree(bundled_export.parent, tmp_path, dirs_exist_ok=True)
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    largest, usual = max(map(len, before.values())), resource.getrlimit(resource.RLIMIT_FSIZE)
+    limits = {"none for the graph": 50_000, "half for the weights": largest // 2, "one byte too little": largest - 1}
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limits[room], usual[1]))
+    try:
+        with pytest.raises(OSError, match="could not be written whole"):
+            export_graphs(read_checkpoint(), tmp_path / "model")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 def test_an_export_of_other_weights_is_an_error(bundled_export, tmp_path):
