@@ -1,14 +1,13 @@
 """Writes a training set by the paper's recipe: `python generate_datasets.py DATA_GENERATE.num_init_trials=2000`."""
 
-import os
-import sys
 from pathlib import Path
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, ListConfig
 
-from t4sr.launch import one_line_errors, quote_text_overrides
+from t4sr.cores import usable_cores
+from t4sr.launch import one_line_errors, run_command
 from t4sr.outputs import drop_if_empty
 from t4sr.synthesis.dataset import write_dataset
 from t4sr.synthesis.recipe import Recipe
@@ -18,7 +17,7 @@ def generate(cfg: DictConfig) -> None:
     keys = {
         str(key): tuple(value) if isinstance(value, ListConfig) else value for key, value in cfg.DATA_GENERATE.items()
     }
-    folder, workers = Path(cfg.DATA_GENERATE.data_path), cfg.DATA_GENERATE.num_workers or os.cpu_count() or 1
+    folder, workers = Path(cfg.DATA_GENERATE.data_path), cfg.DATA_GENERATE.num_workers or usable_cores()
     del keys["data_path"], keys["num_workers"]
     recipe = Recipe(cfg.seed, tuple(cfg.DATA.vocab_library), len(cfg.DATA.response_variable) - 1, **keys)  # type: ignore[arg-type]
     formulas, tables = write_dataset(folder, recipe, workers)
@@ -33,5 +32,4 @@ def main(cfg: DictConfig) -> None:
 
 
 if __name__ == "__main__":
-    sys.argv = quote_text_overrides(sys.argv)
-    main()
+    run_command(main)

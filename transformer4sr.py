@@ -3,8 +3,8 @@
 Each mode imports what it needs, because Paddle and PaddleScience take seconds to load.
 """
 
-import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,8 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
 from t4sr.files import write_text
-from t4sr.launch import one_line_errors, quote_text_overrides, spare_the_collector
+from t4sr.launch import one_line_errors, run_command, spare_the_collector
+from t4sr.network.requirements import require
 from t4sr.outputs import RESULT_FILES, as_spreadsheet_text, drop_if_empty, set_aside
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from t4sr.discover import Settings
     from t4sr.network.checkpoint import Checkpoint, Description
     from t4sr.network.models import Model
+    from t4sr.results.result import Result
 
 
 def _require_positive(cfg: DictConfig, *keys: str) -> None:
@@ -56,11 +58,11 @@ def _start_of_training(cfg: DictConfig) -> tuple["Checkpoint | None", dict[str, 
 
 
 def _describe_stream_model(cfg: DictConfig, start: "Checkpoint | None") -> "Description":
-    from t4sr.network.checkpoint import Description
+    from t4sr.network.checkpoint import COMPACT_SIZES, Description
 
     if start and start.description.model != "compact":
         raise ValueError(f"{start.source} holds the paper's model, which trains without a preset")
-    sizes = {key: cfg.MODEL[key] for key in ("d_model", "heads", "num_layers_enc", "num_layers_dec")}
+    sizes = {key: cfg.MODEL[key] for key in COMPACT_SIZES}
     return start.description if start else Description("compact", sizes, cfg.STREAM.rows)
 
 
@@ -91,6 +93,7 @@ def _training_data(cfg: DictConfig) -> Any:
 
 
 def train(cfg: DictConfig) -> None:
+    require("ppsci", "paddle")
     data, folder = _training_data(cfg), Path(cfg.output_dir)
 
     from functions_train import PaperTraining, StreamTraining, ppsci
@@ -174,8 +177,10 @@ def evaluate(cfg: DictConfig) -> None:
 
 
 def export(cfg: DictConfig) -> None:
+    require("ppsci", "paddle")
+
     from deploy.export import export_graphs
-    from deploy.predictor import check_keys
+    from deploy.selection import check_keys
     from t4sr.network.backend import choose_device
     from t4sr.network.checkpoint import read_checkpoint
 
@@ -184,33 +189,6 @@ def export(cfg: DictConfig) -> None:
     checkpoint = read_checkpoint(cfg.INFER.pretrained_model_path, cfg.MODEL.heads)
     files = export_graphs(checkpoint, Path(cfg.INFER.export_path))
     print(f"Exported {checkpoint.title} to {', '.join(map(str, files))}")
-
-
-def _model_to_infer_with(cfg: DictConfig) -> "Model":
-    from deploy.manifest import Files, read_manifest
-    from deploy.predictor import check_keys, load_export
-    from t4sr.network.backend import choose_device
-    from t4sr.network.checkpoint import read_checkpoint
-    from t4sr.network.eager import load_for_search
-
-    settings = cfg.INFER
-    check_keys(settings)
-    choose_device(settings.device, settings.gpu_id)
-    files = Files.named(settings.pdmodel_path, settings.pdiparams_path)
-    if not any(path.exists() for path in files):
-        if files != Files.at(settings.export_path):
-            raise FileNotFoundError(f"no export at {files.graph}")
-        checkpoint = read_checkpoint(settings.pretrained_model_path, cfg.MODEL.heads)
-        print(f"Model: {checkpoint.title}")
-        return load_for_search(checkpoint)
-    manifest, asked = read_manifest(files), settings.pretrained_model_path
-    if asked and read_checkpoint(asked, cfg.MODEL.heads).digest != manifest.weights_digest:
-        raise ValueError(
-            f"the export at {files.graph} was made from other weights ({manifest.weights_title}) than {asked}; "
-            "run mode=export with them, or choose another INFER.export_path"
-        )
-    print(f"Model: the exported graph {files.graph}, of {manifest.weights_title}")
-    return load_export(files, manifest.description, settings)
 
 
 def _predict(cfg: DictConfig) -> None:
@@ -243,20 +221,29 @@ def _search_settings(keys: DictConfig, verbose: bool) -> "Settings":
     )
 
 
+def _save_and_print(result: "Result", folder: Path, before_the_prediction: str = "") -> None:
+    """Neither a full disk nor a broken terminal loses the search."""
+    try:
+        result.save(folder / "result.json")
+    finally:
+        print(f"\n{result!r}\n\n{before_the_prediction}The prediction is: {result.law!r}", flush=True)
+
+
 def _demo(cfg: DictConfig, settings: "Settings") -> None:
+    from deploy.selection import model_to_infer_with
     from functions_vis import DEMO_LAW, demo_table
     from t4sr.discover import discover
     from t4sr.validation import training_data
 
-    rows, path = demo_table(cfg.seed), Path(cfg.output_dir) / "result.json"
+    rows, folder = demo_table(cfg.seed), Path(cfg.output_dir)
     data = training_data(rows[:, 1:], rows[:, 0])
-    result = discover(data, lambda: _model_to_infer_with(cfg), settings, cfg.seed, time.perf_counter())
-    print(f"\n{result!r}\n\nThe ground truth is: {DEMO_LAW}\nThe prediction is: {result.law!r}")
-    result.save(path)
-    print(f"Saved {path}")
+    result = discover(data, lambda: model_to_infer_with(cfg), settings, cfg.seed, time.perf_counter())
+    _save_and_print(result, folder, f"The ground truth is: {DEMO_LAW}\n")
+    print(f"Saved {folder / 'result.json'}")
 
 
 def inference(cfg: DictConfig) -> None:
+    from deploy.selection import model_to_infer_with
     from t4sr import read_table
     from t4sr.discover import discover_in_table
     from t4sr.results.report import report_files
@@ -274,11 +261,10 @@ def inference(cfg: DictConfig) -> None:
 
     def prepare() -> "Model":
         folder.mkdir(parents=True, exist_ok=True)  # so that a folder that cannot be made fails before the search
-        return _model_to_infer_with(cfg)
+        return model_to_infer_with(cfg)
 
     result = discover_in_table(table, prepare, settings, cfg.seed)
-    print(f"\n{result!r}\n\nThe prediction is: {result.law!r}", flush=True)
-    result.save(folder / "result.json")
+    _save_and_print(result, folder)
     for name, text in report_files(result).items():
         write_text(folder / name, text)
     print(f"Saved result.json, report.html and plots.svg in {folder}")
@@ -287,7 +273,8 @@ def inference(cfg: DictConfig) -> None:
 def batch(cfg: DictConfig) -> None:
     from t4sr.batch.jobs import Reading, find_files, find_tables
     from t4sr.batch.summary import Summary
-    from t4sr.batch.workers import Task, solve_all, workers
+    from t4sr.batch.task import Task, solve
+    from t4sr.batch.workers import open_workers, solve_all
     from t4sr.discover import as_list
     from t4sr.network.checkpoint import read_checkpoint
 
@@ -307,8 +294,8 @@ def batch(cfg: DictConfig) -> None:
         _search_settings(keys, verbose=False), cfg.seed, weights, read_checkpoint(weights).digest, cfg.MODEL.heads
     )
     files, summary = find_files(keys.data_path, Path(cfg.output_dir)), Summary(Path(cfg.output_dir), task)
-    with workers(cfg.BATCH.workers, cfg.BATCH.scheduler), summary.summarised():
-        for job, outcome in solve_all(summary.unfinished(find_tables(files, reading)), task):
+    with open_workers(cfg.BATCH.workers, cfg.BATCH.scheduler) as workers, summary.summarised():
+        for job, outcome in solve_all(summary.unfinished(find_tables(files, reading)), partial(solve, task), workers):
             summary.record(job, outcome)
 
 
@@ -326,5 +313,4 @@ def main(cfg: DictConfig) -> None:
 
 if __name__ == "__main__":
     spare_the_collector()
-    sys.argv = quote_text_overrides(sys.argv)
-    main()
+    run_command(main)

@@ -23,7 +23,8 @@ from t4sr.expression.normal_form import loosened, to_normal_form
 from t4sr.expression.operators import CONSTANT, VOCABULARY
 from t4sr.network.backend import paddle
 from t4sr.network.checkpoint import read_checkpoint
-from t4sr.network.eager import as_model, load_network
+from t4sr.network.eager import load_network
+from t4sr.network.loading import load_for_search
 from t4sr.search.schedule import SCHEDULE
 from t4sr.synthesis import stream
 from t4sr.synthesis.families import read_families
@@ -79,7 +80,7 @@ def main():
     warnings.simplefilter("ignore")
     checkpoint = read_checkpoint(args.weights)
     network, rows = load_network(checkpoint), checkpoint.description.rows
-    model = as_model(network, checkpoint.description)
+    model = load_for_search(checkpoint)
     for path in args.families:
         examples = stream.draw_examples(200, UNSEEN_SEED, read_families(path), 1.0)
         print(f"{path}: forms proposed {proposed(model, examples)}", flush=True)

@@ -14,16 +14,6 @@ from t4sr.network.checkpoint import Description
 from t4sr.network.models import CompactModel, Model, PaperModel, batch_features
 
 
-def check_keys(settings: DictConfig) -> None:
-    """Refuses by name what this build cannot honour."""
-    for key, only in (("engine", "native"), ("precision", "fp32")):
-        if settings[key] != only:
-            raise ValueError(f"INFER.{key}={settings[key]} cannot be honoured: only {only} is supported")
-    for key in ("batch_size", "max_batch_size", "num_cpu_threads"):
-        if not isinstance(settings[key], int) or settings[key] < 1:
-            raise ValueError(f"INFER.{key} must be a whole number above 0, not {settings[key]!r}")
-
-
 class Predictor:
     def __init__(self, graph: Path, parameters: Path, settings: DictConfig, threads: int) -> None:
         config = paddle.inference.Config(str(graph), str(parameters))
@@ -62,8 +52,7 @@ def load_export(files: Files, description: Description, settings: DictConfig) ->
     if description.model == "compact":  # its products are too small for threads to help
         encode = Predictor(files.graph, files.parameters, settings, 1)
         step = Predictor(files.step_graph, files.step_parameters, settings, 1)
-        stepper = ExportedStepper(encode, step, description.rows)
-        return CompactModel(stepper, stepper)
+        return CompactModel(ExportedStepper(encode, step, description.rows))
     graph = Predictor(files.graph, files.parameters, settings, settings.num_cpu_threads)
     size = min(settings.batch_size, settings.max_batch_size)
     return PaperModel(

@@ -66,7 +66,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
 
     def _proposer(self) -> Proposer:
         from t4sr.network.checkpoint import read_checkpoint
-        from t4sr.network.eager import bundled_model, load_for_search
+        from t4sr.network.loading import bundled_model, load_for_search
 
         return (
             load_for_search(read_checkpoint(self.pretrained_model_path))

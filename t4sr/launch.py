@@ -1,11 +1,13 @@
 """The installed commands, and what the case's two scripts do around Hydra."""
 
+import argparse
 import atexit
 import gc
+import io
 import re
 import runpy
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,7 +35,9 @@ def quote_text_overrides(arguments: list[str]) -> list[str]:
 
 
 def _in_quotes(text: str) -> str:
-    return "'" + re.sub(r"(\\*)('|$)", lambda found: 2 * found[1] + "\\" * bool(found[2]) + found[2], text) + "'"
+    """Hydra reads backslashes as escapes only before a quote, the closing one included."""
+    doubled = re.sub(r"(\\+)(?='|\Z)", r"\1\1", text)
+    return "'" + doubled.replace("'", "\\'") + "'"
 
 
 def spare_the_collector() -> None:
@@ -44,13 +48,23 @@ def spare_the_collector() -> None:
 
 @contextmanager
 def one_line_errors() -> Iterator[None]:
-    """Bad input ends the command with its cause, and without a traceback."""
+    """Bad input or a missing library ends the command with its cause, and without a traceback."""
     try:
         yield
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, ModuleNotFoundError) as error:
         sys.exit(f"error: {' '.join(str(error).split())}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def run_command(main: Callable[[], None]) -> None:
+    """Calls a function under `hydra.main` as this process's command."""
+    sys.argv = quote_text_overrides(sys.argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has R² or a column's letters
+    if sys.version_info >= (3, 14):  # argparse now refuses a help text that is no string, and Hydra 1.3 has one
+        argparse.ArgumentParser._check_help = lambda parser, action: None
+    main()
 
 
 def _run(script: str) -> None:

@@ -1,17 +1,22 @@
+import json
 import os
 import signal
+import subprocess
+import sys
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
-from conftest import config, run
+from conftest import CASE, config, run, wait_until
 from distributed import LocalCluster
 
 import transformer4sr
 from t4sr import load_result
-from t4sr.batch import workers
 from t4sr.batch.jobs import Job, Name
 from t4sr.batch.summary import Summary
+from t4sr.batch.workers import open_workers, solve_all
 
 
 def write_tables(folder, count, rng):
@@ -72,22 +77,102 @@ def test_the_command_on_two_processes(tmp_path, rng):
     assert len(list(tmp_path.glob("out/tables/*/report.html"))) == 2
 
 
-def test_a_table_that_kills_its_process_fails_alone(monkeypatch):
-    def solve(job, task):
-        return os._exit(1) if job.name.file == "3" else (job.name, "done")
+def outcomes(solve, workers, count):
+    """Numbers stand in for the tables."""
+    return {job.table: said for job, said in solve_all((Job(Name(str(n)), n) for n in range(count)), solve, workers)}
 
-    monkeypatch.setattr(workers, "_solve", solve)
-    with workers.workers(2, None):
-        outcomes = {
-            job.name.file: said for job, said in workers.solve_all((Job(Name(str(n)), "") for n in range(12)), None)
-        }
-    assert "died" in outcomes.pop("3") and list(outcomes.values()) == ["done"] * 11
+
+def dask_cluster(count, **options):
+    return LocalCluster(
+        n_workers=count, host="127.0.0.1", dashboard_address=None, threads_per_worker=1, memory_limit=0, **options
+    )
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_table_that_kills_its_process_fails_alone(count):
+    with open_workers(count, None) as workers:
+        said = outcomes(lambda n: os._exit(1) if n == 3 else "done", workers, 12)
+    assert "died" in said.pop(3) and list(said.values()) == ["done"] * 11
+
+
+def test_one_dask_worker_does_the_work_and_its_errors_are_reported():
+    def solve(n):
+        class Unreadable:
+            def __reduce__(self):
+                return int, ("no number",)
+
+        if n == 1:
+            raise ModuleNotFoundError("No module named 't4sr'")
+        if n == 2:
+            os._exit(1)
+        return Unreadable() if n == 3 else os.getpid()
+
+    with (
+        dask_cluster(1, scheduler_kwargs={"allowed_failures": 0}) as cluster,
+        open_workers(None, cluster.scheduler_address) as workers,
+    ):
+        said = outcomes(solve, workers, 5)
+    assert said[1] == "No module named 't4sr'" and "died" in said[2] and "no number" in said[3]
+    assert all(isinstance(said[n], int) and said[n] != os.getpid() for n in (0, 4))
+
+
+@pytest.fixture
+def endless_batch(tmp_path, rng):
+    """The command and its child processes, with one table done and others that would take an hour each."""
+    write_tables(tmp_path / "data", 1, rng)
+    for name in "uvw":
+        x = rng.uniform(0, 1, (300, 3))
+        y = np.sin(1e3 * x[:, 0]) ** 3 % 0.3 + np.floor(7 * x[:, 1]) * x[:, 2]
+        pd.DataFrame(x, columns=list("abc")).assign(y=y).to_csv(tmp_path / "data" / f"{name}.csv", index=False)
+    keys = ["mode=batch", "INFER.data_path=data", "BATCH.workers=1", "INFER.time_limit=3600", "output_dir=out"]
+    with subprocess.Popen(
+        [sys.executable, CASE / "transformer4sr.py", *keys],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
+    ) as command:
+        try:
+            assert command.stdout.readline().startswith(b"t0.csv: y = ")
+            yield command, psutil.Process(command.pid).children(recursive=True)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(command.pid, signal.SIGKILL)
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def test_ctrl_c_ends_the_batch_and_keeps_only_what_was_finished(endless_batch, tmp_path):
+    command, children = endless_batch
+    os.killpg(command.pid, signal.SIGINT)
+    assert command.wait(200) == 130
+    wait_until(lambda: all(map(has_ended, children)))
+    summary = pd.read_csv(tmp_path / "out" / "summary.csv")
+    assert summary["formula"][0] == "y = 2*a/b" and set(summary["error"][1:]) == {"not finished"}
+    assert len(list(tmp_path.glob("out/tables/*/result.json"))) == 1
+
+
+def test_workers_end_when_their_parent_is_killed(endless_batch):
+    command, children = endless_batch
+    command.kill()
+    assert children
+    wait_until(lambda: all(map(has_ended, children)))
+
+
+def test_a_stored_result_that_was_interrupted_is_done_again(tmp_path, rng):
+    write_tables(tmp_path / "data", 1, rng)
+    path = tmp_path / "out" / batch(tmp_path / "data", tmp_path / "out")["folder"][0] / "result.json"
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"stopped": "interrupted"}))
+    assert batch(tmp_path / "data", tmp_path / "out")["stopped"].tolist() == ["exact"]
 
 
 def test_a_killed_dask_worker_loses_nothing(tmp_path, rng, monkeypatch):
     write_tables(tmp_path / "data", 8, rng)
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "memory_limit": 0}
-    with LocalCluster(n_workers=2, **options) as cluster:
+    with dask_cluster(2) as cluster:
         record, victims = Summary.record, [cluster.workers[0].pid]
 
         def record_and_kill(*arguments):

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import re
@@ -9,9 +10,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
-from conftest import ROOT, config, run
+from conftest import CASE, FIXTURES, ROOT, config, run, run_python
 
+import transformer4sr
+from t4sr import load_result
 from t4sr.launch import quote_text_overrides
+
+PENDULUM = ROOT / "examples" / "pendulum.csv"
+PAPER_WEIGHTS = FIXTURES / "run_format_1" / "latest.pdparams"
 
 
 def infer(folder, *overrides, **options):
@@ -56,7 +62,7 @@ def test_bad_input_is_one_line(overrides, message, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["short.csv"]
 
 
-@pytest.mark.parametrize("text", ["a b", "it's", r"C:\data\\", "[K]", "1e3", "a,b=c", "温度"])
+@pytest.mark.parametrize("text", ["a b", "it's", r"C:\data\\", "[K]", "1e3", "a,b=c", r"a\'b", "温度"])
 def test_text_overrides_arrive_as_typed(text):
     assert config(*quote_text_overrides([f"INFER.target={text}"])).INFER.target == text
 
@@ -77,6 +83,59 @@ def test_the_readmes_example_gives_its_output(tmp_path):
     assert re.search(r"^The prediction is: .*$", text, re.MULTILINE)[0] in printed
 
 
+def test_a_terminal_that_has_only_ascii_gets_the_result(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert r"R\xb2 = " in infer(tmp_path, f"INFER.data_path={PENDULUM}").stdout
+    assert (tmp_path / "out" / "report.html").exists()
+
+
+@pytest.mark.parametrize("data_path", [PENDULUM, "null"], ids=["table", "demo"])
+def test_the_result_is_saved_before_it_is_printed(data_path, tmp_path, monkeypatch):
+    class Terminal(io.StringIO):
+        def write(self, text):
+            if "The prediction is" in text:
+                raise BrokenPipeError
+
+    monkeypatch.setattr(sys, "stdout", Terminal())
+    with pytest.raises(BrokenPipeError):
+        transformer4sr.inference(
+            config(f"INFER.data_path={data_path}", "INFER.work_limit=0.2", f"output_dir={tmp_path}")
+        )
+    assert load_result(tmp_path / "result.json").front
+
+
+def test_a_result_that_cannot_be_saved_is_still_printed(tmp_path, capsys):
+    (tmp_path / "file").touch()
+    with pytest.raises(OSError):
+        transformer4sr.inference(config("INFER.work_limit=0.2", f"output_dir={tmp_path}/file/out"))
+    assert "The prediction is: " in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("mode", ["infer", "batch"])
+def test_a_search_imports_no_paddle(mode, tmp_path):
+    (tmp_path / "paddle.py").write_text("raise SystemExit('Paddle was imported')")  # the workers see it too
+    keys = [f"mode={mode}", f"INFER.data_path={PENDULUM}", "INFER.work_limit=0.5", "BATCH.workers=1"]
+    code = "import t4sr.launch; t4sr.launch.transformer4sr()"
+    assert "period = " in run_python(code, *keys, cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize(
+    "key",
+    ["mode=train", "mode=eval", "mode=export", f"INFER.pretrained_model_path={PAPER_WEIGHTS}"],
+    ids=lambda key: key[:11],
+)
+def test_what_needs_paddle_says_so_in_one_line(key, tmp_path):
+    hidden = "import sys, t4sr.launch; sys.modules.update(paddle=None, ppsci=None); t4sr.launch.transformer4sr()"
+    (line,) = run_python(hidden, "mode=infer", key, cwd=tmp_path, succeeds=False).stderr.splitlines()
+    assert line.startswith("error: ") and "pip install paddlepaddle" in line
+
+
+@pytest.mark.parametrize("script", ["transformer4sr.py", "generate_datasets.py"])
+def test_the_help_lists_the_keys(script, tmp_path):
+    assert "num_init_trials" in run(script, "--help", cwd=tmp_path).stdout
+
+
+@pytest.mark.skipif(CASE != ROOT, reason="the wheel is already what is under test")
 def test_the_wheel_works_beside_a_users_own_modules(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:

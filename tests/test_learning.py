@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from conftest import FIXTURES
 
+pytest.importorskip("t4sr.network.backend", reason="needs Paddle")
+
 from t4sr.network.backend import nn, paddle
 from t4sr.network.checkpoint import read_checkpoint
 from t4sr.network.eager import load_network, weights_of

@@ -5,7 +5,7 @@ import shlex
 import shutil
 
 import pytest
-from conftest import ROOT, config, run
+from conftest import ROOT, config, needs_paddlescience, run
 from omegaconf import OmegaConf
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -19,15 +19,19 @@ def name(page):
     return page.name
 
 
+def pages_with_examples():
+    for page in PAGES:
+        if re.search("```python|\ntransformer4sr", page.read_text()):
+            yield pytest.param(page, id=page.name, marks=[needs_paddlescience] if page.name == "training.md" else [])
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.+)", page.read_text().lower(), re.MULTILINE)
     return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if re.search("```python|\ntransformer4sr", page.read_text())], ids=name
-)
+@pytest.mark.parametrize("page", list(pages_with_examples()))
 def test_the_examples_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

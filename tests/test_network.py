@@ -1,52 +1,31 @@
-import pickle
+"""The bundled network as the search runs it, and files of weights. None of it needs Paddle."""
+
 import threading
+import tracemalloc
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
+from http.server import BaseHTTPRequestHandler, HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
-from conftest import FIXTURES
+from conftest import FIXTURES, run_python
 
 from t4sr.expression.formula import complete_length
-from t4sr.network import Transformer, decoding
-from t4sr.network.backend import paddle, ppsci_package
-from t4sr.network.checkpoint import read_checkpoint
-from t4sr.network.eager import bundled_model, load_model, load_network
-from utils import is_tree_complete
+from t4sr.network import decoding
+from t4sr.network.checkpoint import read_checkpoint, write_checkpoint
+from t4sr.network.loading import bundled_model, load_for_search
 
-SHAPE = (("input", "target_seq"), ("output",), 7, 20, 30, 32, 4, 2, 2)
+TINY_WEIGHTS = FIXTURES / "compact_format_1.safetensors"
 
 
-def tables(rng, count=3):
-    return paddle.to_tensor(rng.uniform(0.1, 3, (count, 50, 7, 1)), "float32")
-
-
-def new_model(**options):
-    paddle.seed(0)
-    model = Transformer(*SHAPE, **options)
-    model.eval()
-    return model
-
-
-@pytest.mark.parametrize("role", ["stepper", "sampler"])
 @pytest.mark.parametrize("name", ["narrow", "wide"])
-def test_format_1_gives_the_logits_of_an_independent_pytorch_network(name, role):
-    model = load_model(read_checkpoint(FIXTURES / "compact_format_1.safetensors"))
-    fixture, stepper = np.load(FIXTURES / "pytorch_logits.npz"), getattr(model, role)
+def test_format_1_gives_the_logits_of_an_independent_pytorch_network(name):
+    fixture, stepper = np.load(FIXTURES / "pytorch_logits.npz"), load_for_search(read_checkpoint(TINY_WEIGHTS)).stepper
     state = stepper.start([fixture[f"{name}_table"]])
     for position, (token, expected) in enumerate(zip(fixture["tokens"], fixture[f"{name}_logits"], strict=True)):
         logits, state = stepper.advance(state, np.array([0]), np.array([token]), position)
         np.testing.assert_allclose(logits[0], expected, atol=1e-4)
-
-
-def test_the_fused_step_follows_paddles_as_sequences_branch_and_end(rng):
-    model, table, count = bundled_model(), rng.uniform(0.5, 2, (60, 4)), 1
-    eager, fused = model.stepper.start([table]), model.sampler.start([table])
-    for position, branches in enumerate([1, 5, 700, 600, 3, 9]):  # enough to outgrow the first cache
-        parents, tokens, count = rng.integers(count, size=branches), rng.integers(1, 29, branches), branches
-        expected, eager = model.stepper.advance(eager, parents, tokens, position)
-        logits, fused = model.sampler.advance(fused, parents, tokens, position)
-        np.testing.assert_allclose(logits, expected, atol=2e-4)
 
 
 def test_samples_are_distinct_complete_and_within_the_columns(rng):
@@ -64,85 +43,6 @@ def test_the_network_alone_proposes_a_simple_law_with_its_constant(rng):
     assert 2 < right[0] < 4.5
 
 
-def test_greedy_decoding_does_not_depend_on_the_batch(rng):
-    batch = [np.column_stack([X[:, 0] ** n + X[:, 1], X]) for n, X in enumerate(rng.uniform(0.5, 3, (4, 50, 2)))]
-    np.testing.assert_array_equal(bundled_model().greedy(batch), [bundled_model().greedy([one])[0] for one in batch])
-
-
-def test_mix_gives_ppscis_logits_from_its_file(rng, tmp_path):
-    theirs = ppsci_package().arch.Transformer(*SHAPE)
-    theirs.eval()
-    paddle.save(theirs.state_dict(), str(tmp_path / "theirs.pdparams"))
-    ours = load_network(read_checkpoint(tmp_path / "theirs.pdparams"))
-    tokens = rng.integers(1, 20, (3, 30))
-    tokens[1, 9:] = 0
-    batch = {"input": tables(rng), "target_seq": paddle.to_tensor(tokens)}
-    np.testing.assert_allclose(ours(batch)["output"].numpy(), theirs(batch)["output"].numpy(), atol=1e-4)
-
-
-@pytest.mark.parametrize("encoder", ["mix", "att", "mlp"])
-def test_cached_decoding_matches_the_full_pass(encoder, rng):
-    model, batch = new_model(encoder=encoder), tables(rng)
-    with paddle.no_grad():
-        model.last_layer.bias[:2] = 99.0  # padding and SOS would win if they could
-    ids = model.decode_process(batch, is_tree_complete).numpy()
-    logits = model({"input": batch, "target_seq": paddle.to_tensor(ids[:, :-1])})["output"].numpy()
-    written = ids[:, 1:] > 0
-    assert written[:, 0].all() and (ids[:, 0] == 1).all()
-    np.testing.assert_array_equal(ids[:, 1:][written], 2 + logits[..., 2:].argmax(-1)[written])
-
-
-def test_decoding_stops_when_all_are_complete(rng):
-    calls = []
-    ids = new_model().decode_process(tables(rng), lambda ids: calls.append(1) or ids[1] > 0).numpy()
-    assert len(calls) == 6 and ids.shape == (3, 31) and not ids[:, 3:].any()
-
-
-def test_att_cells_hear_of_other_rows_and_columns(rng):
-    layer, cells = new_model(encoder="att").encoder.layers[0], rng.standard_normal((1, 5, 7, 32)).astype("float32")
-    changed = cells.copy()
-    changed[0, 0, 0] += rng.standard_normal(32)
-    gaps = (layer(paddle.to_tensor(cells)) - layer(paddle.to_tensor(changed))).abs().max(-1).numpy()
-    assert gaps.min() > 1e-6
-
-
-def test_the_activation_is_honoured_and_targets_may_be_short(rng):
-    batch = {"input": tables(rng), "target_seq": paddle.ones([3, 10], "int64")}
-    relu, tanh = (new_model(act=act)(batch)["output"].numpy() for act in ("relu", "tanh"))
-    assert relu.shape == (3, 10, 20) and not np.allclose(relu, tanh, atol=1e-2)
-    with pytest.raises(ValueError, match="unknown act 'nonsense'"):
-        new_model(act="nonsense")
-
-
-def test_nan_tables_are_refused(rng):
-    with pytest.raises(ValueError, match="NaN"):
-        new_model().decode_process(tables(rng) * np.nan, is_tree_complete)
-
-
-class Intruder:
-    def __reduce__(self):
-        return print, ("code from a weight file ran",)
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (lambda weights: weights.pop("last_layer.bias"), "last_layer.bias is missing"),
-        (lambda weights: weights.pop("decoder.token_embeddings.embed.weight"), "embed.weight' is missing"),
-        (lambda weights: weights.update(spare=np.ones(2)), "spare is extra"),
-        (lambda weights: weights.update({"last_layer.bias": np.ones(3)}), r"shape \[3\] instead of \[20\]"),
-        (lambda weights: weights.update(payload=Intruder()), "builtins.print, and only arrays are allowed"),
-    ],
-)
-def test_faulty_weights_are_named(change, message, tmp_path, capsys):
-    weights = {name: value.numpy() for name, value in new_model().state_dict().items()}
-    change(weights)
-    (path := tmp_path / "weights.pdparams").write_bytes(pickle.dumps(weights, 4))
-    with pytest.raises(ValueError, match=message):
-        load_network(read_checkpoint(path))
-    assert not capsys.readouterr().out
-
-
 @pytest.mark.parametrize("source", [FIXTURES / "run_format_1" / "latest.pdparams", None])
 def test_truncated_weights_are_named(source, tmp_path):
     with open(read_checkpoint(source).source, "rb") as file:
@@ -151,15 +51,104 @@ def test_truncated_weights_are_named(source, tmp_path):
         read_checkpoint(tmp_path / "cut")
 
 
-def test_weights_come_from_a_url(monkeypatch):
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"token_head.bias": None}, "token_head.bias is missing"),
+        ({"spare": np.ones(2)}, "spare is extra"),
+        ({"token_head.bias": np.ones(3)}, r"shape \[3\] instead of \[29\]"),
+        ({"token_head.bias": np.full(29, np.nan)}, "holds NaN"),
+    ],
+)
+def test_weights_that_do_not_fit_are_named(change, message):
+    checkpoint = read_checkpoint(TINY_WEIGHTS)
+    weights = {name: value for name, value in (checkpoint.weights | change).items() if value is not None}
+    with pytest.raises(ValueError, match=message):
+        load_for_search(replace(checkpoint, weights=weights))
+
+
+@pytest.mark.parametrize(
+    ("fields", "sizes"),
+    [({"model": "other"}, {}), ({"rows": 999}, {}), ({}, {"heads": 0}), ({}, {"heads": 7}), ({}, {"depth": 1})],
+)
+def test_a_damaged_description_is_named(fields, sizes, tmp_path):
+    checkpoint = read_checkpoint(TINY_WEIGHTS)
+    description = replace(checkpoint.description, arguments=checkpoint.description.arguments | sizes, **fields)
+    write_checkpoint(tmp_path / "odd.safetensors", description, checkpoint.weights)
+    with pytest.raises(ValueError, match="odd.safetensors"):
+        load_for_search(read_checkpoint(tmp_path / "odd.safetensors"))
+
+
+def test_reading_small_weights_takes_little_memory():
+    tracemalloc.start()
+    try:
+        read_checkpoint(TINY_WEIGHTS)
+        assert tracemalloc.get_traced_memory()[1] < 2**24
+    finally:
+        tracemalloc.stop()
+
+
+def test_weights_over_the_limit_are_refused(monkeypatch):
+    monkeypatch.setattr("t4sr.network.checkpoint.MAX_BYTES", 1000)
+    with pytest.raises(ValueError, match="larger than the limit"):
+        read_checkpoint(TINY_WEIGHTS)
+
+
+@contextmanager
+def serving(handler, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=FIXTURES / "run_format_1")) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
-            fetched = read_checkpoint(f"http://127.0.0.1:{server.server_port}/latest.pdparams")
-            with pytest.raises(OSError, match="cannot get the weights.*404"):
-                read_checkpoint(f"http://127.0.0.1:{server.server_port}/absent.pdparams")
+            yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
-    assert fetched.digest == read_checkpoint(FIXTURES / "run_format_1" / "latest.pdparams").digest
-    assert load_network(fetched).last_layer.weight.shape == [4, 20]
+
+
+def test_weights_come_from_a_url(monkeypatch):
+    with serving(partial(SimpleHTTPRequestHandler, directory=FIXTURES), monkeypatch) as url:
+        assert read_checkpoint(f"{url}/{TINY_WEIGHTS.name}").digest == read_checkpoint(TINY_WEIGHTS).digest
+        with pytest.raises(OSError, match="cannot get the weights.*404"):
+            read_checkpoint(f"{url}/absent.pdparams")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        b"HTTP/1.1 200 OK\r\nContent-Length: 9000\r\n\r\n" + TINY_WEIGHTS.read_bytes()[:100],
+        b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nfff\r\nabc",
+        b"HTTP/1.1 200 OK\r\n\r\n<html>Please sign in</html>",
+        b"no reply of HTTP\r\n",
+    ],
+    ids=["cut short", "cut in a chunk", "a web page", "not HTTP"],
+)
+def test_a_damaged_download_is_named(reply, monkeypatch):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(reply)
+
+    with serving(Handler, monkeypatch) as url, pytest.raises((OSError, ValueError), match=f"the weights {url}"):
+        read_checkpoint(url)
+
+
+def test_a_fit_leaves_the_host_as_it_was():
+    run_python("""
+import logging, os, signal, sys
+import numpy as np, sklearn.base  # scikit-learn sets variables of its own for OpenMP
+
+def state():
+    root, handlers = logging.getLogger(), {number: signal.getsignal(number) for number in signal.valid_signals()}
+    return handlers, root.level, list(root.handlers), logging.getLoggerClass(), dict(os.environ)
+
+received = []
+signal.signal(signal.SIGTERM, lambda number, frame: received.append(number))
+before = state()
+
+from t4sr import SymbolicRegressor
+
+X = np.random.default_rng(0).uniform(1, 2, (30, 2))
+SymbolicRegressor(work_limit=0.5, n_jobs=2, random_state=0).fit(X, X[:, 0] / X[:, 1])
+assert state() == before and "paddle" not in sys.modules
+signal.raise_signal(signal.SIGTERM)  # a handler set from C would not show in `getsignal`
+assert received
+""")

@@ -4,16 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import zss
-from conftest import FIXTURES, config
+from conftest import FIXTURES, config, needs_paddle
 from scipy.special import log_softmax
 
 import transformer4sr
 from functions_data import SRSDDataFuncs
-from functions_loss_metric import compute_inaccuracy, cross_entropy_loss_func
 from functions_vis import VisualizeFuncs
 from t4sr.expression.operators import VOCABULARY
-from t4sr.network import Transformer
-from t4sr.network.backend import paddle
 from t4sr.synthesis.dataset import paired_files, read_label
 from utils import compute_norm_zss_dist, is_tree_complete, simplify_output, to_words
 
@@ -63,7 +60,13 @@ def test_costs_do_not_depend_on_what_else_is_installed(monkeypatch):
 )
 def test_simplifying_loses_nothing(words, simplified):
     assert simplify_output(ids(words), "token") == simplified.split()
-    assert simplify_output(paddle.to_tensor(ids(words)), "tensor").numpy().tolist() == [ids(simplified)]
+
+
+@needs_paddle
+def test_simplifying_takes_and_gives_tensors():
+    from t4sr.network.backend import paddle
+
+    assert simplify_output(paddle.to_tensor(ids("neg neg x1")), "tensor").numpy().tolist() == [ids("x1")]
 
 
 def test_generated_labels_are_canonical(dataset):
@@ -81,7 +84,11 @@ def test_completeness():
 
 
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
+@needs_paddle
 def test_loss_and_metric_ignore_padding(smoothing, rng):
+    from functions_loss_metric import compute_inaccuracy, cross_entropy_loss_func
+    from t4sr.network.backend import paddle
+
     logits, labels = rng.standard_normal((4, 6, 20)).astype("float32"), rng.integers(0, 4, (4, 6))
     logs, counted = log_softmax(logits, -1), labels > 0
     each = -(1 - smoothing) * np.take_along_axis(logs, labels[..., None], -1)[..., 0] - smoothing * logs.mean(-1)
@@ -137,6 +144,7 @@ def test_published_folders_are_read_and_skips_have_reasons(srsd):
     assert not np.array_equal(data.values_test, again.values_test)
 
 
+@needs_paddle
 def test_eval_scores_a_published_folder(srsd, tmp_path, capsys):
     transformer4sr.evaluate(config(f"DATA.data_path_srsd=[{srsd}]", "EVAL.num_repeat=2", f"output_dir={tmp_path}"))
     printed = capsys.readouterr().out
@@ -144,6 +152,7 @@ def test_eval_scores_a_published_folder(srsd, tmp_path, capsys):
     assert pd.read_csv(tmp_path / "eval.csv")["mean"].count() == 5 and (tmp_path / "eval.png").exists()
 
 
+@needs_paddle
 def test_eval_draws_three_sets_and_survives_poor_weights(tmp_path, capsys):
     weights = f"EVAL.pretrained_model_path={FIXTURES / 'run_format_1' / 'latest.pdparams'}"
     transformer4sr.evaluate(config(weights, "EVAL.num_repeat=1", f"output_dir={tmp_path}"))
@@ -153,7 +162,10 @@ def test_eval_draws_three_sets_and_survives_poor_weights(tmp_path, capsys):
     assert scores["mean"].isna().equals(scores["skipped"].notna()) and "The prediction is: " in printed
 
 
+@needs_paddle
 def test_visualize_takes_a_bare_transformer(rng, capsys):
+    from t4sr.network import Transformer
+
     model = Transformer(("input", "target_seq"), ("output",), 7, 20, 30, 8, 2, 1, 1)
     VisualizeFuncs(model).visualize_valid_data([[1, *ids("mul C x2"), 0]], rng.random((1, 50, 7, 1)), 1)
     assert "target:     C*x2\nprediction: " in capsys.readouterr().out

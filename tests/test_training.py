@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from conftest import FIXTURES, TINY, config, run
 
+pytest.importorskip("functions_train", reason="needs Paddle and PaddleScience")
+
 import functions_train
 import transformer4sr
 from t4sr.network.backend import paddle

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from conftest import ROOT
 
+pytest.importorskip("t4sr.network.backend", reason="needs Paddle")
+
 from t4sr.network.backend import paddle
 from t4sr.network.checkpoint import BUNDLED, read_checkpoint
 from t4sr.network.eager import load_network

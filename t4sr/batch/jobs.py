@@ -40,8 +40,8 @@ class Job(NamedTuple):
     table: Table | str  # or why it cannot be read
 
 
-def reason(error: Exception) -> str:
-    return str(error) if isinstance(error, ValueError | OSError) else repr(error)
+def reason(error: BaseException) -> str:
+    return str(error) if isinstance(error, ValueError | OSError | ImportError) else repr(error)
 
 
 def find_files(source: str, output_dir: Path) -> dict[str, Path]:
@@ -74,7 +74,8 @@ def _groups(name: Name, table: Table, sheet: Sheet, column: str) -> list[Job]:
     for label, lines in labels.groupby(labels.mask(labels.map(is_missing), "(none)"), sort=False).groups.items():
         rows = table.y.index.intersection(lines)
         part = Table(table.X.loc[rows], table.y.loc[rows], None if weight is None else weight.loc[rows], table.notes)
-        jobs += [Job(name._replace(group=label), part)] * bool(len(rows) or label != "(none)")
+        if len(rows) or label != "(none)":
+            jobs.append(Job(name._replace(group=label), part))
     return jobs
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from t4sr.batch.jobs import STAMP, Job, Name
-from t4sr.batch.workers import Solved, Task
+from t4sr.batch.task import Solved, Task
 from t4sr.expression.parse import quoted
 from t4sr.files import write_text
 from t4sr.outputs import RESULT_FILES, as_spreadsheet_text, set_aside
@@ -57,7 +57,8 @@ class Summary:
         place = self._place(job.name)
         with suppress(OSError, ValueError):
             if isinstance(job.table, Table) and (place / STAMP).read_text() == self._stamp(job.table):
-                return load_result(place / "result.json")
+                result = load_result(place / "result.json")
+                return None if result.stopped == "interrupted" else result
         return None
 
     def _enter(self, name: Name, result: Result) -> None:

@@ -1,97 +1,96 @@
-"""Runs jobs on joblib's processes or a Dask cluster. Tables go out and results come back, so no disk is shared."""
+"""Runs jobs on local processes or a Dask cluster. Tables go out and results come back, so no disk is shared."""
 
-from collections.abc import Iterable, Iterator
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, NamedTuple
 
-from joblib import Parallel, delayed, parallel_config
+from t4sr.batch.jobs import Job, reason
+from t4sr.batch.task import Solved
+from t4sr.cores import usable_cores
+from t4sr.processes import process_pool
+from t4sr.tables.table import Table
 
-from t4sr.batch.jobs import Job, Name, reason
-from t4sr.discover import Settings, discover_in_table
-from t4sr.results.report import report_files
-from t4sr.results.result import Result
-from t4sr.search.context import Proposer
-from t4sr.search.warm_up import warm_up
-
-
-class Task(NamedTuple):
-    """What is done to every table."""
-
-    settings: Settings
-    seed: int
-    weights: str | None
-    weights_digest: str
-    heads: int  # for PaddleScience's files, which do not say
+Outcome = tuple[Job, Solved | str]  # a job with its result, or the reason why it has none
+Submit = Callable[[Callable[[], Solved]], Any]  # returns a future, Python's or Dask's
 
 
-class Solved(NamedTuple):
-    result: Result
-    files: dict[str, str]
-
-
-@lru_cache(1)
-def _proposer(weights: str | None, digest: str, heads: int) -> Proposer:
-    from t4sr.network.checkpoint import read_checkpoint
-    from t4sr.network.eager import load_for_search
-
-    if (checkpoint := read_checkpoint(weights, heads)).digest != digest:
-        raise ValueError(f"a worker has other weights at {checkpoint.source} than this machine")
-    return load_for_search(checkpoint)
-
-
-def _solve(job: Job, task: Task) -> tuple[Name, Solved | str]:
-    if isinstance(job.table, str):
-        return job.name, job.table
-    try:
-        proposer = _proposer(task.weights, task.weights_digest, task.heads)
-        warm_up()  # before the clock starts, so that a worker's first table gets as long as the others
-        result = discover_in_table(job.table, lambda: proposer, task.settings, task.seed)
-        return job.name, Solved(result, report_files(result))
-    except Exception as error:  # whatever is wrong with one table, the others go on
-        return job.name, reason(error)
+class Workers(NamedTuple):
+    start: Callable[[], AbstractContextManager[Submit]]  # called again after a worker has died
+    capacity: Callable[[], int]  # jobs to keep submitted: enough that no worker waits, and not every table in memory
 
 
 @contextmanager
-def workers(count: int | None, scheduler: str | None) -> Iterator[None]:
+def _local_processes(count: int) -> Iterator[Submit]:
+    with process_pool(count) as pool:
+        yield pool.submit
+
+
+@contextmanager
+def open_workers(count: int | None, scheduler: str | None) -> Iterator[Workers]:
+    """Even one worker is a process of its own, so that neither Ctrl-C nor a crash lands in the middle of a search."""
     if scheduler is None:
-        with parallel_config("loky", n_jobs=count or -1, inner_max_num_threads=1):
-            yield
+        size = count or usable_cores()
+        yield Workers(partial(_local_processes, size), lambda: 2 * size)
         return
     try:
         from distributed import Client
     except ImportError:
         raise ValueError("BATCH.scheduler needs Dask: pip install distributed") from None
-    with Client(scheduler, timeout=10), parallel_config("dask", n_jobs=-1):
-        yield
+    with Client(scheduler, timeout=10, set_as_default=False) as client:
+        if not client.nthreads():
+            print(f"Waiting for a worker to join {scheduler}", flush=True)
+        submit = partial(client.submit, pure=False)
+        yield Workers(lambda: nullcontext(submit), lambda: 2 * max(sum(client.nthreads().values()), 1))
 
 
 def _is_death(error: Exception) -> bool:
     """Dask reruns the jobs of a dead worker itself, and gives up only on one that kills several."""
-    return isinstance(error, BrokenProcessPool) or type(error).__name__ == "KilledWorker"
+    return isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker"
 
 
-def solve_all(jobs: Iterable[Job], task: Task) -> Iterator[tuple[Job, Solved | str]]:
-    """Each job with its result or the reason why it has none, as they finish."""
-    waiting, started = iter(jobs), dict[Name, Job]()
-
-    def run(batch: Iterable[Job]) -> Iterator[tuple[Job, Solved | str]]:
-        calls = (delayed(_solve)(started.setdefault(job.name, job), task) for job in batch)
-        for name, outcome in Parallel(return_as="generator_unordered", batch_size=1, max_nbytes=None)(calls):
-            yield started.pop(name), outcome
-
-    while True:
-        try:
-            yield from run(waiting)
-            return
-        except Exception as error:
-            if not _is_death(error):
-                raise
-        for job in list(started.values()):  # one at a time, so that a table which kills its worker fails alone
+def _solve_until_a_death(
+    jobs: Iterator[Job], solve: Callable[[Table], Solved], workers: Workers
+) -> Generator[Outcome, None, list[Job]]:
+    """Returns the jobs that were lost with a worker; none if all are done."""
+    running: dict[Any, Job] = {}
+    finished: SimpleQueue[Any] = SimpleQueue()
+    lost: list[Job] = []
+    with workers.start() as submit:
+        while True:
+            while not lost and len(running) < workers.capacity() and (job := next(jobs, None)):
+                if isinstance(job.table, str):
+                    yield job, job.table
+                    continue
+                try:
+                    future = submit(partial(solve, job.table))
+                except BrokenExecutor:
+                    lost.append(job)
+                else:
+                    running[future] = job
+                    future.add_done_callback(finished.put)
+            if not running:
+                return lost
+            future = finished.get()
+            job = running.pop(future)
             try:
-                yield from run([job])
-            except Exception as error:
-                if not _is_death(error):
-                    raise
-                yield started.pop(job.name), "its worker died twice, perhaps for lack of memory"
+                outcome = future.result()
+            except CancelledError:
+                raise ConnectionError("the Dask scheduler has gone, or has cancelled the work") from None
+            except Exception as error:  # whatever is wrong with one table, the others go on
+                if _is_death(error):
+                    lost.append(job)
+                    continue
+                outcome = reason(error)
+            yield job, outcome
+
+
+def solve_all(jobs: Iterable[Job], solve: Callable[[Table], Solved], workers: Workers) -> Iterator[Outcome]:
+    """The outcomes as they come. Jobs lost with a worker are rerun one at a time, so that the culprit fails alone."""
+    waiting, one_at_a_time = iter(jobs), workers._replace(capacity=lambda: 1)
+    while lost := (yield from _solve_until_a_death(waiting, solve, workers)):
+        suspects = iter(lost)
+        while culprits := (yield from _solve_until_a_death(suspects, solve, one_at_a_time)):
+            yield culprits[0], "its worker died twice, perhaps for lack of memory"

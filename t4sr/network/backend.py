@@ -7,6 +7,10 @@ from types import ModuleType
 
 from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
+from t4sr.network.requirements import require
+
+require("paddle")
+
 # Left alone, MKL takes a path three times slower on AMD processors.
 if get_host_cpu_name().startswith("znver") and get_host_cpu_features().get("avx2"):
     os.environ.setdefault("MKL_DEBUG_CPU_TYPE", "5")
@@ -26,6 +30,7 @@ __all__ = ["ONE_THREAD_AT_A_TIME", "Tensor", "choose_device", "nn", "paddle", "p
 
 def ppsci_package() -> ModuleType:
     """PaddleScience takes seconds to import, so only the modes that use its Solver ask for it."""
+    require("ppsci")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         import ppsci

@@ -6,6 +6,7 @@ import json
 import pickle
 import urllib.request
 from dataclasses import asdict, dataclass, field, replace
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,14 @@ from numpy.typing import NDArray
 
 from t4sr.expression.operators import VOCABULARY
 from t4sr.files import PathLike, replacing
+from t4sr.network.features import ROWS
 
 FORMAT = 1
 BUNDLED = Path(__file__).with_name("bundled.safetensors")
 MAX_BYTES = 2**31
+COMPACT_SIZES = ("d_model", "heads", "num_layers_enc", "num_layers_dec")
 DESCRIPTION_KEY = "t4sr"
+_CHUNK_BYTES = 2**20
 _HARMLESS = {
     ("collections", "OrderedDict"),
     ("numpy", "dtype"),
@@ -49,7 +53,18 @@ class Description:
         fields = json.loads(text)
         if fields.pop("format") > FORMAT:
             raise ValueError("it is in a newer format than this release reads")
-        return cls(**fields)
+        description = cls(**fields)
+        description._check()
+        return description
+
+    def _check(self) -> None:
+        if self.model not in ("paper", "compact"):
+            raise ValueError(f"it holds an unknown model {self.model!r}")
+        if self.model == "compact" and (sorted(self.arguments) != sorted(COMPACT_SIZES) or self.rows > ROWS):
+            raise ValueError(f"its model should give {', '.join(COMPACT_SIZES)}, and read at most {ROWS} rows")
+        sizes = [self.rows, *self.arguments.values()] if self.model == "compact" else [self.rows]
+        if not all(isinstance(size, int) and size > 0 for size in sizes):
+            raise ValueError("its model's sizes are not whole numbers above 0")
 
     def for_training_like(self, new: "Description", source: str) -> "Description":
         """This model, with the dropout of a new one, if it reads the same tables and writes the same words."""
@@ -75,6 +90,20 @@ class Checkpoint:
             if self.source == str(BUNDLED)
             else f"the {self.description.model} model in {self.source}"
         )
+
+    def require_shapes(self, shapes: dict[str, tuple[int, ...]]) -> None:
+        """Refuses weights that are not exactly a model's, whose `shapes` these are."""
+        faults = [f"the key {name} is missing" for name in shapes if name not in self.weights]
+        for name, value in self.weights.items():
+            if name not in shapes:
+                faults.append(f"the key {name} is extra")
+            elif value.shape != shapes[name]:
+                faults.append(f"{name} has the shape {list(value.shape)} instead of {list(shapes[name])}")
+            elif not np.isfinite(value).all():
+                faults.append(f"{name} holds NaN or infinite values")
+        if faults:
+            others = f", and {len(faults) - 1} more such faults" if len(faults) > 1 else ""
+            raise ValueError(f"the weights {self.source} do not fit the model: {faults[0]}{others}")
 
 
 class _ArraysOnly(pickle.Unpickler):
@@ -106,15 +135,20 @@ def _describe_paddlescience(weights: Weights, heads: int) -> Description:
 
 def _fetch(source: str) -> bytes:
     is_url = source.startswith(("http://", "https://", "file://"))
+    data = io.BytesIO()
     try:
         with urllib.request.urlopen(source, timeout=30) if is_url else Path(source).expanduser().open("rb") as stream:
-            data = stream.read(MAX_BYTES + 1)
+            # One call to read up to the limit would reserve that much memory.
+            while data.tell() <= MAX_BYTES and (chunk := stream.read(_CHUNK_BYTES)):
+                data.write(chunk)
+    except HTTPException as error:
+        raise OSError(f"cannot get the weights {source}: the download failed with {error!r}") from None
     except OSError as error:
         kind = FileNotFoundError if isinstance(error, FileNotFoundError) else OSError
         raise kind(f"cannot get the weights {source}: {error.strerror or error}") from None
-    if len(data) > MAX_BYTES:
+    if data.tell() > MAX_BYTES:
         raise ValueError(f"the weights {source} are larger than the limit of {MAX_BYTES >> 30} GiB")
-    return data
+    return data.getvalue()
 
 
 def read_checkpoint(source: PathLike | None = None, heads: int = 4) -> Checkpoint:

@@ -1,6 +1,5 @@
 """Builds a checkpoint's network on Paddle, and runs it."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,8 @@ from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.formula import complete_length
 from t4sr.network.attention import empty_cache
 from t4sr.network.backend import ONE_THREAD_AT_A_TIME, nn, paddle
-from t4sr.network.checkpoint import Checkpoint, Description, Weights, read_checkpoint
+from t4sr.network.checkpoint import Checkpoint, Description, Weights
 from t4sr.network.compact import CompactTransformer
-from t4sr.network.fused import FusedStepper, folded
 from t4sr.network.models import CompactModel, Model, PaperModel, batch_features, shared_ids
 from t4sr.network.paper import Transformer
 
@@ -26,19 +24,8 @@ def new_network(description: Description) -> nn.Layer:
 
 def set_weights(network: nn.Layer, checkpoint: Checkpoint) -> None:
     """Unlike Paddle's own loading, this takes the weights whole or not at all."""
-    shapes, weights = {name: tuple(value.shape) for name, value in network.state_dict().items()}, checkpoint.weights
-    faults = [f"the key {name} is missing" for name in shapes if name not in weights]
-    for name, value in weights.items():
-        if name not in shapes:
-            faults.append(f"the key {name} is extra")
-        elif value.shape != shapes[name]:
-            faults.append(f"{name} has the shape {list(value.shape)} instead of {list(shapes[name])}")
-        elif not np.isfinite(value).all():
-            faults.append(f"{name} holds NaN or infinite values")
-    if faults:
-        others = f", and {len(faults) - 1} more such faults" * (len(faults) > 1)
-        raise ValueError(f"the weights {checkpoint.source} do not fit the model: {faults[0]}{others}")
-    network.set_state_dict(weights)
+    checkpoint.require_shapes({name: tuple(value.shape) for name, value in network.state_dict().items()})
+    network.set_state_dict(checkpoint.weights)
 
 
 def weights_of(network: nn.Layer) -> Weights:
@@ -47,7 +34,10 @@ def weights_of(network: nn.Layer) -> Weights:
 
 def load_network(checkpoint: Checkpoint) -> nn.Layer:
     with paddle.utils.unique_name.guard("loaded_"):  # an optimizer's saved state depends on the numbering of layers
-        network = new_network(checkpoint.description)
+        try:
+            network = new_network(checkpoint.description)
+        except TypeError as error:  # of arguments that the file gave
+            raise ValueError(f"the weights {checkpoint.source} describe no model: {error}") from None
     set_weights(network, checkpoint)
     network.eval()
     return network
@@ -63,9 +53,6 @@ class EagerStepper:
             memory = self.network.encode(*map(paddle.to_tensor, features))
             return memory, empty_cache(memory)
 
-    def encoded(self, tables: list[FloatArray]) -> list[NDArray[np.float32]]:
-        return [part.numpy() for part in self.start(tables)[0]]
-
     def advance(self, state: Any, parents: IntArray, tokens: IntArray, position: int) -> tuple[NDArray[Any], Any]:
         memory, cache = state
         with paddle.no_grad():
@@ -78,10 +65,7 @@ class EagerStepper:
 
 def as_model(network: nn.Layer, description: Description) -> Model:
     if description.model == "compact":
-        stepper = EagerStepper(network, description.rows)
-        return CompactModel(
-            stepper, FusedStepper(stepper.encoded, folded(weights_of(network), network.positions.numpy()))
-        )
+        return CompactModel(EagerStepper(network, description.rows))
     words = shared_ids(description)
 
     def is_complete(ids: IntArray) -> bool:
@@ -97,15 +81,3 @@ def as_model(network: nn.Layer, description: Description) -> Model:
 
 def load_model(checkpoint: Checkpoint) -> Model:
     return as_model(load_network(checkpoint), checkpoint.description)
-
-
-def load_for_search(checkpoint: Checkpoint) -> Model:
-    model = load_model(checkpoint)
-    if isinstance(model, CompactModel) and isinstance(model.sampler, FusedStepper):
-        model.sampler.warm_up()
-    return model
-
-
-@cache
-def bundled_model() -> Model:
-    return load_for_search(read_checkpoint())

@@ -5,21 +5,23 @@ A step is a hundred small operations, and Paddle's cost for each call is several
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from t4sr.arrays import FloatArray, IntArray
-from t4sr.compiled import announce_compiling, compiled, elementwise, lengthy, summing
+from t4sr.compiled import compiled, elementwise, lengthy, summing
 from t4sr.expression import vector_math as vm
 from t4sr.expression.operators import SOS
+from t4sr.network.decoding import MAX_TOKENS, sinusoid_table
 
 Singles = NDArray[np.float32]
 
 
 class Dense(NamedTuple):
-    """A dense layer of each decoder layer. The gain and shift of a norm before it are folded in."""
+    """A dense layer of each layer of a stack. The gain and shift of a norm before it are folded in."""
 
     weight: Singles  # [layer, input, output]
     bias: Singles  # [layer, output]
@@ -37,23 +39,25 @@ class Decoder(NamedTuple):
     logits: Dense
 
 
-def folded(weights: dict[str, Singles], positions: Singles) -> Decoder:
+def folded_dense(weights: dict[str, Singles], prefixes: list[str], norm: str | None, *names: str) -> Dense:
+    """The dense layers of these `names` side by side, under each of the `prefixes` of a state dict."""
+    parts = []
+    for at in prefixes:
+        weight, bias = (np.hstack([weights[f"{at}{name}.{kind}"] for name in names]) for kind in ("weight", "bias"))
+        if norm:
+            gain, shift = weights[f"{at}{norm}.weight"], weights[f"{at}{norm}.bias"]
+            weight, bias = gain[:, None] * weight, shift @ weight + bias
+        parts.append((weight, bias))
+    return Dense(*map(np.stack, zip(*parts, strict=True)))
+
+
+def folded_decoder(weights: dict[str, Singles], depth: int) -> Decoder:
     """From the state dict of a `CompactTransformer`."""
-    layers = [f"decoder.{i}." for i in range(sum(name.endswith("cross_norm.bias") for name in weights))]
-
-    def dense(prefixes: list[str], norm: str | None, *names: str) -> Dense:
-        parts = []
-        for at in prefixes:
-            weight, bias = (np.hstack([weights[f"{at}{name}.{kind}"] for name in names]) for kind in ("weight", "bias"))
-            if norm:
-                gain, shift = weights[f"{at}{norm}.weight"], weights[f"{at}{norm}.bias"]
-                weight, bias = gain[:, None] * weight, shift @ weight + bias
-            parts.append((weight, bias))
-        return Dense(*map(np.stack, zip(*parts, strict=True)))
-
+    layers, d_model = [f"decoder.{i}." for i in range(depth)], weights["embedding.weight"].shape[1]
+    dense = partial(folded_dense, weights)
     return Decoder(
-        weights["embedding.weight"] * np.float32(positions.shape[1] ** 0.5),
-        positions,
+        weights["embedding.weight"] * np.float32(d_model**0.5),
+        sinusoid_table(MAX_TOKENS, d_model),
         dense(layers, "self_norm", *(f"self_attention.W_{role}" for role in "QKV")),
         dense(layers, None, "self_attention.W_O"),
         dense(layers, "cross_norm", "cross_attention.W_Q"),
@@ -84,6 +88,13 @@ def _gelu(x: float) -> float:
     series = t * (0.319381530 + t * (-0.356563782 + t * (1.781477937 + t * (-1.821255978 + t * 1.330274429))))
     tail = 0.3989422804 * vm.exp(-0.5 * x * x) * series
     return x * (1.0 - tail if x > 0 else tail)
+
+
+@compiled
+def gelu_in_place(x: Singles) -> None:
+    flat = x.reshape(-1)
+    for j in range(len(flat)):
+        flat[j] = _gelu(flat[j])
 
 
 @summing
@@ -149,9 +160,7 @@ def step(net: Decoder, tokens: IntArray, paths: IntArray, memory: Singles, cache
         x = _dense(mixed, net.after_looking_up, layer, x)
         _standardise(x, normed)
         wide = _dense(normed, net.widen, layer, nothing)
-        flat = wide.reshape(-1)
-        for j in range(len(flat)):
-            flat[j] = _gelu(flat[j])
+        gelu_in_place(wide)
         x = _dense(wide, net.narrow, layer, x)
     _standardise(x, normed)
     return _dense(normed, net.logits, len(nothing), nothing)
@@ -160,17 +169,16 @@ def step(net: Decoder, tokens: IntArray, paths: IntArray, memory: Singles, cache
 class FusedStepper:
     """For one table at a time. Sequences that share a prefix share its places in the cache, which is never copied."""
 
-    def __init__(self, encode: Callable[[list[FloatArray]], list[Singles]], decoder: Decoder) -> None:
+    def __init__(self, encode: Callable[[FloatArray], Singles], decoder: Decoder) -> None:
         self.encode, self.decoder = encode, decoder
 
     def warm_up(self) -> None:
         """Loads or compiles the step, which should not happen in the middle of a search."""
-        announce_compiling("step")
         self.advance(self.start([np.ones((1, 2))]), np.array([0]), np.array([SOS]), 0)
 
     def start(self, tables: list[FloatArray]) -> Any:
-        parts = np.concatenate(self.encode(tables))  # [layer and role, head, place, channel]
-        memory = np.ascontiguousarray(parts.reshape(-1, 2, *parts.shape[1:]).transpose(0, 3, 1, 2, 4))
+        (table,) = tables
+        memory = self.encode(table)
         return memory, memory[:, :0], np.empty((1, 0), np.int64), 0
 
     def advance(self, state: Any, parents: IntArray, tokens: IntArray, position: int) -> tuple[Singles, Any]:

@@ -34,15 +34,17 @@ class CompactModel:
     """The bundled kind of network. It samples, and predicts its constants."""
 
     stepper: decoding.Stepper
-    sampler: decoding.Stepper  # the same network, which may take only one table at a time
+    takes_batches: bool = True  # whether the stepper can start on several tables at once
     max_inputs: int = MAX_NETWORK_INPUTS
 
     def greedy(self, tables: list[FloatArray]) -> IntArray:
-        return decoding.greedy(self.stepper, tables)
+        if self.takes_batches:
+            return decoding.greedy(self.stepper, tables)
+        return np.vstack([decoding.greedy(self.stepper, [table]) for table in tables])
 
     def propose(self, table: FloatArray, count: int, rng: np.random.Generator) -> list[Formula]:
         proposals: list[Formula] = []
-        for ids, logits in decoding.sample(self.sampler, table, count, rng):
+        for ids, logits in decoding.sample(self.stepper, table, count, rng):
             formula, odds = Formula.from_network(ids), np.exp(logits - logits.max(1, keepdims=True)).cumsum(1)
             drawn = (odds < rng.random((_STARTS - 1, len(odds), 1)) * odds[:, -1:]).sum(2)
             proposals += map(formula.with_constants, decoding.CONSTANT_SIZES[np.vstack([logits.argmax(1), drawn])])

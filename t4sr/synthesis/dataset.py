@@ -1,19 +1,17 @@
 """Data sets on disk: `values/` holds tables and `ground_truth/` their formulas, paired by number."""
 
 import json
-import os
 import re
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
 from t4sr.expression.skeleton import Words
+from t4sr.processes import process_pool
 from t4sr.synthesis.recipe import Recipe, draw_tables, trial
 
 FORMAT = 1
@@ -22,14 +20,9 @@ _MANIFEST, _TABLES, _LABELS = "dataset.json", "values", "ground_truth"
 
 def draw_formulas(recipe: Recipe, workers: int) -> list[Words]:
     """The distinct formulas of all trials, in order of their first appearance."""
-    usual = os.environ.get("PYTHONHASHSEED")
-    os.environ["PYTHONHASHSEED"] = "0"  # for the workers: SymPy's results can depend on the order of a set
-    try:
-        with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
-            trials = pool.map(partial(trial, recipe), range(recipe.num_init_trials), chunksize=100)
-            found = dict.fromkeys(tqdm(trials, "formulas", recipe.num_init_trials, unit=" trials"))
-    finally:
-        os.environ.pop("PYTHONHASHSEED") if usual is None else os.environ.update(PYTHONHASHSEED=usual)
+    with process_pool(workers, PYTHONHASHSEED="0") as pool:  # SymPy's results can depend on the order of a set
+        trials = pool.map(partial(trial, recipe), range(recipe.num_init_trials), chunksize=100)
+        found = dict.fromkeys(tqdm(trials, "formulas", recipe.num_init_trials, unit=" trials"))
     return [words for words in found if words]
 
 
