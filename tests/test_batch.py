@@ -116,6 +116,17 @@ def test_one_dask_worker_does_the_work_and_its_errors_are_reported():
     assert all(isinstance(said[n], int) and said[n] != os.getpid() for n in (0, 4))
 
 
+def test_losing_the_dask_scheduler_ends_the_batch():
+    with dask_cluster(0) as cluster, open_workers(None, cluster.scheduler_address) as workers:
+
+        def jobs():
+            yield Job(Name("submitted, and never run"), 0)
+            cluster.close()
+
+        with pytest.raises(OSError):
+            list(solve_all(jobs(), str, workers))
+
+
 @pytest.fixture
 def endless_batch(tmp_path, rng):
     """The command and its child processes, with one table done and others that would take an hour each."""

@@ -5,7 +5,7 @@ import shlex
 import shutil
 
 import pytest
-from conftest import ROOT, config, needs_paddlescience, run
+from conftest import CASE, ROOT, config, needs_paddlescience, run
 from omegaconf import OmegaConf
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -48,6 +48,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     assert ran
 
 
+@pytest.mark.skipif(CASE != ROOT, reason="links point into the checkout")
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_and_keys_exist(page):
     text, known = page.read_text(), OmegaConf.to_container(config())
