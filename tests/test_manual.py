@@ -5,7 +5,7 @@ import shlex
 import shutil
 
 import pytest
-from conftest import ROOT, config, run
+from conftest import CASE, ROOT, config, needs_paddlescience, run
 from omegaconf import OmegaConf
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -19,15 +19,19 @@ def name(page):
     return page.name
 
 
+def pages_with_examples():
+    for page in PAGES:
+        if re.search("```python|\ntransformer4sr", page.read_text()):
+            yield pytest.param(page, id=page.name, marks=[needs_paddlescience] if page.name == "training.md" else [])
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.+)", page.read_text().lower(), re.MULTILINE)
     return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if re.search("```python|\ntransformer4sr", page.read_text())], ids=name
-)
+@pytest.mark.parametrize("page", list(pages_with_examples()))
 def test_the_examples_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
@@ -44,6 +48,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     assert ran
 
 
+@pytest.mark.skipif(CASE != ROOT, reason="links point into the checkout")
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_and_keys_exist(page):
     text, known = page.read_text(), OmegaConf.to_container(config())
