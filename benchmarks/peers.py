@@ -22,7 +22,7 @@ import sympy
 from judge import attempt, t4sr_solver
 from matplotlib.figure import Figure
 
-from t4sr.network.features import decade
+from t4sr.expression.numbers import decade
 from t4sr.search import scorer
 
 PEER_ROWS = 256  # more rows only slow the peers down

@@ -87,7 +87,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         """`sample_weight` is one over each row's variance, up to a common factor. Ctrl-C keeps the best so far."""
         started = time.perf_counter()
         for name in ("result_", "n_features_in_", "feature_names_in_"):  # a refused fit leaves no old result in view
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
         data = training_data(X, y, sample_weight, self.absolute_sigma)
         seed = check_random_state(self.random_state).randint(2**31)

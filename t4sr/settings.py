@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 
+from t4sr.cores import usable_cores
 from t4sr.expression.formula import MAX_SIZE
 from t4sr.files import PathLike
 from t4sr.prior.prior import allowed_tokens
@@ -46,4 +47,4 @@ class Settings:
 
     @property
     def threads(self) -> int:
-        return (os.cpu_count() or 1) if self.n_jobs == -1 else self.n_jobs or 1
+        return usable_cores() if self.n_jobs == -1 else self.n_jobs or 1

@@ -120,7 +120,7 @@ def training_data(X: Any, y: Any, sample_weight: Any = None, absolute_sigma: boo
 
 
 def inputs_to_predict(X: Any, names: list[str], clocks: Mapping[int, Clock], units: Mapping[str, str]) -> FloatArray:
-    """A frame's or a file's columns are matched by name, an array's by position. Gaps in a file, and masks, give NaN."""
+    """A frame's or a file's columns are matched by name, an array's by position. A file's gaps and masks give NaN."""
     if isinstance(X, str | os.PathLike):
         from t4sr.tables.table import read_inputs
 

@@ -12,6 +12,7 @@ from t4sr.fitting.likelihood import Likelihood
 from t4sr.fitting.objective import Objective, occam_factor
 from t4sr.fitting.residuals import outlying
 
+_CONVERGED = 1e-5  # in nats: close enough that two spellings of one function end at one loss
 _FIRST_OUTLIER_COST = 3.0  # in nats, besides saying which rows they are and where in the range of y they lie
 
 
@@ -44,11 +45,11 @@ def evidence(robust: Fit, objective: Objective, likelihood: Likelihood) -> Evide
     data, gaussian = objective.confirmed, likelihood.gaussian()
     if likelihood != objective.likelihood:
         robust = fit_model(robust.model, likelihood.sample(data, objective.floor), 30)
-    fit = fit_model(robust.model, gaussian.sample(data, objective.floor), 30)
+    fit = fit_model(robust.model, gaussian.sample(data, objective.floor), 30, _CONVERGED)
     found = [Evidence(robust, fit, likelihood, _marginal(fit, data, likelihood))]
     if likelihood.has_outliers and (far := outlying(robust.residuals, len(robust.precision), objective.floor)).any():
         inliers = data.rows(~far)
-        fit = fit_model(robust.model, gaussian.sample(inliers, objective.floor), 30)
+        fit = fit_model(robust.model, gaussian.sample(inliers, objective.floor), 30, _CONVERGED)
         found.append(
             Evidence(
                 robust, fit, likelihood, _marginal(fit, inliers, likelihood) + _cost_of_outliers(far, data, likelihood)

@@ -92,7 +92,8 @@ class Likelihood:
     def residuals(self, formula: Formula, data: Dataset) -> FloatArray:
         """Measured less predicted, over the noise's `size_at`."""
         sample = self.sample(data)
-        return -_residuals(sample, evaluate_columns(formula, sample.columns))[: sample.rows] * self.unit(data.y)
+        residuals = residuals_and_slopes(sample, evaluate_columns(formula, sample.columns))[0]
+        return -residuals[: sample.rows] * self.unit(data.y)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -216,10 +217,11 @@ def compare(sample: Sample, start: int, value: FloatArray, result: FloatArray, s
 
 
 @compiled
-def _residuals(sample: Sample, values: FloatArray) -> FloatArray:
+def residuals_and_slopes(sample: Sample, values: FloatArray) -> FloatArray:
+    """What `compare` gives, on all rows: [2, row]."""
     room = np.empty((2, len(values)))
     compare(sample, ZERO, values, room[0], room[1])
-    return room[0]
+    return room
 
 
 def row_losses(residuals: FloatArray, scale: float, degrees: float) -> FloatArray:

@@ -15,8 +15,8 @@ def _compensation(formula: Formula, sample: Sample, y_has_units: bool) -> tuple[
     """For each column and y: the constants' relative changes that best undo rescaling it, and the share left over."""
     values, adjoint = (a[:, : sample.rows] for a in trace(formula, sample.columns))
     effects, is_variable = np.nan_to_num(values * adjoint, posinf=0.0, neginf=0.0), formula.tokens == VARIABLE
-    changes = [effects[is_variable & (formula.values == j)].sum(0) for j in formula.columns]
-    changes = np.array([*changes, np.nan_to_num(values[0]) * y_has_units]).T
+    by_column = [effects[is_variable & (formula.values == j)].sum(0) for j in formula.columns]
+    changes = np.array([*by_column, np.nan_to_num(values[0]) * y_has_units]).T
     size = np.abs(effects).max(axis=0)[:, None] + 1e-300
     design, changes = effects[formula.tokens == CONSTANT].T / size, changes / size
     solution = np.linalg.lstsq(design, changes, rcond=1e-12)[0]

@@ -12,12 +12,6 @@ _MEAN = np.full(ROWS, 1 / ROWS)
 _PAIRS = [np.triu_indices(width) for width in range(COLUMNS)]
 
 
-def decade(values: FloatArray) -> float:
-    """The power of ten that a column is divided by for the network: 1 if it is already of order one."""
-    exponent = np.log10(np.abs(values[values != 0])).mean() if values.any() else 0.0
-    return 1.0 if abs(exponent) < 1 else 10.0 ** np.rint(exponent)
-
-
 def _standardised(a: FloatArray) -> FloatArray:
     centred = a - _MEAN @ a
     return centred / (np.sqrt(_MEAN @ centred**2) + _TINY)

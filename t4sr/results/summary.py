@@ -15,6 +15,8 @@ from t4sr.results.law import Law
 from t4sr.results.rounding import significant
 from t4sr.wording import shortened
 
+_TEXT_COLUMNS = ("formula", "name", "constants", "95% interval")
+
 
 class Section(NamedTuple):
     title: str
@@ -120,12 +122,9 @@ def remarks(result: Findings) -> list[str]:
 def aligned(section: Section) -> list[str]:
     rows = [section.header, *([cell if isinstance(cell, str) else cell.text() for cell in row] for row in section.rows)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    sides = [
-        str.ljust if name in ("formula", "name", "constants", "95% interval") else str.rjust for name in section.header
-    ]
-    lines = [
-        "  " + "  ".join(side(*cell) for side, *cell in zip(sides, row, widths, strict=True)).rstrip() for row in rows
-    ]
+    sides = ["<" if name in _TEXT_COLUMNS else ">" for name in section.header]
+    formats = [f"{side}{width}" for side, width in zip(sides, widths, strict=True)]
+    lines = ["  " + "  ".join(map(format, row, formats)).rstrip() for row in rows]
     return [f"{section.title}{': ' + section.lead.text() if section.lead else ''}", *lines, ""]
 
 

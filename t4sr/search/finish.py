@@ -33,6 +33,12 @@ def _is_usable(scorer: Scorer, candidate: Candidate) -> bool:
     return bool(np.isfinite(evaluate(candidate.formula, scorer.objective.data.inputs)).all())
 
 
+def _fit_alike(a: Weighed, b: Weighed) -> bool:
+    own = a.likeliest
+    theirs = (found.fit for _, found in b.scores if found.likelihood == own.likelihood)
+    return any(abs(fit.loss - own.fit.loss) * len(fit.residuals) < _SAME_LOSS for fit in theirs)
+
+
 def _distinct(scorer: Scorer, forms: list[Weighed]) -> list[Weighed]:
     """Likeliest first, with one spelling of each function: the user's or a named one, if there is one."""
     kept: list[tuple[Weighed, str]] = []
@@ -41,13 +47,11 @@ def _distinct(scorer: Scorer, forms: list[Weighed]) -> list[Weighed]:
         key = own.key if own.fit.model.names else skeleton(scorer.normalised(own.formula) or ())
         for i, (earlier, its_key) in enumerate(kept):
             other = earlier.candidate
-            if key == its_key or abs(own.fit.loss - other.fit.loss) * scorer.objective.rows < _SAME_LOSS:
+            if key == its_key or _fit_alike(form, earlier):
                 is_as_short = len(own.fit.precision) <= len(other.fit.precision)
                 if own.fit.model.names and not other.fit.model.names and is_as_short:
-                    kept[i] = (
-                        Weighed(own, [(score + earlier.score - form.score, e) for score, e in form.scores]),
-                        its_key,
-                    )
+                    scores = [(score + earlier.score - form.score, found) for score, found in form.scores]
+                    kept[i] = (Weighed(own, scores), its_key)
                 break
         else:
             kept.append((form, key))
@@ -116,7 +120,8 @@ def finish(population: Population) -> Answer:
     scorer = population.scorer
     if not population.leader.exact:
         population.widen()
-    members = sorted((m for m in population.pool.members if m.defined), key=lambda member: member.score)
+    members = [m for m in population.pool.members if (is_proper(m) if m.fit.model.title else m.defined)]
+    members.sort(key=lambda member: member.score)
     if members[0].exact and (answer := _exact_answer(population, members)):
         return answer
     members = [member for member in members if not member.exact] or [population.flat]
@@ -139,6 +144,6 @@ def finish(population: Population) -> Answer:
 
     known = {form.candidate: form for form in [*others, chosen]}
     longer = scorer.options.longest_front if approximate else 2
-    front = _front(scorer, chosen.candidate, [*known, *members], longer)
-    front, guesses = ([known.get(one) or weigh(one) for one in some] for some in (front, population.guesses))
+    on_front = _front(scorer, chosen.candidate, [*known, *members], longer)
+    front, guesses = ([known.get(one) or weigh(one) for one in some] for some in (on_front, population.guesses))
     return Answer([chosen, *others], _rivals(scorer, chosen, others), front, guesses, approximate)

@@ -144,19 +144,14 @@ def polished(scorer: Scorer, candidate: Candidate, breadth: int = 3) -> Candidat
     start = pruned(scorer, candidate)
     found, followed = {start.key: start}, set()
     for _ in range(2 * breadth):
-        best = sorted(found.values(), key=lambda spelling: spelling.score)[:breadth]
-        if scorer.worker.is_late() or not (
-            unfollowed := [spelling for spelling in best if spelling.key not in followed]
-        ):
+        leading = sorted(found.values(), key=lambda spelling: spelling.score)[:breadth]
+        unfollowed = [spelling for spelling in leading if spelling.key not in followed]
+        if scorer.worker.is_late() or not unfollowed:
             break
         followed.add(unfollowed[0].key)
         for terms in list(_loose_spellings(scorer.terms(unfollowed[0])))[: 8 * breadth]:
-            if (
-                not scorer.worker.is_late()
-                and (new := scorer.assess(terms, steps=8))
-                and new.defined
-                and new.key not in found
-            ):
+            new = None if scorer.worker.is_late() else scorer.assess(terms, steps=8)
+            if new and new.defined and new.key not in found:
                 new = snapped(scorer, new, coefficients=False)
                 found.setdefault(new.key, new)
     gauged: dict[str, Candidate] = {}

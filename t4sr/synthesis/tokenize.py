@@ -8,9 +8,11 @@ import math
 from typing import NamedTuple
 
 from t4sr.expression.algebra import GROUP, Base, Free, Sum, Term
+from t4sr.expression.formula import POWERS, chain
 from t4sr.expression.operators import ABS, BY_TOKEN, LOG, VARIABLE
 
-_POWERS: dict[float, list[str]] = {1: [], 2: ["sq"], 3: ["cb"], 4: ["sq", "sq"], 0.5: ["sqrt"], 1.5: ["cb", "sqrt"]}
+#: The network has never been shown a sixth power.
+_POWERS = {exponent: [BY_TOKEN[token].name for token in tokens] for exponent, tokens in POWERS.items() if exponent != 6}
 _POWERS |= {-exponent: ["inv", *words] for exponent, words in _POWERS.items()}
 _INPUTS = [f"x{column + 1}" for column in range(8)]
 
@@ -25,12 +27,9 @@ class Tokens(NamedTuple):
 
 
 def _chain(operator: str, parts: list[Tokens]) -> Tokens:
-    if len(parts) == 1:
-        return parts[0]
-    words: list[str] = []
-    for part in parts[:-1]:
-        words += (operator, *part.words)
-    return Tokens(words + parts[-1].words, [value for part in parts for value in part.constants])
+    return Tokens(
+        chain(operator, [part.words for part in parts]), [value for part in parts for value in part.constants]
+    )
 
 
 def _refuse_repeats(parts: list[Tokens]) -> None:

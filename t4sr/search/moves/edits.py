@@ -106,9 +106,8 @@ def edit_with_pairs(context: Context) -> Iterator[Batch]:
     pieces = [apply(SQ, a) for a in variables]
     for a, b in combinations(variables, 2):
         pieces += [apply(MUL, a, b), apply(MUL, a, apply(INV, b)), apply(MUL, b, apply(INV, a))]
-        if (
-            0.01 < abs(as_pieces([pieces[-1]], context.objective.screen_rows).sizes[0]) < 100
-        ):  # or they are unlike quantities
+        ratio = abs(as_pieces([pieces[-1]], context.objective.screen_rows).sizes[0])
+        if 0.01 < ratio < 100:  # or they are unlike quantities
             pieces += [apply(ADD, a, apply(NEG, b)), apply(ADD, a, b)]
     yield from _edits_with(context, pieces)
 
