@@ -1,9 +1,9 @@
 """The whole pipeline, from a checked table to a result: search, tidy, estimate, and weigh the doubts."""
 
-import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from tqdm import tqdm
@@ -13,15 +13,16 @@ from t4sr.fitting.given import given_model
 from t4sr.fitting.model import Model
 from t4sr.fitting.objective import Objective
 from t4sr.fitting.origins import Origins
-from t4sr.fitting.starts import best_fit
 from t4sr.prior.catalogue import Catalogue
-from t4sr.prior.cost import GUESS_COST, cost_of_named
 from t4sr.prior.prior import Prior, allowed_tokens
 from t4sr.results.assemble import Assembler
+from t4sr.results.assemble_groups import GroupAssembler
 from t4sr.results.result import Result
 from t4sr.search.context import Proposer
-from t4sr.search.engine import Search
+from t4sr.search.engine import Search, guess_key
 from t4sr.search.finish import finish
+from t4sr.search.groups.finish import finish_groups
+from t4sr.search.groups.rounds import Rounds
 from t4sr.search.parallel import run_on_threads
 from t4sr.search.relevance import relevance
 from t4sr.search.scorer import Candidate, Scorer
@@ -32,35 +33,44 @@ from t4sr.tables.table import Table
 from t4sr.validation import training_data
 
 
-def _fit_guesses(search: Search, guesses: dict[str, Model]) -> None:
-    scorer = search.scorer
-    for text, guess in guesses.items():
-        model, cost = best_fit(guess, scorer.objective, search.worker.rng), GUESS_COST + math.log(len(guesses))
-        if not (fitted := model and scorer.assess_model(model, f"guess {text}", cost_of_named(guess, cost))):
+def _check_guesses(guesses: dict[str, Model], fitted: list[str]) -> None:
+    for text in guesses:
+        if guess_key(text) not in fitted:
             raise ValueError(f"the guess {text!r} has no value on some rows, or too many constants for so few rows")
-        search.population.keep_guess(fitted)
 
 
-def _run(search: Search, budget: Budget, settings: Settings) -> str:
+def _watched(run: Callable[[Callable[[Candidate], None]], str], budget: Budget, worker: Worker, verbose: bool) -> str:
+    """Runs a search under a progress bar, until it ends or the user ends it."""
     shape = "searching {bar:20} {percentage:3.0f}% {elapsed}{postfix}"
-    with tqdm(total=1.0, bar_format=shape, leave=False, disable=None if settings.verbose else True) as bar:
+    with tqdm(total=1.0, bar_format=shape, leave=False, disable=None if verbose else True) as bar:
 
         def report(leader: Candidate) -> None:
             bar.set_postfix_str(f"best size {leader.formula.size}, relative error {leader.fit.scale:.1g}", False)
-            bar.update(min(budget.share_used(search.worker), 0.999) - bar.n)
+            bar.update(min(budget.share_used(worker), 0.999) - bar.n)
 
         try:
-            if settings.threads > 1:
-                return run_on_threads(search, budget, settings.threads, report)
-            return search.run(budget, report)
+            return run(report)
         except KeyboardInterrupt:
             return "interrupted"
+
+
+def _budget(data: Dataset, settings: Settings, worker: Worker, started: float) -> Budget:
+    """Sets the worker's deadline too. Loading and compiling never take more than half of the time from the search."""
+    if settings.work_limit is not None:
+        return Budget(work=settings.work_limit)
+    now = time.perf_counter()
+    left = max(started + settings.time_limit - now, settings.time_limit / 2)
+    reserve = min(0.3 * left, 0.12 + 0.04 * left + 4e-8 * data.inputs.size)  # for tidying and statistics
+    if data.labels:
+        reserve = min(0.5 * left, 0.5 + 0.07 * left + 1e-5 * len(data.y) + 0.01 * min(len(data.labels), 250))
+    worker.deadline = now + left - 0.4 * reserve
+    return Budget(deadline=now + left - reserve)
 
 
 def discover_in_table(table: Table, load_proposer: Callable[[], Proposer], settings: Settings, seed: int) -> Result:
     """For a table from a file: the result keeps the reader's notes, and names outliers by their lines."""
     started = time.perf_counter()
-    data = training_data(table.X, table.y, table.sample_weight, settings.absolute_sigma)
+    data = training_data(table.X, table.y, table.sample_weight, settings.absolute_sigma, table.groups)
     result = discover(replace(data, units=table.units), load_proposer, settings, seed, started)
     result.notes, result.outlier_lines = table.notes + result.notes, table.y.index[result.outliers].tolist()
     return result
@@ -69,24 +79,24 @@ def discover_in_table(table: Table, load_proposer: Callable[[], Proposer], setti
 def discover(
     data: Dataset, load_proposer: Callable[[], Proposer], settings: Settings, seed: int, started: float
 ) -> Result:
-    """The time limit runs from `started`, but loading and compiling never take more than half of it from the search."""
+    """The time limit runs from `started`."""
     allowed = allowed_tokens(None if settings.operators is None else as_list(settings.operators))
     guesses = {text: given_model(text, data.names, fresh="C") for text in as_list(settings.guesses)}
     for guess in guesses.values() if settings.operators is None else ():
         allowed[guess.formula.tokens] = True
     catalogue, proposer = Catalogue(settings.catalogue), load_proposer()
     with numerical_work():
-        now, worker = time.perf_counter(), Worker(np.random.default_rng(seed))
-        left = max(started + settings.time_limit - now, settings.time_limit / 2)
-        origins = Origins.for_inputs(data.inputs)
-        objective = Objective(origins.extended_data(data), worker.rng)
+        worker, origins = Worker(np.random.default_rng(seed)), Origins.for_inputs(data.inputs)
+        budget, objective = _budget(data, settings, worker, started), Objective(origins.extended_data(data), worker.rng)
         scorer = Scorer(objective, Prior(objective, allowed, settings.max_size, worker.rng, catalogue, origins), worker)
-        if settings.work_limit is None:
-            reserve = min(0.3 * left, 0.12 + 0.04 * left + 4e-8 * data.inputs.size)  # for tidying and statistics
-            budget, worker.deadline = Budget(deadline=now + left - reserve), now + left - 0.4 * reserve
-        else:
-            budget = Budget(work=settings.work_limit)
+        if data.labels:
+            rounds = Rounds(scorer, proposer, guesses)
+            stopped = _watched(partial(rounds.run, budget, settings.threads), budget, worker, settings.verbose)
+            _check_guesses(guesses, [form.key for form in rounds.forms.guesses()])
+            answer = finish_groups(rounds.forms)
+            return GroupAssembler(data, origins, worker.rng).searched_groups(answer, scorer, stopped)
         search = Search(scorer, proposer, relevance(objective, scorer.prior.columns, worker.rng))
-        _fit_guesses(search, guesses)
-        stopped = _run(search, budget, settings)
+        search.fit_guesses(guesses)
+        _check_guesses(guesses, [guess.key for guess in search.population.guesses])
+        stopped = _watched(partial(run_on_threads, search, budget, settings.threads), budget, worker, settings.verbose)
         return Assembler(data, objective.order).searched(finish(search.population), scorer, stopped)

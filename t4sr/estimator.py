@@ -83,13 +83,16 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
             else bundled_model()
         )
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SymbolicRegressor":
-        """`sample_weight` is one over each row's variance, up to a common factor. Ctrl-C keeps the best so far."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "SymbolicRegressor":
+        """`sample_weight` is one over each row's variance, up to a common factor. Ctrl-C keeps the best so far.
+
+        `groups` labels the run that each row belongs to. All runs get one form, in which some constants may vary.
+        """
         started = time.perf_counter()
         for name in ("result_", "n_features_in_", "feature_names_in_"):  # a refused fit leaves no old result in view
             self.__dict__.pop(name, None)
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
-        data = training_data(X, y, sample_weight, self.absolute_sigma)
+        data = training_data(X, y, sample_weight, self.absolute_sigma, groups)
         seed = check_random_state(self.random_state).randint(2**31)
         self.result_ = discover(data, self._proposer, settings, seed, started)
         self.n_features_in_ = len(data.names)
@@ -108,17 +111,23 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         return self.result_.front_frame()
 
-    def predict(self, X: Any, return_std: bool = False) -> Any:
+    def predict(self, X: Any, return_std: bool = False, groups: Any = None) -> Any:
         """With `return_std`, also the standard deviation of a new measurement at each row, rivals included."""
         check_is_fitted(self)
-        return self.result_.predict(X, return_std)
+        return self.result_.predict(X, return_std, groups)
 
-    def sympy(self, index: int | None = None) -> sympy.Expr:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> float:
+        """R² of the predictions."""
+        from sklearn.metrics import r2_score
+
+        return float(r2_score(y, self.predict(X, groups=groups), sample_weight=sample_weight))
+
+    def sympy(self, index: int | None = None, group: Any = None) -> sympy.Expr:
         """The chosen formula at full precision, or the one in row `index` of `front_`."""
-        return self._law(index).sympy()
+        return self._law(index).sympy(group)
 
-    def latex(self, index: int | None = None, rounded: bool = False) -> str:
-        return self._law(index).latex(rounded)
+    def latex(self, index: int | None = None, rounded: bool = False, group: Any = None) -> str:
+        return self._law(index).latex(rounded, group)
 
     def __getstate__(self) -> dict[str, Any]:
         """The result goes through its versioned format, so that a pickle names no class of ours but this one."""

@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 
 RESULT_FILES = ("result.json", "report.html", "plots.svg")
+GROUPS_FILE = "groups.csv"
 
 
 def set_aside(folder: Path, names: Sequence[str]) -> Path | None:

@@ -11,6 +11,7 @@ import pandas as pd
 from t4sr.arrays import BoolArray, FloatArray
 from t4sr.fitting.clocks import Clock, as_times
 from t4sr.fitting.dataset import Dataset, merged_repeats
+from t4sr.fitting.labels import coded
 
 MIN_ROWS, MAX_ROWS, MAX_INPUTS = 3, 5_000_000, 200
 LARGEST = 1e150  # squares of larger values overflow
@@ -83,7 +84,9 @@ def _weights(sample_weight: Any, rows: int) -> FloatArray:
     return weight
 
 
-def training_data(X: Any, y: Any, sample_weight: Any = None, absolute_sigma: bool = False) -> Dataset:
+def training_data(
+    X: Any, y: Any, sample_weight: Any = None, absolute_sigma: bool = False, groups: Any = None
+) -> Dataset:
     if y is None:
         raise ValueError("a fit requires y to be passed, but the target y is None")
     if absolute_sigma and sample_weight is None:
@@ -115,6 +118,10 @@ def training_data(X: Any, y: Any, sample_weight: Any = None, absolute_sigma: boo
         target if isinstance(target, str) else "y",
         kept,
     )
+    if groups is not None:
+        places, labels = coded(groups, len(values), kept)
+        name = (column_names(groups) or [getattr(groups, "name", "group")])[0]
+        data = replace(data, groups=places, labels=labels, group_name=name if isinstance(name, str) else "group")
     sigma = None if sample_weight is None else typical**-0.5
     return merged_repeats(replace(data, sigma=sigma, absolute_sigma=bool(absolute_sigma), clocks=clocks))
 

@@ -6,9 +6,9 @@ from itertools import islice
 _SHOWN = 10
 
 
-def shortened(numbers: Iterable[int]) -> str:
+def shortened(items: Iterable[object]) -> str:
     """The first few, as in "3, 8, 21, ..."."""
-    first = [str(number) for number in islice(numbers, _SHOWN + 1)]
+    first = [str(item) for item in islice(items, _SHOWN + 1)]
     if len(first) > _SHOWN:
         first[-1] = "..."
     return ", ".join(first)

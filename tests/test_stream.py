@@ -11,7 +11,7 @@ from conftest import ROOT
 
 from t4sr.expression.formula import Formula, complete_length
 from t4sr.expression.operators import CONSTANT, VOCABULARY
-from t4sr.expression.symbolic import numbered_symbols, to_sympy
+from t4sr.expression.symbolic import to_sympy
 from t4sr.synthesis import stream
 from t4sr.synthesis.families import read_families
 from t4sr.synthesis.grammar import draw_form
@@ -22,7 +22,7 @@ def misfits(examples):
     found = []
     for i, ids in enumerate(examples.ids):
         formula = Formula.from_network(ids[ids > 0]).with_constants(examples.constants[i, ids == CONSTANT])
-        table, symbols = examples.table(i), numbered_symbols(examples.widths[i])
+        table, symbols = examples.table(i), [f"x{j + 1}" for j in range(examples.widths[i])]
         with np.errstate(all="ignore"):
             value = sympy.lambdify(symbols, to_sympy(formula, symbols))(*table[:, 1:].T)
         found.append(np.nanmedian(np.abs(value - table[:, 0]) / (np.abs(table[:, 0]) + table[:, 0].std())))

@@ -162,12 +162,15 @@ def trace(formula: Formula, columns: FloatArray) -> tuple[FloatArray, FloatArray
     return value, adjoint
 
 
-def value_and_jacobian(formula: Formula, inputs: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """The formula at each row, and its derivatives [row, constant]."""
+def value_and_jacobian(
+    formula: Formula, inputs: FloatArray, nodes: BoolArray | None = None
+) -> tuple[FloatArray, FloatArray]:
+    """The formula at each row, and its derivatives [row, node] by its constants, or by these nodes."""
+    nodes = formula.tokens == CONSTANT if nodes is None else nodes
     values, jacobians = [], []
     for start in range(0, len(inputs), 256 * BLOCK):
         rows = inputs[start : start + 256 * BLOCK]
         value, adjoint = trace(formula, as_columns(rows))
         values.append(value[0, : len(rows)].copy())
-        jacobians.append(adjoint[formula.tokens == CONSTANT, : len(rows)].T)
+        jacobians.append(adjoint[nodes, : len(rows)].T)
     return np.concatenate(values), np.concatenate(jacobians)

@@ -6,6 +6,7 @@ import numpy as np
 
 from t4sr.arrays import BoolArray, FloatArray, IntArray
 from t4sr.fitting.clocks import Clock
+from t4sr.fitting.labels import Label
 
 _MOST_ROWS_TO_MERGE = 200_000
 
@@ -23,6 +24,9 @@ class Dataset:
     clocks: dict[int, Clock] = field(default_factory=dict)  # of the columns that were dates or times
     units: dict[str, str] = field(default_factory=dict)  # that the cells of a file named
     notes: tuple[str, ...] = ()
+    groups: IntArray | None = None  # the place of each row's label among `labels`
+    labels: list[Label] = field(default_factory=list)
+    group_name: str = "group"
 
     @classmethod
     def of(cls, inputs: FloatArray, y: FloatArray) -> "Dataset":
@@ -31,7 +35,22 @@ class Dataset:
 
     def rows(self, which: IntArray | BoolArray) -> "Dataset":
         by_row = {name: getattr(self, name)[which] for name in ("inputs", "y", "weight", "positions")}
-        return replace(self, **by_row)
+        return replace(self, **by_row, groups=None if self.groups is None else self.groups[which])
+
+    def of_some_groups(self, most: int, rows: int, rng: np.random.Generator) -> "Dataset":
+        """Of `most` groups at random, larger ones first, and about so many rows. Their order changes nothing."""
+        assert self.groups is not None
+        counts = np.bincount(self.groups)
+        chosen = np.sort(np.argsort(rng.random(len(counts)) / counts**2)[:most])
+        kept = np.flatnonzero(np.isin(self.groups, chosen))
+        if len(kept) <= rows:
+            kept = kept[np.lexsort([self.y[kept], *self.inputs[kept].T, self.groups[kept]])]
+        else:  # the groups take turns, so that small ones keep all their rows
+            kept = kept[np.lexsort([rng.random(len(kept)), self.groups[kept]])]
+            turns = np.arange(len(kept)) - self.groups[kept].searchsorted(self.groups[kept])
+            kept = kept[np.sort(np.argsort(turns, kind="stable")[:rows])]
+        labels = [self.labels[group] for group in chosen]
+        return replace(self.rows(kept), groups=chosen.searchsorted(self.groups[kept]), labels=labels)
 
     @property
     def has_stated_noise(self) -> bool:
@@ -46,9 +65,10 @@ def merged_repeats(data: Dataset) -> Dataset:
     rows, levels = len(data.y), len(np.unique(data.y[:_MOST_ROWS_TO_MERGE]))
     if rows > _MOST_ROWS_TO_MERGE or levels > 0.75 * rows:
         return data
-    table = np.column_stack([data.inputs, data.y])
+    settings = data.inputs if data.groups is None else np.column_stack([data.inputs, data.groups])
+    table = np.column_stack([settings, data.y])
     _, firsts, copy_of, counts = np.unique(table, axis=0, return_index=True, return_inverse=True, return_counts=True)
-    copies, replicates = rows - len(firsts), rows - len(np.unique(data.inputs, axis=0))
+    copies, replicates = rows - len(firsts), rows - len(np.unique(settings, axis=0))
     is_fine_grained = levels > max(0.8 * len(firsts), 0.25 * rows * (copies < replicates))
     is_copied = (
         copies == replicates

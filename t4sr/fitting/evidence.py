@@ -33,7 +33,7 @@ def _marginal(fit: Fit, data: Dataset, likelihood: Likelihood) -> float:
     return float(losses + stretch + occam_factor(fit.precision) + 0.5 * math.log(freedom))
 
 
-def _cost_of_outliers(far: BoolArray, data: Dataset, likelihood: Likelihood) -> float:
+def cost_of_outliers(far: BoolArray, data: Dataset, likelihood: Likelihood) -> float:
     rows, count = len(far), int(far.sum())
     which = math.lgamma(rows + 1) - math.lgamma(count + 1) - math.lgamma(rows - count + 1) + 2 * math.log(count)
     where = np.log(likelihood.spread(data.y) * likelihood.stretch(data.y)[far]).sum()
@@ -52,7 +52,7 @@ def evidence(robust: Fit, objective: Objective, likelihood: Likelihood) -> Evide
         fit = fit_model(robust.model, gaussian.sample(inliers, objective.floor), 30, _CONVERGED)
         found.append(
             Evidence(
-                robust, fit, likelihood, _marginal(fit, inliers, likelihood) + _cost_of_outliers(far, data, likelihood)
+                robust, fit, likelihood, _marginal(fit, inliers, likelihood) + cost_of_outliers(far, data, likelihood)
             )
         )
     return min(found, key=lambda one: one.misfit)

@@ -34,9 +34,13 @@ class Fit(NamedTuple):
 
     @property
     def relative_errors(self) -> FloatArray:
-        size = np.sqrt(self.precision.diagonal() + 1e-4)
-        correlation = (self.precision + np.diag(1e-4 + 1e-14 * size**2)) / np.outer(size, size)
-        return np.sqrt(np.abs(np.linalg.inv(correlation).diagonal())) / size
+        return relative_errors(self.precision)
+
+
+def relative_errors(precision: FloatArray) -> FloatArray:
+    size = np.sqrt(precision.diagonal() + 1e-4)
+    correlation = (precision + np.diag(1e-4 + 1e-14 * size**2)) / np.outer(size, size)
+    return np.sqrt(np.abs(np.linalg.inv(correlation).diagonal())) / size
 
 
 def fit_many(model: Model, starts: FloatArray, sample: Sample, steps: int) -> tuple[FloatArray, FloatArray]:

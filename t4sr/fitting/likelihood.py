@@ -12,8 +12,7 @@ import numpy as np
 from t4sr.arrays import FloatArray
 from t4sr.compiled import ZERO, compiled, elementwise, inner, summing
 from t4sr.expression import vector_math as vm
-from t4sr.expression.evaluate import as_columns, evaluate_columns
-from t4sr.expression.formula import Formula
+from t4sr.expression.evaluate import as_columns
 from t4sr.fitting.dataset import Dataset, typical_size
 
 ADDITIVE, RELATIVE, POISSON, BINOMIAL = range(4)
@@ -89,10 +88,10 @@ class Likelihood:
             as_columns(data.inputs), y, unit, goal, weight, len(data.y), self.kind, self.degrees, floor, ceiling
         )
 
-    def residuals(self, formula: Formula, data: Dataset) -> FloatArray:
+    def residuals(self, predicted: FloatArray, data: Dataset) -> FloatArray:
         """Measured less predicted, over the noise's `size_at`."""
         sample = self.sample(data)
-        residuals = residuals_and_slopes(sample, evaluate_columns(formula, sample.columns))[0]
+        residuals = residuals_and_slopes(sample, as_columns(predicted[:, None])[0])[0]
         return -residuals[: sample.rows] * self.unit(data.y)
 
 

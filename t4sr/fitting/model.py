@@ -6,7 +6,7 @@ import numpy as np
 
 from t4sr.arrays import BoolArray, FloatArray, IntArray
 from t4sr.expression.formula import Formula
-from t4sr.expression.operators import CONSTANT, NUMBER
+from t4sr.expression.operators import CONSTANT, NUMBER, VARIABLE
 
 
 class Model(NamedTuple):
@@ -50,6 +50,14 @@ class Model(NamedTuple):
 
     def nodes_of(self, constant: int) -> list[int]:
         return np.flatnonzero(self.formula.tokens == CONSTANT)[self.ties == constant].tolist()
+
+    def as_inputs(self, width: int, which: BoolArray | None = None) -> Formula:
+        """With its constants, or those in `which`, as further columns after the table's own."""
+        which = np.ones(len(self.bounds), bool) if which is None else which
+        tokens, values = self.formula.tokens.copy(), self.formula.values.copy()
+        nodes = np.flatnonzero(tokens == CONSTANT)[which[self.ties]]
+        tokens[nodes], values[nodes] = VARIABLE, width + (which.cumsum() - 1)[self.ties[which[self.ties]]]
+        return Formula(tokens, values)
 
     def free_part(self) -> "Model":
         """With the constants that are held fixed as plain numbers."""

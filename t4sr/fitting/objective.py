@@ -108,10 +108,9 @@ class Objective:
         """With their prior costs. A few rows cannot tell the kinds of noise apart, so every form is tried with each."""
         if self.rows > _ROWS_TO_KNOW_THE_NOISE or self.data.has_stated_noise or not self.likelihood.has_outliers:
             return [(self.likelihood, 0.0)]
-        options = [replace(option, degrees=self.likelihood.degrees) for option in self._continuous()]
-        is_one_sided = bool((self.confirmed.y > 0).all() or (self.confirmed.y < 0).all())
-        costs = {options[len(options) // 2]: _KNEE_COST, options[0]: _RELATIVE_COST if is_one_sided else _KNEE_COST}
-        return list(({self.likelihood: _KNEE_COST} | costs | {options[-1]: 0.0}).items())
+        costs = likelihoods_with_costs(self.confirmed)
+        costs = {replace(option, degrees=self.likelihood.degrees): cost for option, cost in costs.items()}
+        return list(({self.likelihood: _KNEE_COST} | costs).items())
 
     def misfit(self, fit: Fit) -> float:
         """Minus the log-likelihood, averaged over the values that the constants could have had."""
@@ -143,6 +142,15 @@ class Objective:
         if not (fit.defined and has_rows_to_spare and self.is_nearly_exact(fit)):
             return False
         return bool(self.rounding_only(fit).mean() >= _SHARE_EXACT)
+
+
+def likelihoods_with_costs(data: Dataset) -> dict[Likelihood, float]:
+    """Relative noise with a knee and without, and additive noise."""
+    if data.has_stated_noise:
+        return {Likelihood(): 0.0}
+    options, is_one_sided = likelihoods_for(data.y), bool((data.y > 0).all() or (data.y < 0).all())
+    relative = {options[len(options) // 2]: _KNEE_COST, options[0]: _RELATIVE_COST if is_one_sided else _KNEE_COST}
+    return relative | {options[-1]: 0.0}
 
 
 def occam_factor(precision: FloatArray) -> float:

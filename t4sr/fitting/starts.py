@@ -11,7 +11,6 @@ import numpy as np
 from t4sr.arrays import BoolArray, FloatArray
 from t4sr.expression import operators as op
 from t4sr.expression.evaluate import as_columns, evaluate, trace
-from t4sr.expression.formula import Formula
 from t4sr.expression.tree_index import TreeIndex
 from t4sr.fitting import periodogram
 from t4sr.fitting.aliases import customary
@@ -42,9 +41,7 @@ class _Drawer:
         self.nodes = [model.nodes_of(j) for j in range(len(model.bounds))]
         self.unknown = set(np.flatnonzero(np.isnan(model.values)).tolist())
         self.starts = np.tile(np.nan_to_num(model.values, nan=1.0), (count, 1))
-        tokens, values = model.formula.tokens.copy(), model.formula.values.copy()
-        values[tokens == op.CONSTANT] = self.data.inputs.shape[1] + model.ties
-        self.of_columns = Formula(np.where(tokens == op.CONSTANT, op.VARIABLE, tokens), values)
+        self.of_columns = model.as_inputs(self.data.inputs.shape[1])
         salience = (self.data.y - np.median(self.data.y)) ** 2  # peaks and dips are where locations and widths show
         self.row_odds = np.cumsum(salience + np.mean(salience) + 1e-300)
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from t4sr.arrays import FloatArray
 from t4sr.expression.formula import variable
 from t4sr.files import PathLike
 from t4sr.fitting.given import given_model
@@ -87,6 +88,10 @@ class Catalogue:
 
     def __init__(self, choice: bool | PathLike) -> None:
         self.has_bundled, self.own = bool(choice), [] if isinstance(choice, bool) else read_catalogue(choice)
+
+    def bounds_of(self, model: Model) -> FloatArray:
+        """As the entry of its title has them."""
+        return next(e.model.bounds for e in self.for_width(len(model.formula.columns)) if e.model.title == model.title)
 
     def for_width(self, width: int) -> list[Entry]:
         """The user's first, then the likeliest."""

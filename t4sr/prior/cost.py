@@ -14,6 +14,7 @@ from t4sr.fitting.model import Model
 #: A named model's share of the probability, by how much it is used. About half is left for all other forms.
 COST_BY_USE = {"common": 3.5, "usual": 4.5, "rare": 6.0}
 GUESS_COST = 1.5  # of all the user's guesses together
+RESPELLING_COST = 1.5  # of a form written in other constants than its usual ones, so that fewer vary by group
 WALL_COST = 15.0
 _RANGE_COST = 1.0  # a constant's size could have been anywhere in a range this many nats wider than a factor of e
 _NESTING_COST = 2.0  # for each function that a function is inside of

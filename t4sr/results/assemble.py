@@ -23,7 +23,8 @@ from t4sr.search.scorer import Scorer
 from t4sr.search.weighing import Weighed
 
 _ROWS_FOR_THE_CHOSEN, _ROWS_FOR_OTHERS, _ROWS_FOR_ERRORS, _ROWS_SAVED = 100_000, 1024, 10_000, 500
-_MOST_ALTERNATIVES, _LEAST_SUPPORT = 15, 2e-3
+_GROUPS_SAVED = 20
+MOST_ALTERNATIVES, LEAST_SUPPORT = 15, 2e-3
 
 
 def _limits_at_zero(formula: Formula, inputs: FloatArray) -> dict[int, tuple[int, float]]:
@@ -51,17 +52,18 @@ class Assembler:
     def inliers(self, most: int) -> Dataset:
         return self.data.rows(self.order[~self.far[self.order]][:most])
 
-    def _chi_squared(self, formula: Formula) -> float | None:
+    def _chi_squared(self, fitted: Estimate) -> float | None:
         """Of the rows that were fitted."""
         if self.data.sigma is None:
             return None
-        misses = (evaluate(formula, self.data.inputs) - self.data.y) * self.data.weight / self.data.sigma
+        misses = (fitted.predict(self.data.inputs, self.data.groups) - self.data.y) * self.data.weight / self.data.sigma
         return float(np.sum(misses[~self.far] ** 2))
 
     def law(self, fitted: Estimate, support: float | None = None, misfit: float | None = None) -> Law:
         inputs, y, formula = self.judged.inputs, self.judged.y, fitted.formula
         rmse, spread = (
-            float(np.hypot.reduce(a)) / math.sqrt(len(y)) for a in (evaluate(formula, inputs) - y, y - y.mean())
+            float(np.hypot.reduce(a)) / math.sqrt(len(y))
+            for a in (fitted.predict(inputs, self.judged.groups) - y, y - y.mean())
         )
         r2 = float(1 - np.square(rmse / spread)) if np.ptp(y) else 1.0
         return Law(
@@ -71,12 +73,19 @@ class Assembler:
             r2,
             support,
             misfit,
-            self._chi_squared(formula),
+            self._chi_squared(fitted),
             _limits_at_zero(formula, inputs),
         )
 
+    def _shown(self) -> IntArray:
+        """Rows for the plots, at random: of a few groups, if there are many."""
+        if self.data.groups is None:
+            return self.order
+        some = np.linspace(0, len(self.data.labels) - 1, _GROUPS_SAVED).round()
+        return self.order[np.isin(self.data.groups[self.order], some)]
+
     def result(self, law: Law, front: list[Law], stopped: str) -> Result:
-        data, sample = self.data, self.data.rows(np.sort(self.order[:_ROWS_SAVED]))
+        data, sample = self.data, self.data.rows(np.sort(self._shown()[:_ROWS_SAVED]))
         result = Result(data.names, data.target, len(data.y), law, front, stopped, sample, notes=list(data.notes))
         result.outliers = data.positions[self.far].tolist()
         result.warnings = warnings_about(law, self.inliers(2000), stopped == "exact")
@@ -122,4 +131,4 @@ def _likely_fits(ranked: list[Weighed]) -> list[tuple[float, Evidence]]:
     """Forms with each kind of noise, by their support: the chosen one first, then the likeliest."""
     first, *others = [(math.exp(ranked[0].score - score), found) for form in ranked for score, found in form.scores]
     others.sort(key=lambda pair: -pair[0])
-    return [first, *(pair for pair in others[:_MOST_ALTERNATIVES] if pair[0] > _LEAST_SUPPORT)]
+    return [first, *(pair for pair in others[:MOST_ALTERNATIVES] if pair[0] > LEAST_SUPPORT)]

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from t4sr.arrays import FloatArray
-from t4sr.expression.evaluate import evaluate
+from t4sr.arrays import FloatArray, IntArray
 from t4sr.results.law import Law
 
 _COVERED = float(ndtr(2) - ndtr(-2))
@@ -14,9 +13,9 @@ _ROWS_AT_ONCE = 2**14
 _BISECTIONS = 9
 
 
-def _deviation(law: Law, inputs: FloatArray) -> FloatArray:
+def _deviation(law: Law, inputs: FloatArray, groups: IntArray | None) -> FloatArray:
     """Widened as Student's t is, since the size of the noise is itself an estimate."""
-    return np.hypot(*law._estimate.deviations(inputs)) * stdtrit(max(law._estimate.freedom, 2), ndtr(2)) / 2
+    return np.hypot(*law._estimate.deviations(inputs, groups)) * stdtrit(max(law._estimate.freedom, 2), ndtr(2)) / 2
 
 
 def _half_width(gaps: FloatArray, deviations: FloatArray, shares: FloatArray) -> FloatArray:
@@ -32,15 +31,16 @@ def _half_width(gaps: FloatArray, deviations: FloatArray, shares: FloatArray) ->
     return high
 
 
-def band(chosen: Law, alternatives: Sequence[Law], inputs: FloatArray) -> FloatArray:
+def band(chosen: Law, alternatives: Sequence[Law], inputs: FloatArray, groups: IntArray | None) -> FloatArray:
     """A deviation such that two of them, either side of the chosen law, hold 95% of what all the laws expect.
 
     Each counts by its support. The mixture's own variance would be at the mercy of one unlikely rival's pole.
     """
-    shares, parts = np.array([law.support or 0.0 for law in alternatives]), []
-    for rows in np.array_split(inputs, 1 + len(inputs) // _ROWS_AT_ONCE):
-        values = np.array([evaluate(law._estimate.formula, rows) for law in alternatives])
-        gaps = np.abs(values - evaluate(chosen._estimate.formula, rows))
-        deviations = np.array([_deviation(law, rows) for law in alternatives])
+    shares, parts = np.array([law.support or 0.0 for law in alternatives]), [np.empty(0)]
+    for start in range(0, len(inputs), _ROWS_AT_ONCE):
+        part = slice(start, start + _ROWS_AT_ONCE)
+        rows = inputs[part], None if groups is None else groups[part]
+        gaps = np.abs([law._estimate.predict(*rows) for law in alternatives] - chosen._estimate.predict(*rows))
+        deviations = np.array([_deviation(law, *rows) for law in alternatives])
         parts.append(_half_width(gaps, deviations, shares / shares.sum()) / 2)
     return np.concatenate(parts)

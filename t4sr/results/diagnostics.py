@@ -4,7 +4,6 @@ import numpy as np
 
 from t4sr.arrays import FloatArray
 from t4sr.expression.evaluate import evaluate
-from t4sr.expression.formula import number
 from t4sr.fitting.dataset import Dataset
 from t4sr.fitting.residuals import chance_of_structure
 from t4sr.results.law import Law
@@ -32,16 +31,17 @@ def _about_constants(law: Law) -> list[str]:
 
 
 def warnings_about(law: Law, data: Dataset, exact: bool) -> list[str]:
-    formula, likelihood, found = law._estimate.formula, law._estimate.likelihood, _about_constants(law)
+    estimate, formula, found = law._estimate, law._estimate.formula, _about_constants(law)
     if exact or np.ptp(data.y) == 0 or law.rmse <= 1e-13 * np.abs(data.y).max():
         return found
-    left, whole = (likelihood.residuals(own, data) for own in (formula, number(float(np.median(data.y)))))
+    predicted, flat = estimate.predict(data.inputs, data.groups), np.full_like(data.y, np.median(data.y))
+    left, whole = (estimate.likelihood.residuals(own, data) for own in (predicted, flat))
     if not formula.columns:
         found.append("Nothing fits: no formula describes these data better than a constant does.")
     elif np.hypot.reduce(left - left.mean()) > _LITTLE * np.hypot.reduce(whole - whole.mean()):
         found.append("The formula explains little: most of the variation is left over.")
     varying = np.flatnonzero(np.ptp(data.inputs, axis=0) > 0)
-    axes = np.vstack([data.inputs.T[varying], evaluate(formula, data.inputs)])
+    axes = np.vstack([data.inputs.T[varying], predicted])
     chances = chance_of_structure(left, axes)
     if chances.min() < 1e-3:
         along = [*(law._names[j] for j in varying), "the predicted value"][chances.argmin()]

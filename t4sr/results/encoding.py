@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from t4sr.expression.formula import MAX_SIZE, Formula
-from t4sr.fitting.estimate import Estimate
+from t4sr.fitting.estimate import ByGroup, Estimate
 from t4sr.fitting.likelihood import Binomial, Likelihood, Poisson, Relative
 from t4sr.fitting.model import Model
 
@@ -34,10 +34,21 @@ def estimate_to_json(estimate: Estimate) -> dict[str, Any]:
         "covariance_factor": estimate.spread.tolist(),
         "undetermined": estimate.undetermined.tolist(),
         "noise": {"kind": likelihood.name, "knee": knee, "scatter": estimate.scatter, "freedom": estimate.freedom},
+        "by_group": estimate.by_group and {key: part.tolist() for key, part in estimate.by_group._asdict().items()},
     }
 
 
-def estimate_from_json(saved: dict[str, Any], width: int) -> Estimate:
+def _by_group_from_json(saved: dict[str, Any], groups: int, count: int) -> ByGroup:
+    return ByGroup(
+        np.array(saved["varies"], bool).reshape(count),
+        np.array(saved["values"], float).reshape(groups, count),
+        np.array(saved["spreads"], float).reshape(groups, count, count),
+        np.array(saved["between"], float).reshape(count),
+        np.array(saved["borrowed"], bool).reshape(groups),
+    )
+
+
+def estimate_from_json(saved: dict[str, Any], width: int, groups: int) -> Estimate:
     formula, ties = Formula.from_words(saved["prefix"][: 4 * MAX_SIZE]), np.array(saved["ties"], np.int64)
     names, noise = tuple(str(constant["name"]) for constant in saved["constants"]), saved["noise"]
     count = len(names)
@@ -57,4 +68,5 @@ def estimate_from_json(saved: dict[str, Any], width: int) -> Estimate:
     spread = np.array(saved["covariance_factor"], float).reshape(count, count)
     undetermined = np.array(saved.get("undetermined", [False] * count), bool).reshape(count)
     likelihood = Relative(knee=float(noise["knee"])) if noise["knee"] else _KINDS[noise.get("kind", "additive")]()
-    return Estimate(model, spread, undetermined, likelihood, float(noise["scatter"]), int(noise["freedom"]))
+    by_group = _by_group_from_json(saved["by_group"], groups, count) if groups else None
+    return Estimate(model, spread, undetermined, likelihood, float(noise["scatter"]), int(noise["freedom"]), by_group)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
+from t4sr.arrays import FloatArray, IntArray
 from t4sr.fitting.dataset import Dataset
 from t4sr.results.bands import band
 from t4sr.results.columns import Columns
@@ -14,6 +14,7 @@ from t4sr.results.law import Law, law_from_json, law_to_json
 
 LISTS_OF_LAWS = ("front", "rivals", "guesses")
 _PLAIN = ("columns", "target", "rows", "stopped", "next_measurement", "outliers", "outlier_lines", "warnings", "notes")
+_BY_ROW = ("inputs", "y", "weight", "groups")
 STOPPED = {
     "exact": "The formula is exact, to rounding.",
     "settled": "The search stopped early: what is left looks like noise, and nothing better turned up.",
@@ -41,12 +42,12 @@ class Findings:
     notes: list[str] = field(default_factory=list)  # on how the file was read
     _alternatives: list[Law] = field(default_factory=list)  # each likely form with each likely noise, for the band
 
-    def _band(self, inputs: FloatArray) -> FloatArray:
+    def _band(self, inputs: FloatArray, groups: IntArray | None = None) -> FloatArray:
         """The standard deviation of a new measurement, with the doubt about the form if the search weighed any."""
         with np.errstate(all="ignore"):
             if self._alternatives:
-                return band(self.law, self._alternatives, inputs)
-            return np.hypot(*self.law._estimate.deviations(inputs))
+                return band(self.law, self._alternatives, inputs, groups)
+            return np.hypot(*self.law._estimate.deviations(inputs, groups))
 
 
 def findings_to_json(found: Findings) -> dict[str, Any]:
@@ -57,7 +58,7 @@ def findings_to_json(found: Findings) -> dict[str, Any]:
         **found.law._columns.to_json(),
         "alternatives": [law_to_json(law) for law in found._alternatives],
         **{name: [law_to_json(law) for law in getattr(found, name)] for name in LISTS_OF_LAWS},
-        "sample": {name: getattr(found._sample, name).tolist() for name in ("inputs", "y", "weight")},
+        "sample": {name: part.tolist() for name in _BY_ROW if (part := getattr(found._sample, name)) is not None},
     }
 
 
@@ -73,6 +74,9 @@ def findings_from_json(saved: dict[str, Any]) -> Findings:
         raise ValueError("its rows or its status are damaged")
     sample = replace(Dataset.of(inputs, y), weight=weight, names=columns, target=saved["target"])
     known = Columns.from_json(saved) if "ranges" in saved else Columns.of(sample)
+    if known.labels:
+        places = np.arange(len(known.labels))[saved["sample"]["groups"]].reshape(len(y))
+        sample = replace(sample, groups=places, labels=known.labels)
     laws: dict[str, Any] = {name: [law_from_json(law, known) for law in saved[name]] for name in LISTS_OF_LAWS}
     laws["_alternatives"] = [law_from_json(law, known) for law in saved.get("alternatives", [])]
     return Findings(law=laws["front"][saved["chosen"]], _sample=sample, **laws, **{n: saved[n] for n in _PLAIN})

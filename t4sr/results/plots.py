@@ -2,18 +2,33 @@
 
 import io
 import warnings
+from itertools import cycle
 
 import matplotlib
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from t4sr.arrays import FloatArray
-from t4sr.expression.evaluate import evaluate
-from t4sr.fitting.estimate import outliers
+from t4sr.fitting.residuals import outlying
 from t4sr.results.findings import Findings
 
 _DATA, _LAW, _RIVAL, _OUTLIER = "#22303c", "#1668b3", "#9aa5ad", "#c8401f"
+_GROUPS = [
+    "#1668b3",
+    "#e08214",
+    "#2a9d5c",
+    "#b0408f",
+    "#22303c",
+    "#17a8b8",
+    "#8c564b",
+    "#9a9a1c",
+    "#7b61c9",
+    "#f27d9b",
+    "#7f8c95",
+    "#74b9f0",
+]
 _PAST = 0.25  # of the measured range: how far the curves go on, so that the rivals part
 _MOST_INPUTS = 6
 
@@ -50,39 +65,63 @@ def _a_little_past(x: FloatArray) -> FloatArray:
     return np.linspace(max(low - reach / 2, low / 2 if low >= 0 else -np.inf), high + reach, 400)
 
 
+def _colours(found: Findings) -> dict[int, str]:
+    """Of each group that the sample has rows of; none if the groups do not differ."""
+    places = np.unique(found._sample.groups).tolist() if found._sample.groups is not None else []
+    return dict(zip(places, cycle(_GROUPS))) if found.law._varying_names else {}
+
+
+def _frame_the_rows(axes: Axes, x: FloatArray, y: FloatArray, along: FloatArray, line: FloatArray) -> None:
+    """With as much of the curve as stays near them."""
+    shown = y[np.isfinite(y)] if np.isfinite(y).any() else np.zeros(1)
+    axes.set(xscale=_scale(x), yscale=_scale(shown))
+    near = np.abs(line - shown.mean()) < 1.2 * (np.ptp(shown) or 1.0)
+    if _is_wide(shown):
+        near = (shown.min() / 30 < line) & (line < 30 * shown.max())
+    axes.update_datalim(np.column_stack([along, line])[near])
+    axes.margins(0.01, 0.08)
+    axes.set_ylim(axes.get_ylim())
+
+
 def _draw_fit(axes: Axes, found: Findings, column: int, is_first: bool) -> None:
     """Along one input, with the others at their medians. Each point keeps its residual, and is moved there too."""
-    inputs, y, law = found._sample.inputs, found._sample.y, found.law
-    x, others = inputs[:, column], set(law._estimate.formula.columns) - {column}
+    inputs, y, groups, estimate = found._sample.inputs, found._sample.y, found._sample.groups, found.law._estimate
+    x, others, colours = inputs[:, column], set(estimate.formula.columns) - {column}, _colours(found)
     along = _a_little_past(x)
     points, moved = (
         np.where(np.arange(inputs.shape[1]) == column, own[:, None], np.median(inputs, 0)) for own in (along, x)
     )
     if others:
-        here, there = (evaluate(law._estimate.formula, rows) for rows in (inputs, moved))
-        size_at = law._estimate.likelihood.size_at
-        y = there + (y - here) * size_at(there) / size_at(here)
-    line, doubt = evaluate(law._estimate.formula, points), found._band(points)
-    axes.plot(x, y, ".", color=_DATA, label="measured", zorder=3)
-    shown = y[np.isfinite(y)] if np.isfinite(y).any() else found._sample.y
-    axes.set(xscale=_scale(x), yscale=_scale(shown))
-    reach = np.ptp(shown) or 1.0
-    near = (
-        (shown.min() / 30 < line) & (line < 30 * shown.max())
-        if _is_wide(shown)
-        else np.abs(line - shown.mean()) < 1.2 * reach
-    )
-    axes.update_datalim(np.column_stack([along, line])[near])
-    axes.margins(0.01, 0.08)
-    axes.set_ylim(axes.get_ylim())
-    axes.fill_between(along, line - 2 * doubt, line + 2 * doubt, color=_LAW, alpha=0.15, lw=0, label="95% of new rows")
-    axes.plot(along, line, color=_LAW, label="chosen")
-    for number, rival in enumerate(found.rivals):
-        curve = evaluate(rival._estimate.formula, points)
-        axes.plot(along, curve, color=_RIVAL, lw=0.8, zorder=1, label=None if number else "rivals")
-    if is_first:
-        axes.legend(frameon=False)
-    _label(axes, "Fit, the other inputs at their medians" if others else "Fit", _axis_name(found, column), found.target)
+        here, there = (estimate.predict(rows, groups) for rows in (inputs, moved))
+        y = there + (y - here) * estimate.likelihood.size_at(there) / estimate.likelihood.size_at(here)
+    line = estimate.predict(points)
+    for place, colour in colours.items():
+        axes.plot(x[groups == place], y[groups == place], ".", color=colour, zorder=3)
+    if not colours:
+        axes.plot(x, y, ".", color=_DATA, label="measured", zorder=3)
+    _frame_the_rows(axes, x, y, along, line)
+    curves: list[Artist] = [
+        axes.plot(along, estimate.of_group(g).predict(points), color=own, lw=1)[0] for g, own in colours.items()
+    ]
+    names = [str(found.law._columns.labels[place])[:24] for place in colours]
+    if not colours:
+        doubt = 2 * found._band(points)
+        axes.fill_between(along, line - doubt, line + doubt, color=_LAW, alpha=0.15, lw=0, label="95% of new rows")
+        axes.plot(along, line, color=_LAW, label="chosen")
+        for number, rival in enumerate(found.rivals):
+            curve = rival._estimate.predict(points)
+            axes.plot(along, curve, color=_RIVAL, lw=0.8, zorder=1, label=None if number else "rivals")
+        curves, names = axes.get_legend_handles_labels()
+    if is_first and len(curves) <= len(_GROUPS):
+        legend = axes.legend(
+            curves, [" " + name for name in names], frameon=False, ncols=1 + len(names) // 7, fontsize=9
+        )
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+    title = "Fit, the other inputs at their medians" if others else "Fit"
+    if 0 < len(colours) < len(found.law._columns.labels):
+        title += f", {len(colours)} of {len(found.law._columns.labels)} groups"
+    _label(axes, title, _axis_name(found, column), found.target)
 
 
 def _draw_parity(axes: Axes, found: Findings, predicted: FloatArray) -> None:
@@ -95,10 +134,12 @@ def _draw_parity(axes: Axes, found: Findings, predicted: FloatArray) -> None:
 
 
 def _draw_residuals(axes: Axes, found: Findings, x: FloatArray, name: str) -> None:
-    formula, likelihood = found.law._estimate.formula, found.law._estimate.likelihood
-    far = outliers(formula, found._sample, likelihood) & bool(found.outliers)
+    estimate, likelihood, colours = found.law._estimate, found.law._estimate.likelihood, _colours(found)
+    residuals, groups = estimate.residuals(found._sample), found._sample.groups
+    far = outlying(residuals, len(estimate.spread)) & bool(found.outliers)
+    usual = [colours[place] for place in groups] if colours and groups is not None else [_DATA]
     axes.axhline(0, color=_LAW, lw=1)
-    axes.scatter(x, likelihood.residuals(formula, found._sample), s=10, c=np.where(far, _OUTLIER, _DATA))
+    axes.scatter(x, residuals, s=10, c=np.where(far, _OUTLIER, usual))
     axes.set_xscale(_scale(x))
     kind = {"additive": "", "relative": ", relative"}.get(likelihood.name, ", as deviance")
     _label(axes, "Residuals", name, f"measured − predicted{kind}")
@@ -125,7 +166,7 @@ def figure(found: Findings) -> Figure:
             _draw_fit(drawing.add_subplot(grid[place]), found, column, place == 0)
         x, name = inputs[:, used[0]], _axis_name(found, used[0])
         if rows > 1:
-            x, name = evaluate(found.law._estimate.formula, inputs), f"predicted {found.target}"
+            x, name = found.law._estimate.predict(inputs, found._sample.groups), f"predicted {found.target}"
             _draw_parity(drawing.add_subplot(grid[-1, 0]), found, x)
         _draw_residuals(drawing.add_subplot(grid[-1, 1]), found, x, name)
     _draw_front(drawing.add_subplot(grid[-1, 2]), found)

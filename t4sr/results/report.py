@@ -1,10 +1,13 @@
 """A result as HTML, with formulas in MathML, which browsers typeset themselves."""
 
 import base64
+import re
 from html import escape
 
 from t4sr.expression.writing import Written
+from t4sr.outputs import GROUPS_FILE, as_spreadsheet_text
 from t4sr.results.findings import Findings
+from t4sr.results.law import Law
 from t4sr.results.summary import Section, remarks, sections
 
 _STYLE = """
@@ -40,18 +43,31 @@ def fragment(result: Findings, picture: str = "") -> str:
 
 
 def report_files(result: Findings) -> dict[str, str]:
-    """The text of `report.html` and of `plots.svg`."""
+    """The text of `report.html` and `plots.svg`, and of `groups.csv` if constants vary."""
     from t4sr.results.plots import as_svg
 
     svg = as_svg(result)
-    return {"report.html": _page(result, svg), "plots.svg": svg}
+    files = {"report.html": _page(result, svg), "plots.svg": svg}
+    return files | ({GROUPS_FILE: _groups_csv(result.law)} if result.law._varying_names else {})
+
+
+def _groups_csv(law: Law) -> str:
+    values, errors = law.group_constants, law.group_errors.add_suffix(" error")
+    table = values.join(errors)[[name for pair in zip(values, errors, strict=True) for name in pair]]
+    table.insert(len(table.columns), "borrowed", table.index.isin(law.borrowed), allow_duplicates=True)
+    labels = [
+        label if re.fullmatch(r"-?[\d.]+", str(label)) else as_spreadsheet_text(str(label)) for label in table.index
+    ]
+    return table.set_axis(labels).to_csv(index_label=as_spreadsheet_text(law._columns.group_name))
 
 
 def _page(result: Findings, svg: str) -> str:
     law, source = result.law, base64.b64encode(svg.encode()).decode()
     picture = f'<img alt="The fit, its residuals and the front" src="data:image/svg+xml;base64,{source}">'
     forms = {"LaTeX": law.latex(), "Python": law.python()}
-    forms[f"Spreadsheet, with {', '.join(result.columns)} in row 2 from column A on"] = law.spreadsheet()
+    forms[f"Spreadsheet, with {', '.join(result.columns + law._varying_names)} in row 2 from column A on"] = (
+        law.spreadsheet()
+    )
     written = "".join(f"<h3>{escape(name)}</h3><pre>{escape(text)}</pre>" for name, text in forms.items())
     title = f"A formula for {escape(result.target)}"
     return (

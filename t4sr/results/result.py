@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from t4sr.expression.evaluate import evaluate
 from t4sr.files import PathLike, write_text
 from t4sr.results import release_1
 from t4sr.results.diagnostics import extrapolation
@@ -15,20 +14,20 @@ from t4sr.results.findings import LISTS_OF_LAWS, Findings, findings_from_json, f
 from t4sr.results.report import fragment, report_files
 from t4sr.results.summary import as_text
 
-MAX_BYTES = 2**26
+MAX_BYTES = 2**28
 
 
 class Result(Findings):
-    def predict(self, X: Any, return_std: bool = False) -> Any:
+    def predict(self, X: Any, return_std: bool = False, groups: Any = None) -> Any:
         """By the chosen law, for an array, a frame or a table file. It warns of rows outside the measured range.
 
         The standard deviation is that of a new measurement, and covers what the rivals would say.
         """
-        inputs = self.law._columns.read(X)
+        inputs, places = self.law._read(X, groups)
         if warning := extrapolation(self.law, inputs):
             warnings.warn(warning, stacklevel=2)
-        values = evaluate(self.law._estimate.formula, inputs)
-        return (values, self._band(inputs)) if return_std else values
+        values = self.law._estimate.predict(inputs, places)
+        return (values, self._band(inputs, places)) if return_std else values
 
     def front_frame(self) -> pd.DataFrame:
         rows = [

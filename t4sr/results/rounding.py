@@ -28,6 +28,8 @@ def resolutions(estimate: Estimate, level: float) -> FloatArray:
     Rounded at the second digit of this, and not of its own error, which correlations can make far larger, a constant
     moves no row by more than a twentieth of the scatter.
     """
+    if estimate.by_group:
+        return np.min([resolutions(estimate.of_group(g), level) for g in range(len(estimate.by_group.values))[:8]], 0)
     free, found = estimate.model.free, np.zeros(len(estimate.spread))
     sizes = np.hypot.reduce(estimate.spread, axis=1, initial=0.0)[free]
     noise = estimate.scatter * estimate.likelihood.size_at(np.array(level))

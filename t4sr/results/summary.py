@@ -16,6 +16,7 @@ from t4sr.results.rounding import significant
 from t4sr.wording import shortened
 
 _TEXT_COLUMNS = ("formula", "name", "constants", "95% interval")
+_MOST_GROUPS = 30  # that are listed
 
 
 class Section(NamedTuple):
@@ -45,15 +46,19 @@ def _laws(title: str, laws: list[Law], chosen: Law, measure: str) -> Section:
     )
 
 
+def _with_error(value: float, error: float) -> str:
+    return f"{significant(value, error)} ± {error:.2g}"
+
+
 def _guesses(result: Findings) -> Section:
     rows: list[list[str | Written]] = []
     for law in result.guesses:
         table = law.constants
         values = [
-            f"{name} = {significant(v, e)} ± {e:.2g}"
-            for name, v, e in zip(table.index, table.value, table.error, strict=True)
+            f"{name} = {_with_error(v, e)}" for name, v, e in zip(table.index, table.value, table.error, strict=True)
         ]
-        rows.append([f"{law.rmse:.3g}", f"{law.support:.2g}", law._written("named"), ", ".join(values)])
+        varying = [f"{name} by group" for name in law._varying_names]
+        rows.append([f"{law.rmse:.3g}", f"{law.support:.2g}", law._written("named"), ", ".join(values + varying)])
     return Section("Your guesses, fitted", ["RMSE", "support", "formula", "constants"], rows)
 
 
@@ -66,6 +71,24 @@ def interval_section(title: str, table: pd.DataFrame, lead: Written | None = Non
     return Section(title, ["", "value", "error", "95% interval"], rows, lead)
 
 
+def _by_group(law: Law) -> list[Section]:
+    values, errors, spread, borrowed = law.group_constants, law.group_errors, law.group_spread, law.borrowed
+    if values.empty:
+        return []
+    rows: list[list[str | Written]] = [
+        [str(label), *map(_with_error, own, its_errors), "borrows" * (label in borrowed)]
+        for label, own, its_errors in zip(
+            values.index[:_MOST_GROUPS], values.to_numpy(), errors.to_numpy(), strict=False
+        )
+    ]
+    if len(values) > _MOST_GROUPS:
+        rows.append([f"{len(values) - _MOST_GROUPS} more", *[""] * (len(spread) + 1)])
+    rows.append(["mean", *map(_with_error, spread["mean"], spread["error"]), ""])
+    rows.append(["spread", *(f"{size:.2g}" for size in spread["spread"]), ""])
+    title = f"{law.name}, by group" if law.name else "Constants that vary by group"
+    return [Section(title, [law._columns.group_name, *values, ""], rows, law._written("named"))]
+
+
 def sections(result: Findings) -> list[Section]:
     law = result.law
     found = [
@@ -75,6 +98,7 @@ def sections(result: Findings) -> list[Section]:
         _guesses(result),
         _laws("Rivals that the data do not rule out (the chosen formula has support 1)", result.rivals, law, "support"),
         interval_section(f"{law.name or 'Constants'}, given the form", law.constants, law._written("named")),
+        *_by_group(law),
     ]
     return [section for section in found if section.rows]
 
@@ -95,7 +119,8 @@ def _scatter(result: Findings) -> str:
 
 
 def _chi_squared(result: Findings, value: float) -> str:
-    freedom = max(result.rows - len(result.outliers) - result.law._estimate.model.free.sum(), 1)
+    constants = result.law._estimate.model.free.sum() + result.law.group_constants[1:].size
+    freedom = max(result.rows - len(result.outliers) - constants, 1)
     source = "them" if result.law._estimate.freedom == KNOWN else "the scatter; absolute_sigma takes them as they stand"
     return (
         f"By the stated uncertainties, chi-squared is {value:.4g} on {freedom} degrees of freedom "
@@ -107,6 +132,11 @@ def remarks(result: Findings) -> list[str]:
     lines = [f"{result.rows} rows, R² = {result.law.r2:.6g}. {STOPPED[result.stopped]}"]
     if result.stopped != "exact":
         lines.append(_scatter(result))
+    if labels := result.law._columns.labels:
+        varying = ", ".join(result.law._varying_names) or "no constant"
+        lines.append(f"{len(labels)} groups, which differ in {varying}.")
+    if result.law.borrowed:
+        lines.append(f"Too few rows to stand alone, so they borrow from the others: {shortened(result.law.borrowed)}.")
     if result.law.chi_squared is not None:
         lines.append(_chi_squared(result, result.law.chi_squared))
     lines += [f"{result.columns[j]} is {clock}." for j, clock in result.law._columns.clocks.items()]

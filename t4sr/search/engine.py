@@ -1,11 +1,15 @@
 """The search loop: run the move that is furthest behind its share, and know when to stop."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from t4sr.arrays import FloatArray
+from t4sr.fitting.model import Model
 from t4sr.fitting.residuals import MOST_OUTLIERS, looks_like_noise
+from t4sr.fitting.starts import best_fit
+from t4sr.prior.cost import GUESS_COST, cost_of_named
 from t4sr.search.context import Context, Proposer
 from t4sr.search.named import fit_named
 from t4sr.search.population import Population
@@ -13,6 +17,10 @@ from t4sr.search.schedule import SCHEDULE
 from t4sr.search.scorer import Candidate, Scorer
 from t4sr.search.variation import varied
 from t4sr.search.worker import Budget
+
+
+def guess_key(text: str) -> str:
+    return f"guess {text}"
 
 
 class Search:
@@ -32,6 +40,14 @@ class Search:
     def note_progress(self, earlier_score: float) -> None:
         if self.leader.score < earlier_score - self.options.progress:
             self.progress_at = self.worker.work
+
+    def fit_guesses(self, guesses: dict[str, Model]) -> None:
+        """Those that cannot be fitted are passed over."""
+        scorer = self.scorer
+        for text, guess in guesses.items():
+            model, cost = best_fit(guess, scorer.objective, self.worker.rng), GUESS_COST + math.log(len(guesses))
+            if fitted := model and scorer.assess_model(model, guess_key(text), cost_of_named(guess, cost)):
+                self.population.keep_guess(fitted)
 
     def _review_likelihood(self) -> None:
         """Changes to the one that the leader's residuals favour."""

@@ -20,7 +20,7 @@ from t4sr.search.scorer import Candidate, Scorer
 
 _DRAWS_PER_CONSTANT = 32
 _WORK_PER_DRAW = 2e-5
-_VAGUE = 3.0  # a relative error at which a signed constant has left the model for one of its limits
+VAGUE = 3.0  # a relative error at which a signed constant has left the model for one of its limits
 _SAME = 1e-7  # relative difference between two spellings' values
 
 
@@ -43,7 +43,7 @@ def is_proper(candidate: Candidate) -> bool:
     """Whether a fit of a named model deserves the name."""
     model = candidate.fit.model
     signed = np.isfinite(model.bounds[model.free]).any(axis=1)
-    is_vague = (candidate.fit.relative_errors[signed] > _VAGUE).any()
+    is_vague = (candidate.fit.relative_errors[signed] > VAGUE).any()
     return candidate.defined and not model.on_bounds.any() and not is_vague
 
 

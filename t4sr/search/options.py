@@ -30,6 +30,15 @@ class Options:
     share_of_the_leader: float = 0.08
     visit_penalty: float = 2.5  # places in the ranking of parents, after a first visit
 
+    # Groups
+    work_per_round: float = 0.3  # on one stand-in table, at first
+    screened: tuple[int, int] = (12, 512)  # the groups and rows that forms are confirmed on
+    weighed: tuple[int, int] = (200, 4096)  # and those that the finalists are weighed on
+    named_of_a_round: int = 8
+    searched_of_a_round: int = 8
+    respelt_of_a_round: int = 3
+    finalists: int = 12
+
     # Tidying and the answer
     errors_to_snap: float = 2.5  # standard errors within which a constant may be snapped
     chance_of_coincidence: float = 0.03  # roughly, that a coefficient lies that close to so simple a number by luck

@@ -44,6 +44,8 @@ class _Thread:
 
 def run_on_threads(search: Search, budget: Budget, threads: int, report: Callable[[Candidate], None]) -> str:
     """Like `search.run`. Under a budget of work, the threads meet only at the end, so that timing decides nothing."""
+    if threads == 1:
+        return search.run(budget, report)
     is_timed, board = budget.work == np.inf, list[tuple[Search, Candidate]]()
     budget = replace(budget, work=budget.work / threads)
     first = _Thread(search, board)

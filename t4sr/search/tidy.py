@@ -134,13 +134,13 @@ def _gauges(scorer: Scorer, candidate: Candidate) -> Iterator[Sum | None]:
                 continue
 
 
-def _is_same(a: Candidate, b: Candidate) -> bool:
+def is_same(a: Candidate, b: Candidate) -> bool:
     fits_alike = a.exact if b.exact else abs(a.fit.loss - b.fit.loss) < 1e-3
     return fits_alike and len(a.fit.precision) <= len(b.fit.precision)
 
 
-def polished(scorer: Scorer, candidate: Candidate, breadth: int = 3) -> Candidate:
-    """The best that pruning, respelling and snapping make of it. `breadth` spellings are followed at each step."""
+def spellings(scorer: Scorer, candidate: Candidate, breadth: int) -> list[Candidate]:
+    """What pruning, respelling and snapping make of it. `breadth` spellings are followed at each step."""
     start = pruned(scorer, candidate)
     found, followed = {start.key: start}, set()
     for _ in range(2 * breadth):
@@ -159,8 +159,13 @@ def polished(scorer: Scorer, candidate: Candidate, breadth: int = 3) -> Candidat
         for gauge in [spelling, *(scorer.assess(terms, steps=8) for terms in _gauges(scorer, spelling))]:
             if gauge and gauge.defined:
                 gauged.setdefault(gauge.key, gauge)
-    finished = [candidate, *(snapped(scorer, gauge) for gauge in gauged.values())]
+    return [candidate, *(snapped(scorer, gauge) for gauge in gauged.values())]
+
+
+def polished(scorer: Scorer, candidate: Candidate, breadth: int = 3) -> Candidate:
+    """The likeliest of its spellings, written in the most readable way."""
+    finished = spellings(scorer, candidate, breadth)
     best = min(finished, key=lambda spelling: (not scorer.prior.permits(spelling.formula), spelling.score))
-    same = [one for one in finished if one is best or (scorer.prior.permits(one.formula) and _is_same(one, best))]
+    same = [one for one in finished if one is best or (scorer.prior.permits(one.formula) and is_same(one, best))]
     readable = min(same, key=lambda spelling: spelling.cost + _awkwardness(scorer, spelling))
     return replace(readable, cost=best.cost, origin=candidate.origin)

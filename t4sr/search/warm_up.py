@@ -30,6 +30,7 @@ def warm_up() -> ThreadpoolController:
     scorer.screen(Batch.joined([edits]), objective.screen_rows, 1)
     scorer.assess(scorer.normalised(variable(0)))
     periodogram(x, x[None], x)
+    objective.likelihood.residuals(x, objective.data)
     return ThreadpoolController()
 
 

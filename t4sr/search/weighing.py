@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from t4sr.expression.formula import Formula
 from t4sr.fitting.evidence import Evidence, evidence
 from t4sr.fitting.objective import Objective
 from t4sr.fitting.residuals import neighbour_correlation
@@ -49,10 +50,14 @@ def unweighed(scorer: Scorer, candidate: Candidate, score: float) -> Weighed:
     )
 
 
+def cost_as_fitted(scorer: Scorer, formula: Formula) -> float:
+    """Of its poles and walls."""
+    data = scorer.objective.confirmed
+    return scorer.prior.cost_of_shape(formula, data.y) + WALL_COST * has_wall(formula, data)
+
+
 def _cost(scorer: Scorer, candidate: Candidate) -> float:
-    objective, formula = scorer.objective, candidate.formula
-    cost = candidate.cost + scorer.prior.cost_of_shape(formula, objective.confirmed.y)
-    return cost + WALL_COST * has_wall(formula, objective.confirmed)
+    return candidate.cost + cost_as_fitted(scorer, candidate.formula)
 
 
 def as_approximation(scorer: Scorer, candidate: Candidate) -> Weighed:

@@ -34,6 +34,13 @@ class Budget:
     def share_used(self, worker: Worker) -> float:
         return max(worker.work / self.work, (time.perf_counter() - self.started) / (self.deadline - self.started))
 
+    def part(self, worker: Worker, work: float, share: float) -> "Budget":
+        """For a new worker: this much work, and at most this share of what is left."""
+        now = time.perf_counter()
+        return Budget(
+            now + max(share * (self.deadline - now), 1e-3), min(work, max(share * (self.work - worker.work), 0.02))
+        )
+
     def is_out_of_time(self) -> bool:
         return time.perf_counter() >= self.deadline or self.cancelled.is_set()
 

@@ -23,6 +23,7 @@ class Table:
     sample_weight: pd.Series | None  # 1/sd**2
     notes: list[str]
     units: dict[str, str] = field(default_factory=dict)  # of the columns whose cells name one
+    groups: pd.Series | None = None  # each row's label
 
 
 def read_table(

@@ -1,0 +1,143 @@
+"""The search for several runs, round by round."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from t4sr.fitting.dataset import Dataset
+from t4sr.fitting.group_objective import LEAST_SCALE
+from t4sr.fitting.model import Model
+from t4sr.fitting.objective import Objective
+from t4sr.fitting.residuals import looks_like_noise
+from t4sr.prior.cost import RESPELLING_COST
+from t4sr.prior.prior import Prior
+from t4sr.search.context import Proposer
+from t4sr.search.engine import Search
+from t4sr.search.groups.forms import Forms
+from t4sr.search.groups.stand_ins import stand_in
+from t4sr.search.named import is_proper, recognised
+from t4sr.search.parallel import run_on_threads
+from t4sr.search.relevance import relevance
+from t4sr.search.scorer import Candidate, Scorer
+from t4sr.search.tidy import in_any_units, is_same, polished, spellings
+from t4sr.search.worker import Budget, Worker
+
+_TURNS_WITH_NAMES = (0, 1, 5)  # the catalogue takes a third of a round
+_TURNS_WITH_GUESSES = (0, 1, 2)
+_SEEDS = 5
+_SPELLING_MARGIN = 4.0  # in nats for each group: about what one more varying constant costs
+
+
+class Rounds:
+    """`scorer` is that of the pooled rows."""
+
+    def __init__(self, scorer: Scorer, proposer: Proposer, guesses: dict[str, Model]) -> None:
+        self.scorer, self.worker, self.options = scorer, scorer.worker, scorer.options
+        self.proposer, self.guesses, self.respelt = proposer, guesses, set[str]()
+        data, (groups, rows) = scorer.objective.data, self.options.screened
+        groups = max(groups, rows // 4 * len(data.labels) // len(data.y))  # more of them, if they are tiny
+        self.forms = Forms(scorer, data.of_some_groups(groups, rows, self.worker.rng), scorer.objective.likelihood)
+
+    def _search_on(self, table: Dataset, turn: int) -> Search:
+        whole, rng = self.scorer.prior, self.worker.rng
+        objective, noise = Objective(table, rng), self.forms.objective.likelihood
+        if turn and noise.has_outliers:
+            objective = objective.using(replace(noise, degrees=objective.likelihood.degrees))
+        catalogue = whole.catalogue if turn in _TURNS_WITH_NAMES else None
+        prior = Prior(objective, whole.allowed, whole.max_size, rng, catalogue, whole.origins)
+        prior.positive, prior.variable_cost = whole.positive, whole.variable_cost
+        scorer = Scorer(objective, prior, Worker(rng, self.worker.deadline), self.options)
+        search = Search(scorer, self.proposer, relevance(objective, prior.columns, rng))
+        search.fit_guesses(self.guesses if turn in _TURNS_WITH_GUESSES else {})
+        for form in self.forms.ranked[:_SEEDS]:
+            search.population.admit(form.model.formula, "groups", prune=True)
+        return search
+
+    def _candidates(self, search: Search) -> Iterator[Candidate]:
+        """The likeliest first, in case time runs out."""
+        scorer, population, options = search.scorer, search.population, self.options
+        scorer.prior.catalogue = self.scorer.prior.catalogue
+        named = sorted(filter(is_proper, population.named.values()), key=lambda one: one.score)
+        members = [member for member in population.pool.members if member.defined and not member.fit.model.names]
+        members.sort(key=lambda member: member.score)
+        yield from [*population.guesses, *named[:2]]
+        for rank, member in enumerate(members[:2]):
+            tidy = polished(scorer, member, 1)
+            yield tidy if tidy.exact else in_any_units(scorer, tidy)
+            yield from filter(None, [None if rank else recognised(scorer, tidy)])
+            if tidy.exact:  # a number that is simple in one group may not be so in the next
+                yield from filter(None, [scorer.assess(scorer.normalised(tidy.formula))])
+        yield from named[2 : options.named_of_a_round]
+        lighter = [member for member in population.pool.best(1) if member in members]
+        lighter = sorted(lighter, key=lambda member: member.score)
+        for member in [*members[2 : options.searched_of_a_round], *lighter[: options.searched_of_a_round]]:
+            yield in_any_units(scorer, member)
+
+    def _confirm_spellings(self, scorer: Scorer, candidate: Candidate, varying: int) -> None:
+        """Vmax*x/(Km + x) needs one varying constant where 1/(a/x + b) needs two."""
+        title, count = candidate.fit.model.title, len(candidate.fit.precision)
+        if not (plain := scorer.assess(scorer.normalised(candidate.formula))):
+            return
+        for spelling in spellings(scorer, plain, 3):
+            key, model = f"{title or ''}{spelling.key}", spelling.fit.model._replace(title=title)
+            is_new = spelling.key != candidate.key and not self.forms.attempts[key]
+            if is_new and is_same(spelling, candidate) and len(model.bounds) == count and not self.worker.is_late():
+                self.respelt.add(key)
+                cost = candidate.cost + RESPELLING_COST + 0.1 * (spelling.cost - plain.cost)
+                self.forms.confirm(model, key, cost, most_varying=varying - 1)
+
+    def _confirm(self, search: Search) -> None:
+        forms, confirmed = self.forms, dict[str, Candidate]()
+        for candidate in self._candidates(search):
+            is_guess = candidate in search.population.guesses
+            if self.worker.is_late() and len(confirmed) > 2 and not is_guess:
+                break
+            if candidate.key not in confirmed:
+                model = candidate.fit.model
+                if model.title:  # an exact one has its simple numbers held
+                    model = model._replace(bounds=self.scorer.prior.catalogue.bounds_of(model))
+                forms.confirm(model, candidate.key, candidate.cost)
+                confirmed[candidate.key] = candidate
+        limit = forms.leader.score + _SPELLING_MARGIN * len(forms.objective.counts)
+        hopeful = [form for form in forms.best_of_each() if form.key in confirmed and form.score < limit]
+        for form in hopeful[: self.options.respelt_of_a_round]:
+            if form.fit.varies.sum() > 1 and form.key not in self.respelt and not self.worker.is_late():
+                self.respelt.add(form.key)
+                self._confirm_spellings(search.scorer, confirmed[form.key], form.fit.varies.sum())
+        if not self.worker.is_late():
+            forms.review_noise()
+
+    def _leaves_only_noise(self) -> bool:
+        fit, data = self.forms.leader.fit, self.forms.objective.data
+        axes = np.vstack([data.inputs.T[self.scorer.prior.columns], fit.point.predicted])
+        return looks_like_noise(fit.point.residuals, axes, len(fit.varies), False)
+
+    def run(self, budget: Budget, threads: int, report: Callable[[Candidate], None]) -> str:
+        """Returns why it stopped."""
+        worker, turn, progress_at = self.worker, 0, 0.0
+        while not turn or budget.allows(worker):
+            before = self.forms.leader
+            search = self._search_on(stand_in(turn, self.forms.objective, before.fit), turn)
+            part = budget.part(worker, self.options.work_per_round * (1 + 0.1 * turn), 0.6 if turn else 0.35)
+            try:
+                run_on_threads(search, part, threads, report)
+            finally:  # after Ctrl-C, too, what the round has found is kept
+                self._confirm(search)
+                worker.charge(search.worker.work)
+            leader, turn = self.forms.leader, turn + 1
+            if leader.key != before.key and leader.score < before.score - self.options.progress:
+                progress_at = worker.work
+            is_exact = np.sqrt(np.mean(leader.fit.point.residuals**2)) < 0.1 * LEAST_SCALE
+            if is_exact and (turn > 2 or not self._has_input_by_group()):
+                return "settled"
+            is_patient = turn > 4 and worker.work - progress_at > max(self.options.patience, 1.5 * progress_at)
+            if is_patient and self._leaves_only_noise():
+                return "settled"
+        return "limit"
+
+    def _has_input_by_group(self) -> bool:
+        """Whether a column changes only between groups, and so might explain what varies."""
+        objective = self.forms.objective
+        inputs = objective.data.inputs[:, self.scorer.prior.columns]
+        return bool((inputs == inputs[objective.firsts[objective.groups]]).all(axis=0).any())

@@ -1,0 +1,32 @@
+"""Tables without groups, on which the search by rows finds forms for all of them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from t4sr.expression.evaluate import evaluate
+from t4sr.fitting.dataset import Dataset
+from t4sr.fitting.group_objective import GroupObjective
+from t4sr.fitting.varying import GroupFit
+
+_FEWEST_ROWS = 6
+_OPENING, _CYCLE = ("one", "aligned", "pooled"), ("aligned", "one", "aligned")
+
+
+def _aligned(objective: GroupObjective, best: GroupFit) -> Dataset:
+    """Each row keeps its residual, and is moved to the typical group. What the form lacks then shows in all rows."""
+    data, size_at = objective.data, objective.likelihood.size_at
+    here, there = best.point.predicted, evaluate(best.model.formula, data.inputs)
+    y = there + (data.y - here) * size_at(there) / size_at(here)
+    return replace(data, y=np.where(np.abs(y - data.y) < 100 * np.ptp(data.y), y, data.y))
+
+
+def stand_in(turn: int, objective: GroupObjective, best: GroupFit) -> Dataset:
+    """One group shows the form itself, and the pooled rows show inputs that change only from group to group."""
+    kinds = [*_OPENING, *_CYCLE * turn][: turn + 1]
+    large = sorted(objective.each_group(), key=lambda own: (-len(own.y), -np.std(own.y)))
+    large = [own for own in large if len(own.y) >= _FEWEST_ROWS and np.ptp(own.y)]
+    if kinds[-1] == "one" and large:
+        return large[(kinds.count("one") - 1) % len(large)]
+    is_pooled = kinds[-1] == "pooled" or not (turn and best.varies.any() and objective.likelihood.has_outliers)
+    return replace(objective.data if is_pooled else _aligned(objective, best), groups=None)
