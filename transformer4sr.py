@@ -4,6 +4,7 @@ Each mode imports what it needs, because Paddle and PaddleScience take seconds t
 """
 
 import time
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,14 +17,18 @@ from omegaconf import DictConfig, OmegaConf
 from t4sr.files import write_text
 from t4sr.launch import one_line_errors, run_command, spare_the_collector
 from t4sr.network.requirements import require
-from t4sr.outputs import RESULT_FILES, as_spreadsheet_text, drop_if_empty, set_aside
+from t4sr.outputs import DERIVED_FILE, INVERTED_FILE, RESULT_FILES, SIDE_FILES, as_csv, drop_if_empty, set_aside
 
 if TYPE_CHECKING:
     from functions_data import DataFuncs
-    from t4sr.discover import Settings
     from t4sr.network.checkpoint import Checkpoint, Description
     from t4sr.network.models import Model
+    from t4sr.results.follow_up import Request
     from t4sr.results.result import Result
+    from t4sr.settings import Settings
+    from t4sr.tables.table import Table
+
+_READING = ("sheet", "decimal", "encoding", "dayfirst")  # the keys that say how a file is written
 
 
 def _require_positive(cfg: DictConfig, *keys: str) -> None:
@@ -191,34 +196,69 @@ def export(cfg: DictConfig) -> None:
     print(f"Exported {checkpoint.title} to {', '.join(map(str, files))}")
 
 
-def _predict(cfg: DictConfig) -> None:
+def _request(keys: DictConfig) -> "Request":
+    from t4sr.results.follow_up import Request
+    from t4sr.settings import as_list
+
+    levels = list(keys.invert) if OmegaConf.is_list(keys.invert) else [] if keys.invert is None else [keys.invert]
+    if not OmegaConf.is_dict(keys.at):
+        raise ValueError("INFER.at holds the values of inputs by name, as in +INFER.at.T=300")
+    return Request(as_list(keys.derive), levels, dict(keys.at), keys.readings).checked()
+
+
+def _follow_up(result: "Result", request: "Request", folder: Path) -> None:
+    from t4sr.results.follow_up import follow_up
+
+    tables, text = follow_up(result.law, request)
+    for name, table in tables.items():
+        write_text(folder / name, as_csv(table))
+    if tables:
+        print(f"\n{text}\nSaved {' and '.join(tables)} in {folder}")
+
+
+def _predict(result: "Result", keys: DictConfig, folder: Path) -> None:
     import pandas as pd
 
-    from t4sr import load_result
     from t4sr.tables.table import read_inputs
 
-    settings, folder = cfg.INFER, Path(cfg.output_dir)
-    set_aside(folder, ["predictions.csv"])
-    if not settings.data_path:
-        raise ValueError("INFER.result_path needs INFER.data_path, the table to predict on")
-    result = load_result(settings.result_path)
-    inputs = read_inputs(settings.data_path, result.columns, settings.sheet, settings.decimal, settings.encoding)
-    whole = inputs.dropna()
-    values = np.column_stack(result.predict(whole, return_std=True)) if len(whole) else np.empty((0, 2))
+    known, path = result.law._columns, Path(keys.data_path)
+    times, group = [known.names[j] for j in known.clocks], keys.group or (known.group_name if known.labels else None)
+    options = {name: keys[name] for name in _READING}
+    inputs = read_inputs(path, known.names, times=times, units=known.units, group=group, **options)
+    if keys.group and keys.group not in inputs:
+        raise ValueError(f"unknown group column {keys.group!r} in {path}")
+    whole = inputs.dropna(subset=known.names)
+    labels = whole.get(group, path.name if path.name in known.labels else None)
+    with warnings.catch_warnings(record=True) as remarks:
+        warnings.simplefilter("always", UserWarning)
+        values = np.column_stack(result.predict(whole, True, labels)) if len(whole) else np.empty((0, 2))
     table = pd.concat([inputs, pd.DataFrame(values, whole.index, [f"predicted {result.target}", "std"])], axis=1)
-    table.columns = table.columns.map(as_spreadsheet_text)
-    write_text(folder / "predictions.csv", table.to_csv(index=False))
+    write_text(folder / "predictions.csv", as_csv(table))
     print(f"Predicted {table.iloc[:, -2].count()} of {len(table)} rows by {result.target} = {result.law!r}")
+    print("".join(f"{remark.message}\n" for remark in remarks if remark.category is UserWarning), end="")
     print(f"Saved {folder / 'predictions.csv'}")
 
 
-def _search_settings(keys: DictConfig, verbose: bool) -> "Settings":
-    from t4sr.discover import Settings, as_list
+def _use_saved_result(keys: DictConfig, request: "Request", folder: Path) -> None:
+    from t4sr import load_result
 
+    made = {"predictions.csv": keys.data_path, DERIVED_FILE: request.expressions, INVERTED_FILE: request.levels}
+    set_aside(folder, [name for name, wanted in made.items() if wanted])
+    if not any(made.values()):
+        raise ValueError("INFER.result_path needs INFER.data_path, the table to predict on, or INFER.derive or invert")
+    result = load_result(keys.result_path)
+    if keys.data_path:
+        _predict(result, keys, folder)
+    _follow_up(result, request, folder)
+
+
+def _search_settings(keys: DictConfig, verbose: bool) -> "Settings":
+    from t4sr.settings import Settings, as_list
+
+    plain = {name: keys[name] for name in ("time_limit", "work_limit", "max_size", "n_jobs", "absolute_sigma")}
     operators = None if keys.operators is None else as_list(keys.operators)
-    return Settings(
-        keys.time_limit, keys.work_limit, operators, keys.max_size, as_list(keys.guesses), verbose, keys.n_jobs
-    )
+    catalogue = str(Path(keys.catalogue).expanduser().resolve()) if isinstance(keys.catalogue, str) else keys.catalogue
+    return Settings(operators=operators, guesses=as_list(keys.guesses), verbose=verbose, catalogue=catalogue, **plain)
 
 
 def _save_and_print(result: "Result", folder: Path, before_the_prediction: str = "") -> None:
@@ -229,7 +269,7 @@ def _save_and_print(result: "Result", folder: Path, before_the_prediction: str =
         print(f"\n{result!r}\n\n{before_the_prediction}The prediction is: {result.law!r}", flush=True)
 
 
-def _demo(cfg: DictConfig, settings: "Settings") -> None:
+def _demo(cfg: DictConfig, settings: "Settings") -> "Result":
     from deploy.selection import model_to_infer_with
     from functions_vis import DEMO_LAW, demo_table
     from t4sr.discover import discover
@@ -240,23 +280,27 @@ def _demo(cfg: DictConfig, settings: "Settings") -> None:
     result = discover(data, lambda: model_to_infer_with(cfg), settings, cfg.seed, time.perf_counter())
     _save_and_print(result, folder, f"The ground truth is: {DEMO_LAW}\n")
     print(f"Saved {folder / 'result.json'}")
+    return result
 
 
-def inference(cfg: DictConfig) -> None:
-    from deploy.selection import model_to_infer_with
+def _read(keys: DictConfig, folder: Path) -> "Table":
     from t4sr import read_table
+    from t4sr.settings import as_list
+    from t4sr.tables.finding import find_files, names_several
+    from t4sr.tables.runs import read_runs
+
+    inputs, options = as_list(keys.inputs) or None, {name: keys[name] for name in ("uncertainty", "group", *_READING)}
+    if names_several(keys.data_path):
+        return read_runs(find_files(keys.data_path, folder), keys.target, inputs, **options)
+    return read_table(keys.data_path, keys.target, inputs, **options)
+
+
+def _search(cfg: DictConfig, settings: "Settings", table: "Table") -> "Result":
+    from deploy.selection import model_to_infer_with
     from t4sr.discover import discover_in_table
     from t4sr.results.report import report_files
 
-    keys, folder = cfg.INFER, Path(cfg.output_dir)
-    if keys.result_path:
-        return _predict(cfg)
-    set_aside(folder, RESULT_FILES)
-    settings = _search_settings(keys, verbose=True)
-    if not keys.data_path:
-        return _demo(cfg, settings)
-    options = {name: keys[name] for name in ("uncertainty", "sheet", "decimal", "encoding")}
-    table = read_table(keys.data_path, keys.target, keys.inputs, **options)
+    folder = Path(cfg.output_dir)
     print("".join(f"{note}\n" for note in table.notes), end="")
 
     def prepare() -> "Model":
@@ -265,21 +309,34 @@ def inference(cfg: DictConfig) -> None:
 
     result = discover_in_table(table, prepare, settings, cfg.seed)
     _save_and_print(result, folder)
-    for name, text in report_files(result).items():
+    *first, last = files = report_files(result)
+    for name, text in files.items():
         write_text(folder / name, text)
-    print(f"Saved result.json, report.html and plots.svg in {folder}")
+    print(f"Saved result.json, {', '.join(first)} and {last} in {folder}")
+    return result
+
+
+def inference(cfg: DictConfig) -> None:
+    keys, folder, request = cfg.INFER, Path(cfg.output_dir), _request(cfg.INFER)
+    if keys.result_path:
+        return _use_saved_result(keys, request, folder)
+    set_aside(folder, [*RESULT_FILES, *(SIDE_FILES if (folder / "result.json").exists() else ())])
+    settings = _search_settings(keys, verbose=True)
+    result = _search(cfg, settings, _read(keys, folder)) if keys.data_path else _demo(cfg, settings)
+    _follow_up(result, request, folder)
 
 
 def batch(cfg: DictConfig) -> None:
-    from t4sr.batch.jobs import Reading, find_files, find_tables
+    from t4sr.batch.jobs import Reading, find_tables
     from t4sr.batch.summary import Summary
     from t4sr.batch.task import Task, solve
     from t4sr.batch.workers import open_workers, solve_all
-    from t4sr.discover import as_list
     from t4sr.network.checkpoint import read_checkpoint
+    from t4sr.settings import as_list
+    from t4sr.tables.finding import find_files
 
     keys, weights = cfg.INFER, cfg.INFER.pretrained_model_path
-    for key in ("result_path", "device"):
+    for key in ("result_path", "device", "derive", "invert"):
         if keys[key] not in (None, "cpu"):
             raise ValueError(f"INFER.{key}={keys[key]} cannot be honoured by mode=batch")
     if not keys.data_path:
@@ -287,7 +344,8 @@ def batch(cfg: DictConfig) -> None:
     if cfg.BATCH.workers is not None:
         _require_positive(cfg, "BATCH.workers")
     targets, inputs = as_list(cfg.BATCH.targets or keys.target), as_list(keys.inputs) or None
-    reading = Reading(targets, cfg.BATCH.group, inputs, keys.uncertainty, keys.sheet, keys.decimal, keys.encoding)
+    written = {name: keys[name] for name in _READING}
+    reading = Reading(targets, cfg.BATCH.group, inputs, keys.uncertainty, runs=keys.group, **written)
     if weights and "://" not in weights:
         weights = str(Path(weights).expanduser().resolve())  # a worker may have another working folder
     task = Task(

@@ -89,13 +89,16 @@ EVAL:
 
 INFER:
   # The table. With none, the demo runs.
-  data_path: null
+  data_path: null # a file; or a folder or a pattern, whose files are the groups
   target: null # the last column of numbers
   inputs: null # all other columns of numbers
   uncertainty: null # a column of standard deviations of the target
+  absolute_sigma: false # take those as they stand, and do not scale the errors to the scatter
+  group: null # a column of labels: its runs get one form, with constants that may vary
   sheet: null
   decimal: null # "." or ","; needed only where the file is ambiguous
-  encoding: utf-8
+  encoding: null # found from the file
+  dayfirst: null # true or false, where dates such as 01/02/2024 leave it open
   result_path: null # a saved result.json: predict on data_path with it, and do not search
 
   # The search
@@ -104,7 +107,14 @@ INFER:
   operators: null
   max_size: 60
   guesses: null
+  catalogue: true # named models; false, or a file of your own to add
   n_jobs: 1 # threads; -1 is one for each core
+
+  # What to work out from the law, or from the one at result_path
+  derive: null # expressions of its constants, such as [log(2)/k]
+  invert: null # values of the target; gives the input at which each is reached
+  at: {} # the other inputs for that, as in +INFER.at.T=300
+  readings: null # how many measurements each of those values is the mean of
 
   # The model
   pretrained_model_path: null # null is the export if there is one, else the bundled model

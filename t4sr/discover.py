@@ -31,6 +31,7 @@ from t4sr.search.worker import Budget, Worker
 from t4sr.settings import Settings, as_list
 from t4sr.tables.table import Table
 from t4sr.validation import training_data
+from t4sr.wording import shortened
 
 
 def _check_guesses(guesses: dict[str, Model], fitted: list[str]) -> None:
@@ -73,6 +74,8 @@ def discover_in_table(table: Table, load_proposer: Callable[[], Proposer], setti
     data = training_data(table.X, table.y, table.sample_weight, settings.absolute_sigma, table.groups)
     result = discover(replace(data, units=table.units), load_proposer, settings, seed, started)
     result.notes, result.outlier_lines = table.notes + result.notes, table.y.index[result.outliers].tolist()
+    if result.outliers and table.groups is not None:
+        result.notes.append(f"The outliers are in the groups {shortened(table.groups.iloc[result.outliers])}.")
     return result
 
 

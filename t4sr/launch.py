@@ -11,11 +11,22 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-_TEXT_OVERRIDE = re.compile(
-    r"(\+*(?:output_dir|[A-Z_]+\.\w+_path|INFER\.(?:target|uncertainty|sheet|decimal|encoding|inputs|operators|guesses)"
-    r"|BATCH\.(?:targets|group|scheduler)))=(.+)",
-    re.DOTALL,
+_TEXTS, _LISTS = (
+    "target|uncertainty|sheet|decimal|encoding|group|catalogue|scheduler",
+    "inputs|operators|guesses|derive|targets",
 )
+_TEXT_OVERRIDE = re.compile(
+    rf"(\+*(?:output_dir|[A-Z_]+\.\w+_path|(?:INFER|BATCH)\.(?:{_TEXTS}|{_LISTS})))=(.+)", re.DOTALL
+)
+
+
+def _items(listed: str) -> list[str]:
+    """A comma inside quotes or brackets, as in max(x, 0), does not end an item."""
+    items: list[str] = []
+    for part in re.findall(r"""\s*("[^"]*"|'[^']*'|[^,]+?)\s*(?:,|$)""", listed):
+        is_open = items and not items[-1].startswith(("'", '"')) and items[-1].count("(") > items[-1].count(")")
+        items.append(f"{items.pop()}, {part}" if is_open else part)
+    return items
 
 
 def quote_text_overrides(arguments: list[str]) -> list[str]:
@@ -25,8 +36,10 @@ def quote_text_overrides(arguments: list[str]) -> list[str]:
         match = _TEXT_OVERRIDE.fullmatch(argument)
         if not match or match[2] == "null" or match[2][0] + match[2][-1] in ("''", '""') or "${" in match[2]:
             return argument
-        if match[1].endswith(("inputs", "operators", "guesses", "targets")) and match[2][0] + match[2][-1] == "[]":
-            items = re.findall(r"""\s*("[^"]*"|'[^']*'|[^,]+?)\s*(?:,|$)""", match[2][1:-1])
+        if match[1].endswith("catalogue") and match[2].lower() in ("true", "false"):
+            return argument
+        if match[1].endswith(tuple(_LISTS.split("|"))) and match[2][0] + match[2][-1] == "[]":
+            items = _items(match[2][1:-1])
             listed = ",".join(item if item.startswith(("'", '"')) else _in_quotes(item) for item in items)
             return f"{match[1]}=[{listed}]"
         return f"{match[1]}={_in_quotes(match[2])}"

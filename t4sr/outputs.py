@@ -5,9 +5,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 RESULT_FILES = ("result.json", "report.html", "plots.svg")
-GROUPS_FILE = "groups.csv"
+SIDE_FILES = GROUPS_FILE, DERIVED_FILE, INVERTED_FILE = "groups.csv", "derived.csv", "inverted.csv"
+STAMP = (
+    "inputs.sha256"  # a batch writes it last: the result beside it is whole, and was made from these rows and settings
+)
 
 
 def set_aside(folder: Path, names: Sequence[str]) -> Path | None:
@@ -32,3 +39,16 @@ def drop_if_empty(folder: Path) -> None:
 def as_spreadsheet_text(text: str) -> str:
     """For a cell of a CSV file, which a spreadsheet would run if it began like a formula."""
     return f"'{text}" if text.startswith(tuple("=+-@\t\r")) else text
+
+
+def as_csv(table: "pd.DataFrame") -> str:
+    """Without its index, and with its texts safe in a spreadsheet."""
+
+    def safe(cell: object) -> object:
+        return as_spreadsheet_text(cell) if isinstance(cell, str) else cell
+
+    table = table.rename(columns=safe)
+    for place, (_, cells) in enumerate(table.items()):
+        if cells.dtype.kind == "O":
+            table.isetitem(place, cells.map(safe, na_action="ignore"))
+    return table.to_csv(index=False)

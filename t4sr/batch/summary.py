@@ -6,14 +6,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from t4sr.batch.jobs import STAMP, Job, Name
+from t4sr.batch.jobs import Job, Name
 from t4sr.batch.task import Solved, Task
 from t4sr.expression.parse import quoted
 from t4sr.files import write_text
-from t4sr.outputs import RESULT_FILES, as_spreadsheet_text, set_aside
+from t4sr.outputs import GROUPS_FILE, RESULT_FILES, STAMP, as_csv, set_aside
 from t4sr.results.result import Result, load_result
 from t4sr.tables.table import Table
 
@@ -43,14 +42,16 @@ class Summary:
     def __init__(self, folder: Path, task: Task) -> None:
         self.folder, self.rows, self.skipped = folder, dict[Name, dict[str, object]](), 0
         self.task = task._replace(weights=None)  # their digest counts, and not their path
+        self.catalogue = b"" if isinstance(own := task.settings.catalogue, bool) else Path(own).read_bytes()
 
     def _place(self, name: Name) -> Path:
         return self.folder / "tables" / _folder_name(name)
 
     def _stamp(self, table: Table) -> str:
         digest = hashlib.sha256(ascii((self.task, list(table.X), table.y.name)).encode())
-        for part in (table.y.index, table.X, table.y, [] if table.sample_weight is None else table.sample_weight):
-            digest.update(np.asarray(part, float).tobytes())
+        for part in (table.X, table.y, table.sample_weight, table.groups):
+            digest.update(b"-" if part is None else pd.util.hash_pandas_object(part).to_numpy().tobytes())
+        digest.update(self.catalogue)
         return digest.hexdigest()
 
     def _finished(self, job: Job) -> Result | None:
@@ -74,7 +75,7 @@ class Summary:
                 self.skipped += 1
             else:
                 self.rows[job.name] = job.name._asdict() | {"error": "not finished"}
-                set_aside(self._place(job.name), [STAMP, *RESULT_FILES])
+                set_aside(self._place(job.name), [STAMP, GROUPS_FILE, *RESULT_FILES])
                 yield job
 
     def record(self, job: Job, outcome: Solved | str) -> None:
@@ -101,8 +102,7 @@ class Summary:
             summary = pd.DataFrame(list(self.rows.values()), columns=_COLUMNS).astype(
                 {"size": "Int64", "rows": "Int64"}
             )
-            texts = summary.select_dtypes(exclude="number").map(as_spreadsheet_text, na_action="ignore")
-            write_text(path, summary.assign(**texts).to_csv(index=False))
+            write_text(path, as_csv(summary))
             failed = summary["error"].count()
             print(f"{len(summary) - failed} results, {self.skipped} of them from an earlier run. Saved {path}")
         if failed:

@@ -111,7 +111,7 @@ class GroupProblem:
         if not is_held.any():
             return point.gram
         stiffness = 1e12 * np.pad(is_held.astype(float), ((0, 0), (0, 1)))
-        return point.gram * (1 + np.eye(self.count + 1) * stiffness[:, None])
+        return point.gram + point.gram * np.eye(self.count + 1) * stiffness[:, None]
 
     def descend(
         self,

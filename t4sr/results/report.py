@@ -1,11 +1,10 @@
 """A result as HTML, with formulas in MathML, which browsers typeset themselves."""
 
 import base64
-import re
 from html import escape
 
 from t4sr.expression.writing import Written
-from t4sr.outputs import GROUPS_FILE, as_spreadsheet_text
+from t4sr.outputs import GROUPS_FILE, as_csv
 from t4sr.results.findings import Findings
 from t4sr.results.law import Law
 from t4sr.results.summary import Section, remarks, sections
@@ -55,10 +54,7 @@ def _groups_csv(law: Law) -> str:
     values, errors = law.group_constants, law.group_errors.add_suffix(" error")
     table = values.join(errors)[[name for pair in zip(values, errors, strict=True) for name in pair]]
     table.insert(len(table.columns), "borrowed", table.index.isin(law.borrowed), allow_duplicates=True)
-    labels = [
-        label if re.fullmatch(r"-?[\d.]+", str(label)) else as_spreadsheet_text(str(label)) for label in table.index
-    ]
-    return table.set_axis(labels).to_csv(index_label=as_spreadsheet_text(law._columns.group_name))
+    return as_csv(table.reset_index(allow_duplicates=True))
 
 
 def _page(result: Findings, svg: str) -> str:

@@ -16,7 +16,7 @@ from t4sr.results.rounding import significant
 from t4sr.wording import shortened
 
 _TEXT_COLUMNS = ("formula", "name", "constants", "95% interval")
-_MOST_GROUPS = 30  # that are listed
+MOST_GROUPS = 30  # that are listed
 
 
 class Section(NamedTuple):
@@ -78,11 +78,11 @@ def _by_group(law: Law) -> list[Section]:
     rows: list[list[str | Written]] = [
         [str(label), *map(_with_error, own, its_errors), "borrows" * (label in borrowed)]
         for label, own, its_errors in zip(
-            values.index[:_MOST_GROUPS], values.to_numpy(), errors.to_numpy(), strict=False
+            values.index[:MOST_GROUPS], values.to_numpy(), errors.to_numpy(), strict=False
         )
     ]
-    if len(values) > _MOST_GROUPS:
-        rows.append([f"{len(values) - _MOST_GROUPS} more", *[""] * (len(spread) + 1)])
+    if len(values) > MOST_GROUPS:
+        rows.append([f"{len(values) - MOST_GROUPS} more", *[""] * (len(spread) + 1)])
     rows.append(["mean", *map(_with_error, spread["mean"], spread["error"]), ""])
     rows.append(["spread", *(f"{size:.2g}" for size in spread["spread"]), ""])
     title = f"{law.name}, by group" if law.name else "Constants that vary by group"

@@ -1,17 +1,23 @@
 """From a file to inputs and a target, saying aloud what was left out."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 import pandas as pd
 
 from t4sr.files import PathLike
 from t4sr.tables.cells import UNSAVED
+from t4sr.tables.columns import INDEX, TEXT
+from t4sr.tables.grid import as_label
 from t4sr.tables.roles import Roles, choose_roles
 from t4sr.tables.sheet import Sheet
 from t4sr.tables.uncertainty import deviations, weights
 from t4sr.tables.units import factor
 from t4sr.wording import on_lines
+
+_RUN_NAME = re.compile(r"(subject|patient|run|group|batch|sample|trial|replicate|series)([ _]?(id|no|number))?", re.I)
 
 
 @dataclass
@@ -36,14 +42,17 @@ def read_table(
     decimal: str | None = None,
     encoding: str | None = None,
     dayfirst: bool | None = None,
+    group: str | None = None,
 ) -> Table:
     """Reads CSV, TSV, whitespace-separated text, xlsx or npy, as `X`, `y`, `sample_weight` and `notes`.
 
     The target is the last column of numbers unless named, and the inputs are the others. Dates and times are an input
     if they are named or there is no other. `uncertainty` names a column of standard deviations of the target. `sheet`
     is a sheet's name, or the position from 0 of a sheet or of a table in a text file. `dayfirst` settles 01/02/2024.
+    `group` names a column of labels, which comes back as `groups`.
     """
-    return table_of(Sheet(path, sheet, decimal, encoding, dayfirst=dayfirst), target, inputs, uncertainty)
+    file = Sheet(path, sheet, decimal, encoding, group is None, dayfirst)
+    return table_of(file, target, inputs, uncertainty, group=group)
 
 
 def _unit_notes(file: Sheet, names: list[str]) -> list[str]:
@@ -74,6 +83,24 @@ def _column_notes(file: Sheet, roles: Roles, used: list[str]) -> list[str]:
     return notes
 
 
+def labels_in(file: Sheet, name: str) -> pd.Series:
+    """As numbers, if that changes none of them."""
+    cells = file.cells[name].map(as_label)
+    cells = cells.mask(cells == "").rename(name)
+    is_whole = cells.dropna().str.fullmatch(r"0|-?[1-9]\d{0,14}").all()
+    return cells.map(int, na_action="ignore").astype("Int64") if is_whole else cells
+
+
+def _label_notes(file: Sheet, roles: Roles) -> list[str]:
+    unused = [name for name, kind in file.left_out.items() if kind in (TEXT, INDEX) and name not in roles.inputs]
+    numbered = [name for name in roles.inputs if _RUN_NAME.fullmatch(name) and len(roles.inputs) > 1]
+    for name in [*unused, *numbered]:
+        cells = file.cells[name][file.cells[name] != ""]
+        if name != roles.target and 2 <= cells.nunique() <= len(cells) / 2 and len(cells) > len(file.cells[name]) / 2:
+            return [f"If {name} labels runs of one experiment, set INFER.group={name} to fit them with one law."]
+    return []
+
+
 def _row_notes(file: Sheet, names: list[str], gaps: list[int]) -> list[str]:
     if not gaps:
         return []
@@ -102,12 +129,21 @@ def _found_uncertainty(file: Sheet, roles: Roles, y: pd.Series) -> tuple[pd.Seri
 
 
 def table_of(
-    file: Sheet, target: str | None, inputs: Sequence[str] | None, uncertainty: str | None, reserved: Sequence[str] = ()
+    file: Sheet,
+    target: str | None,
+    inputs: Sequence[str] | None,
+    uncertainty: str | None,
+    reserved: Sequence[str] = (),
+    group: str | None = None,
 ) -> Table:
     """The `reserved` columns are used only if they are asked for by name."""
     if uncertainty is not None:
         uncertainty = file.find(uncertainty, "uncertainty column")
+    if group is not None:
+        reserved = [*reserved, group := file.find(group, "group column", numeric=False)]
     roles = choose_roles(file, target, inputs, uncertainty, reserved)
+    if group == roles.target:
+        raise ValueError(f"{group!r} cannot be both the target and the group column")
     notes, columns = list(file.notes), {}
     for name in roles.inputs:
         if name in file.timed:
@@ -137,19 +173,25 @@ def table_of(
     notes += _unit_notes(file, numeric)
     notes += _column_notes(file, roles, [*roles.inputs, roles.target, source, *reserved])
     notes += _row_notes(file, numeric, y.index[~is_whole].tolist())
+    labels = None if group is None else labels_in(file, group)
+    if labels is not None and len(lacking := y.index[is_whole & labels.isna()]):
+        notes.append(f"Left out {len(lacking)} rows that have no {group} ({on_lines(lacking)}).")
+        is_whole &= labels.notna()
+    notes += [] if reserved else _label_notes(file, roles)
     weight = None if deviation is None else weights(file, deviation[is_whole])
     units = {name: file.numeric[name].unit for name in numeric if file.numeric[name].unit}
-    return Table(X[is_whole], y[is_whole], weight, notes, units)
+    return Table(X[is_whole], y[is_whole], weight, notes, units, None if labels is None else labels[is_whole])
+
+
+def conversion(unit: str | None, wanted: str | None, what: str) -> Fraction:
+    if (scale := factor(unit, wanted) if unit and wanted else Fraction(1)) is None:
+        raise ValueError(f"{what} is in {unit}, which cannot be converted to {wanted}")
+    return scale
 
 
 def _in_unit(file: Sheet, name: str, wanted: str | None) -> pd.Series:
-    values, unit = file.numbers(name), file.numeric[name].unit
-    if not (unit and wanted):
-        return values
-    scale = factor(unit, wanted)
-    if scale is None:
-        raise ValueError(f"{name} is in {unit} in {file.path}, but was fitted in {wanted}")
-    return values * scale.numerator / scale.denominator
+    scale = conversion(file.numeric[name].unit, wanted, f"{name} in {file.path}")
+    return file.numbers(name) * scale.numerator / scale.denominator
 
 
 def read_inputs(
@@ -162,12 +204,14 @@ def read_inputs(
     times: Sequence[str] = (),
     units: Mapping[str, str] | None = None,
     dayfirst: bool | None = None,
+    group: str | None = None,
 ) -> pd.DataFrame:
     """The named columns, with a row for each of the file's. Without a header, x2 is the second column of numbers.
 
     Those in `times` are read as dates or times. Cells that name a unit are converted to `units`, a fitted table's.
+    The labels in `group` come last, if the file has such a column.
     """
-    file = Sheet(path, sheet, decimal, encoding, dayfirst=dayfirst)
+    file = Sheet(path, sheet, decimal, encoding, group is None, dayfirst)
     sources = dict(zip(names, names, strict=True))
     if not (file.has_header or set(names) <= {*file.numeric, *file.timed}):
         plain = [name for name in names if name not in times]
@@ -185,4 +229,6 @@ def read_inputs(
             columns[name] = _in_unit(file, source, (units or {}).get(name))
         else:
             raise ValueError(f"the input {name!r} does not hold numbers: it is dates or times")
+    if group in file.cells:
+        columns.setdefault(group, labels_in(file, group))
     return pd.DataFrame(columns, file.lines)
