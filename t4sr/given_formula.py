@@ -10,7 +10,7 @@ from t4sr.arrays import BoolArray
 from t4sr.fitting.dataset import Dataset
 from t4sr.fitting.estimate import estimate
 from t4sr.fitting.given import Bounds, given_model
-from t4sr.fitting.group_noise import plausible_objectives
+from t4sr.fitting.group_noise import far_rows, plausible_objectives
 from t4sr.fitting.group_objective import GroupObjective
 from t4sr.fitting.likelihood import Binomial, Likelihood, Poisson, are_counts, likelihoods_for
 from t4sr.fitting.model import Model
@@ -77,7 +77,7 @@ def _fit_groups(model: Model, data: Dataset, likelihood: Likelihood | None, vari
     fits = [(fit, objective) for start in starts for fit in fit_groups(start, objective, rng, varies)[:1]]
     if fits and not likelihood:
         best = min(fits, key=lambda pair: pair[0].misfit)[0]
-        options = plausible_objectives(some, best)
+        options = [own.without(far_rows(best, some, own.likelihood)) for own in plausible_objectives(some)]
         fits = [(fit, own) for own in options for fit in fit_groups(best.model, own, rng, varies)[:1]]
     if not fits:
         return None

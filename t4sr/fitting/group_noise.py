@@ -6,7 +6,6 @@ import numpy as np
 
 from t4sr.arrays import BoolArray
 from t4sr.fitting.dataset import Dataset
-from t4sr.fitting.evidence import cost_of_outliers
 from t4sr.fitting.group_objective import LEAST_SCALE, GroupObjective, GroupProblem
 from t4sr.fitting.likelihood import Likelihood, discrete_likelihood
 from t4sr.fitting.objective import likelihoods_with_costs
@@ -35,19 +34,8 @@ def far_rows(fit: GroupFit, data: Dataset, likelihood: Likelihood) -> BoolArray:
     return far & (2 * np.bincount(objective.groups, far) < objective.counts)[objective.groups]
 
 
-def without(far: BoolArray, data: Dataset, likelihood: Likelihood, cost: float = 0.0) -> GroupObjective:
-    if not far.any():
-        return GroupObjective(data, likelihood, cost)
-    return GroupObjective(data.rows(~far), likelihood, cost + cost_of_outliers(far, data, likelihood))
-
-
-def plausible_objectives(data: Dataset, best: GroupFit | None = None) -> list[GroupObjective]:
-    """One for each likelihood, and one more for each under which the best fit so far has outliers."""
+def plausible_objectives(data: Dataset) -> list[GroupObjective]:
+    """Additive noise comes last."""
     if not data.has_stated_noise and (discrete := discrete_likelihood(data.y)):
         return [GroupObjective(data, discrete)]
-    found = []
-    for likelihood, cost in likelihoods_with_costs(data).items():
-        found.append(GroupObjective(data, likelihood, cost))
-        if best and (far := far_rows(best, data, likelihood)).any():
-            found.append(without(far, data, likelihood, cost))
-    return found
+    return [GroupObjective(data, likelihood, cost) for likelihood, cost in likelihoods_with_costs(data).items()]

@@ -13,6 +13,7 @@ from t4sr.expression.operators import CONSTANT, EXP, POW
 from t4sr.expression.tree_index import TreeIndex
 from t4sr.fitting.blocks import solve_blocks
 from t4sr.fitting.dataset import Dataset
+from t4sr.fitting.evidence import cost_of_outliers
 from t4sr.fitting.likelihood import UNDEFINED, Likelihood, Sample, residuals_and_slopes
 from t4sr.fitting.model import Model
 
@@ -27,9 +28,17 @@ class GroupObjective:
         self.data, self.groups, self.likelihood, self.rows = data, data.groups, likelihood.gaussian(), len(data.y)
         self.counts, self.sample = np.bincount(self.groups), self.likelihood.sample(data, LEAST_SCALE)
         self.firsts = self.counts.cumsum() - self.counts
-        #: In nats: of this kind of noise, and of the change from y to residuals.
-        self.cost = cost + float(np.log(likelihood.stretch(data.y) / data.weight).sum())
+        stretch = np.log(likelihood.stretch(data.y) / data.weight)
+        self.noise_cost, self.typical_stretch = cost, float(np.exp(stretch.mean()))
+        self.cost = cost + float(stretch.sum())  # in nats: of this kind of noise, and of the change from y to residuals
         self.evaluations = 0
+
+    def without(self, far: BoolArray) -> "GroupObjective":
+        """With these rows as outliers."""
+        if not far.any():
+            return self
+        cost = self.noise_cost + cost_of_outliers(far, self.data, self.likelihood)
+        return GroupObjective(self.data.rows(~far), self.likelihood, cost)
 
     def each_group(self) -> Iterator[Dataset]:
         for first, count in zip(self.firsts, self.counts, strict=True):
@@ -108,10 +117,9 @@ class GroupProblem:
         gradient = point.gram[:, :-1, -1]
         gradient = np.where(varies, gradient, gradient.sum(axis=0))
         is_held = point.values == np.where(gradient > 0, *self.model.bounds.T)
-        if not is_held.any():
-            return point.gram
-        stiffness = 1e12 * np.pad(is_held.astype(float), ((0, 0), (0, 1)))
-        return point.gram + point.gram * np.eye(self.count + 1) * stiffness[:, None]
+        gram, (groups, constants) = point.gram.copy(), np.nonzero(is_held)
+        gram[groups, constants, constants] *= 1e12
+        return gram
 
     def descend(
         self,

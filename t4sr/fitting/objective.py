@@ -150,6 +150,8 @@ def likelihoods_with_costs(data: Dataset) -> dict[Likelihood, float]:
         return {Likelihood(): 0.0}
     options, is_one_sided = likelihoods_for(data.y), bool((data.y > 0).all() or (data.y < 0).all())
     relative = {options[len(options) // 2]: _KNEE_COST, options[0]: _RELATIVE_COST if is_one_sided else _KNEE_COST}
+    if np.count_nonzero(data.y == 0) > 2:  # they are under the limit of detection, and not measured that finely
+        del relative[options[0]]
     return relative | {options[-1]: 0.0}
 
 

@@ -119,8 +119,9 @@ def fit_groups(
     try:
         values = group_starts(problem.model, objective, rng) if widest.any() else common.values
         own = problem.at(np.where(widest, values, np.median(values, axis=0)))
-        start = min(common, own, key=lambda point: point.squares)
-        fits = [_fitted(model, problem, start, widest, np.full(problem.count, 0.5))]
+        for start in sorted([common, own], key=lambda point: point.squares):
+            if (fits := [_fitted(model, problem, start, widest, np.full(problem.count, 0.5))])[0].misfit < math.inf:
+                break
         if varies is None and widest.any() and fits[0].misfit < math.inf:
             fits = _likely_choices(problem, fits[0])
     except np.linalg.LinAlgError:

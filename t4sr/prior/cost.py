@@ -4,19 +4,23 @@ import math
 
 import numpy as np
 
-from t4sr.arrays import IntArray
+from t4sr.arrays import BoolArray, FloatArray, IntArray
 from t4sr.compiled import compiled
 from t4sr.expression.formula import Formula
 from t4sr.expression.numbers import recognised
 from t4sr.expression.operators import ADD, ARITY, CONSTANT, COST, IS_FUNCTION, MUL, NEG, NUMBER, POW, VARIABLE
+from t4sr.expression.tree_index import TreeIndex
 from t4sr.fitting.model import Model
 
-#: A named model's share of the probability, by how much it is used. About half is left for all other forms.
-COST_BY_USE = {"common": 3.5, "usual": 4.5, "rare": 6.0}
-GUESS_COST = 1.5  # of all the user's guesses together
+COST_BY_USE = {"common": 5.8, "usual": 8.3, "rare": 9.8}  # of a named model, by how much it is used
+GUESS_COST = 3.0  # of all the user's guesses together
 RESPELLING_COST = 1.5  # of a form written in other constants than its usual ones, so that fewer vary by group
 WALL_COST = 15.0
 _RANGE_COST = 1.0  # a constant's size could have been anywhere in a range this many nats wider than a factor of e
+_FEW_CONSTANTS = 3  # named models with more are seldom fitted, and each further one costs twice
+_IDLE_COST, _IDLE_ERROR = 1.0, 0.5  # of a named model's constant that may as well be 0, by this relative error
+_EXPONENT_COST = {False: 1.0, True: -0.3}  # of a named model's fitted one, by whether its input spans decades
+_SHORT, _CEDED, _CEDED_BY_A_CONSTANT = 12.0, 0.85, 2.6  # see `cost_beside_names`
 _NESTING_COST = 2.0  # for each function that a function is inside of
 _ODD_NUMBER_COST = 5.0  # of a fixed number that is not simple
 _STEEPEST = 4  # laws have small exponents: over a narrow range, a larger one is an exponential in disguise
@@ -59,4 +63,19 @@ def cost_of_numbers(formula: Formula) -> float:
 
 def cost_of_named(model: Model, cost_of_the_name: float) -> float:
     """A form that was stated beforehand pays only for being picked, and for its constants."""
-    return cost_of_the_name + _RANGE_COST * np.count_nonzero(model.free)
+    count = np.count_nonzero(model.free)
+    return cost_of_the_name + _RANGE_COST * (count + max(count - _FEW_CONSTANTS, 0) * bool(model.title))
+
+
+def cost_of_suiting(model: Model, relative_errors: FloatArray, spans_decades: BoolArray) -> float:
+    """Whether a named model is one that the experiment was laid out for, and whether all of it shows."""
+    formula, is_signed = model.formula, np.isfinite(model.bounds[model.free]).any(axis=1)
+    exponents = set(TreeIndex(formula).exponents)
+    fitted = sum(not exponents.isdisjoint(model.nodes_of(j)) for j in np.flatnonzero(model.free).tolist())
+    idle = np.count_nonzero(~is_signed & (relative_errors > _IDLE_ERROR))
+    return fitted * _EXPONENT_COST[bool(spans_decades[formula.columns].any())] + _IDLE_COST * idle
+
+
+def cost_beside_names(formula: Formula, cost: float) -> float:
+    """What is probable about short forms is mostly that some of them have names. The catalogue takes that share."""
+    return cost + (_CEDED * max(_SHORT - cost, 0.0) if formula.columns else _CEDED_BY_A_CONSTANT)

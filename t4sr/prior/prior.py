@@ -7,18 +7,22 @@ import numpy as np
 
 from t4sr.arrays import BoolArray, FloatArray
 from t4sr.expression import operators as op
-from t4sr.expression.evaluate import as_columns
+from t4sr.expression.evaluate import as_columns, trace
 from t4sr.expression.formula import Formula
-from t4sr.fitting.dataset import distinct_columns
+from t4sr.fitting.dataset import Dataset, distinct_columns
+from t4sr.fitting.model import Model
 from t4sr.fitting.objective import CONFIRM_ROWS, Objective
 from t4sr.fitting.origins import Origins
 from t4sr.prior.catalogue import Catalogue
-from t4sr.prior.cost import cost_of_numbers, cost_of_symbols
-from t4sr.prior.poles import has_pole, points_between
+from t4sr.prior.cost import WALL_COST, cost_beside_names, cost_of_numbers, cost_of_suiting, cost_of_symbols
+from t4sr.prior.poles import has_pole, has_wall, points_between
 
 _SIGNS = {"+": "add", "-": "add", "sub": "add", "*": "mul", "/": "inv", "div": "inv", "**": "pow", "^": "pow"}
 _ALWAYS_ALLOWED = [op.MUL, op.NEG, op.SQ, op.CB, op.CONSTANT, op.NUMBER, op.VARIABLE]
 _POLE_COST, _POLE_COST_PER_ROW = 6.0, 0.05  # in nats
+_LIMIT_COST = 2.0  # of a named model that has a value on some row only as a limit, as at log(0)
+_REQUEST_CREDIT = 3.0  # for using a function that the user has asked for
+_ON_REQUEST = op.by_token(lambda operator: operator.has(op.Trait.ON_REQUEST))
 
 
 def _spelt_with(operator: op.Operator) -> int:
@@ -59,6 +63,8 @@ class Prior:
         inputs = objective.data.inputs[objective.order[: 8 * CONFIRM_ROWS], : self.origins.width]
         self.columns = distinct_columns(inputs)  # that formulas may use, besides those counted from an origin
         self.variable_cost = math.log(max(len(self.columns), 1))
+        levels = [np.unique(x) for x in self.origins.extended(inputs[:CONFIRM_ROWS]).T]
+        self.spans_decades = np.array([x[0] >= 0 and np.median(x) < 0.25 * x[-1] for x in levels])
         self.between = as_columns(self.origins.extended(points_between(inputs[:CONFIRM_ROWS], rng)))
 
     def permits(self, formula: Formula) -> bool:
@@ -68,10 +74,24 @@ class Prior:
             exponent = formula.end_of(node + 1)
             if tokens[exponent] == op.NUMBER and formula.values[exponent] % 1 == 0:
                 tokens[node] = op.MUL
+        for node in np.flatnonzero(~self.allowed[tokens]).tolist():
+            if not formula.subtree(node).columns:  # such as sqrt(2), which is only a number
+                tokens[node] = op.MUL
         return formula.size <= self.max_size and bool(self.allowed[tokens].all())
 
     def cost(self, formula: Formula) -> float:
         return cost_of_symbols(formula.tokens, self.variable_cost) + cost_of_numbers(formula)
+
+    def final_cost(self, model: Model, cost: float, relative_errors: FloatArray, data: Dataset) -> float:
+        """When forms are weighed against each other. `cost` is the one that steered the search."""
+        formula = model.formula
+        if model.title:
+            cost += cost_of_suiting(model, relative_errors, self.spans_decades)
+            cost += _LIMIT_COST * (not np.isfinite(trace(formula, as_columns(data.inputs))[0]).all())
+        elif not model.names and self.catalogue.has_bundled:
+            cost = cost_beside_names(formula, cost)
+        cost -= _REQUEST_CREDIT * bool(_ON_REQUEST[formula.tokens].any() and not model.names)
+        return cost + self.cost_of_shape(formula, data.y) + WALL_COST * has_wall(formula, data)
 
     def cost_of_shape(self, formula: Formula, y: FloatArray) -> float:
         """Of what the fitted formula does where nothing was measured."""

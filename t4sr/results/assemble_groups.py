@@ -1,6 +1,7 @@
 """Makes laws and a result out of forms that were fitted to some of the groups."""
 
 import math
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -8,14 +9,14 @@ import numpy as np
 from t4sr.fitting.dataset import Dataset
 from t4sr.fitting.estimate import Estimate
 from t4sr.fitting.group_estimate import estimate_groups
-from t4sr.fitting.group_noise import far_rows, without
+from t4sr.fitting.group_noise import far_rows
 from t4sr.fitting.group_objective import GroupObjective
 from t4sr.fitting.origins import Origins
 from t4sr.fitting.varying import GroupFit, fit_groups, refitted
 from t4sr.results.assemble import LEAST_SUPPORT, MOST_ALTERNATIVES, Assembler
 from t4sr.results.law import Law
 from t4sr.results.result import Result
-from t4sr.search.groups.finish import GroupAnswer, total_score
+from t4sr.search.groups.finish import GroupAnswer
 from t4sr.search.groups.forms import Form
 from t4sr.search.scorer import Scorer
 
@@ -28,7 +29,7 @@ class GroupAssembler(Assembler):
         super().__init__(data, rng.permutation(len(data.y)))
         self.origins, self.rng = origins, rng
         self.whole = origins.extended_data(data).of_some_groups(len(data.labels), _MOST_ROWS, rng)
-        self._objective = cache(lambda likelihood: without(self._far_in_whole, self.whole, likelihood))
+        self._objective = cache(lambda likelihood: GroupObjective(self.whole, likelihood).without(self._far_in_whole))
         self._far_in_whole = np.zeros(len(self.whole.y), bool)
 
     def on_all_groups(self, fit: GroupFit, objective: GroupObjective) -> GroupFit | None:
@@ -55,37 +56,37 @@ class GroupAssembler(Assembler):
         return fitted._replace(model=model, by_group=fitted.by_group._replace(values=values))
 
     def searched_groups(self, answer: GroupAnswer, scorer: Scorer, stopped: str) -> Result:
-        ranked = ((kinds, self.on_all_groups(kinds[0].fit, kinds[0].objective)) for kinds in answer.ranked)
-        best, fit = next(((kinds, fit) for kinds, fit in ranked if fit), (None, None))
-        if not (best and fit):
-            raise ValueError("no formula was found that has a value in every group")
-        chosen, others = best[0], answer.ranked[answer.ranked.index(best) + 1 :]
+        (chosen, *_), *others = answer.ranked
+        if not (fit := self.on_all_groups(chosen.fit, chosen.objective)):  # it has no value in some group
+            if not others:
+                raise ValueError("no formula was found that has a value in every group")
+            front = [others[0][0] if form is chosen else form for form in answer.front]
+            return self.searched_groups(answer._replace(ranked=others, front=front), scorer, stopped)
         if chosen.model.formula.columns and chosen.objective.rows < len(self.whole.y):
             fit = self.set_far_rows_aside(fit, chosen.objective)
         estimates: dict[Form, Estimate | None] = {chosen: self.estimate(fit, chosen.objective, 50)}
+        is_large = len(self.whole.y) > scorer.options.screened[1]
 
-        def as_law(form: Form, score: float) -> Law | None:
-            if form not in estimates:
-                is_late = scorer.worker.is_late() and len(self.whole.y) > scorer.options.screened[1]
-                own = None if is_late and form not in answer.guesses else self.on_all_groups(form.fit, form.objective)
-                estimates[form] = own and self.estimate(own, form.objective, 8)
-            if not (fitted := estimates[form]):
-                return None
-            return self.law(fitted, math.exp(min(total_score(best) - score, 50.0)), form.typical_error)
+        def as_laws(forms: Iterable[list[Form]], may_skip: bool = True) -> list[Law]:
+            laws = []
+            for kinds in forms:
+                if (form := kinds[0]) not in estimates and not (may_skip and is_large and scorer.worker.is_late()):
+                    own = self.on_all_groups(form.fit, form.objective)
+                    estimates[form] = own and self.estimate(own, form.objective, 8)
+                if fitted := estimates.get(form):
+                    laws.append(self.law(fitted, answer.support(kinds), form.error))
+            return laws
 
-        law = as_law(chosen, total_score(best))
-        assert law
-        is_exact = law._estimate.scatter < _EXACT * scorer.objective.floor * law._estimate.likelihood.unit(self.data.y)
-        others = [kinds for kinds in others if total_score(kinds) < total_score(best) + scorer.options.rival_margin]
-        others = [] if is_exact else others
-        rivals = [as_law(kinds[0], total_score(kinds)) for kinds in others[: scorer.options.most_rivals]]
-        front = [law if form is answer.ranked[0][0] else as_law(form, form.score) for form in answer.front]
-        result = self.result(law, list(filter(None, front)), "exact" if is_exact else stopped)
-        result.rivals = list(filter(None, rivals))
-        result.guesses = list(filter(None, (as_law(form, form.score) for form in answer.guesses)))
-        likely = sorted(
-            (form for kinds in [best, *others] for form in kinds if form is not chosen), key=lambda f: f.score
+        (law,) = as_laws(answer.ranked[:1])
+        is_exact = law._estimate.scatter < _EXACT * scorer.objective.floor * chosen.objective.likelihood.unit(
+            self.data.y
         )
-        likely = [form for form in likely[:MOST_ALTERNATIVES] if form.score < chosen.score - math.log(LEAST_SUPPORT)]
-        result._alternatives = list(filter(None, (as_law(form, form.score) for form in [chosen, *likely])))
+        result = self.result(law, [law], "exact" if is_exact else stopped)
+        result.guesses = as_laws(([form] for form in answer.guesses), may_skip=False)
+        if not is_exact:
+            result.rivals = as_laws(others[: scorer.options.rivals_to_list([answer.support(one) for one in others])])
+            likely = [[form] for kinds in answer.ranked for form in kinds if form is not chosen]
+            likely = sorted((one for one in likely if answer.support(one) > LEAST_SUPPORT), key=answer.support)[::-1]
+            result._alternatives = as_laws([[chosen], *likely[:MOST_ALTERNATIVES]])
+        result.front = [one for form in answer.front for one in ([law] if form is chosen else as_laws([[form]]))]
         return result

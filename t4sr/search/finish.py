@@ -65,7 +65,8 @@ def _rivals(scorer: Scorer, chosen: Weighed, others: list[Weighed]) -> list[Weig
     simpler = [rival for rival in rivals if rival.candidate.structural_cost < best.structural_cost]
     simpler = [rival for rival in simpler if rival.candidate.fit.scale < 2 * best.fit.scale]
     simplest = sorted(simpler, key=lambda rival: rival.candidate.structural_cost)[:1]
-    kept = list(dict.fromkeys([*rivals[: options.most_rivals - 1], *simplest, *rivals]))[: options.most_rivals]
+    most = options.rivals_to_list([math.exp(chosen.score - rival.score) for rival in rivals])
+    kept = [*rivals[:most], *simplest]
     return [rival for rival in rivals if rival in kept]
 
 

@@ -34,7 +34,7 @@ class Options:
     work_per_round: float = 0.3  # on one stand-in table, at first
     screened: tuple[int, int] = (12, 512)  # the groups and rows that forms are confirmed on
     weighed: tuple[int, int] = (200, 4096)  # and those that the finalists are weighed on
-    named_of_a_round: int = 8
+    named_of_a_round: int = 7
     searched_of_a_round: int = 8
     respelt_of_a_round: int = 3
     finalists: int = 12
@@ -47,8 +47,13 @@ class Options:
     rows_of_an_approximation: int = 20  # what errors that are alike from row to row count as
     finest_approximation: float = 5e-5  # of the range of y
     rival_margin: float = 9.0
-    most_rivals: int = 5
+    most_rivals: tuple[int, int] = (5, 10)  # of any support, and of those that are serious
+    serious_support: float = 0.05
     longest_front: int = 10
+
+    def rivals_to_list(self, supports: list[float]) -> int:
+        serious = sum(support >= self.serious_support for support in supports)
+        return min(max(serious, self.most_rivals[0]), self.most_rivals[1])
 
 
 OPTIONS = Options()

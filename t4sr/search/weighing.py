@@ -5,12 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from t4sr.expression.formula import Formula
 from t4sr.fitting.evidence import Evidence, evidence
 from t4sr.fitting.objective import Objective
 from t4sr.fitting.residuals import neighbour_correlation
-from t4sr.prior.cost import WALL_COST
-from t4sr.prior.poles import has_wall
 from t4sr.search.scorer import Candidate, Scorer
 
 _SYSTEMATIC = (0.5, 0.85)  # correlations of neighbouring residuals: if they are tiny, and at any size
@@ -50,14 +47,9 @@ def unweighed(scorer: Scorer, candidate: Candidate, score: float) -> Weighed:
     )
 
 
-def cost_as_fitted(scorer: Scorer, formula: Formula) -> float:
-    """Of its poles and walls."""
-    data = scorer.objective.confirmed
-    return scorer.prior.cost_of_shape(formula, data.y) + WALL_COST * has_wall(formula, data)
-
-
 def _cost(scorer: Scorer, candidate: Candidate) -> float:
-    return candidate.cost + cost_as_fitted(scorer, candidate.formula)
+    fit = candidate.fit
+    return scorer.prior.final_cost(fit.model, candidate.cost, fit.relative_errors, scorer.objective.confirmed)
 
 
 def as_approximation(scorer: Scorer, candidate: Candidate) -> Weighed:

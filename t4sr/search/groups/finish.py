@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from t4sr.fitting.fit import fit_model
-from t4sr.fitting.group_noise import plausible_objectives
 from t4sr.search.groups.forms import Form, Forms
 from t4sr.search.groups.stand_ins import stand_in
 
@@ -19,6 +18,13 @@ class GroupAnswer(NamedTuple):
     ranked: list[list[Form]]  # distinct forms, the chosen one first; each under its kinds of noise, likeliest first
     front: list[Form]
     guesses: list[Form]
+    caution: float
+
+    def support(self, kinds: list[Form]) -> float:
+        """Of a form under these kinds of noise, against the chosen one."""
+        chosen = self.ranked[0]
+        gap = total_score(chosen) - total_score(kinds)
+        return math.exp(min(gap if kinds[0].key == chosen[0].key else gap / self.caution, 50.0))
 
 
 def total_score(kinds: list[Form]) -> float:
@@ -28,13 +34,13 @@ def total_score(kinds: list[Form]) -> float:
 def _best_spellings(forms: Forms) -> list[Form]:
     """The likeliest forms, in one spelling of each function. Spellings end at one loss on a table without groups."""
     ranked, options = forms.ranked, forms.scorer.options
-    table = stand_in(1, forms.objective, ranked[0].fit)
+    table = stand_in(1, ranked[0].objective, ranked[0].fit)
     jitter = 1 + 1e-3 * np.cos(np.arange(len(table.y)))  # so that an exact fit has a loss to compare
-    sample = forms.objective.likelihood.sample(replace(table, y=table.y * jitter))
+    sample = ranked[0].objective.likelihood.sample(replace(table, y=table.y * jitter))
     losses: dict[str, float] = {}
     spellings: set[str] = set()
     for form in ranked:
-        if form.key not in losses and form.score < ranked[0].score + 3 * options.rival_margin:
+        if form.key not in losses and form.score < ranked[0].score + 2 * options.rival_margin * forms.caution:
             loss = sample.rows * fit_model(form.model, sample, 40, 1e-5).loss
             if all(abs(loss - other) > _SAME_LOSS for other in losses.values()):
                 spellings.add(form.key)
@@ -49,19 +55,21 @@ def finish_groups(forms: Forms) -> GroupAnswer:
         finalists = _best_spellings(forms)[: options.finalists // 2]
         forms = forms.widened(wide, [*finalists[:1], *forms.guesses(), *finalists, *forms.front()[:4]])
         forms.review_noise()
-    finalists, objectives = _best_spellings(forms), [forms.objective]
-    if len(forms.data.y) <= _ROWS_TO_KNOW_THE_NOISE and not scorer.worker.is_late():
-        others = [own for own in plausible_objectives(forms.data, finalists[0].fit) if own.cost != forms.objective.cost]
-        limit = finalists[0].score + options.rival_margin
-        objectives += [own for own in others if forms.under(finalists[0], own).score < limit]
+    finalists, is_few = _best_spellings(forms), len(forms.data.y) <= _ROWS_TO_KNOW_THE_NOISE
+    limit = finalists[0].score + options.rival_margin * forms.caution
     ranked = [
-        sorted((forms.under(form, own) for own in objectives), key=lambda kind: kind.score)
+        forms.under_each_noise(form) if is_few and not scorer.worker.is_late() else [form]
         for form in finalists
-        if form.score < finalists[0].score + 1.5 * options.rival_margin
+        if form.score < limit
     ]
-    ranked = sorted((kinds for kinds in ranked if total_score(kinds) < math.inf), key=total_score)
+    ranked.sort(key=total_score)
     chosen, front = ranked[0][0], forms.front()
-    size, scale = chosen.model.formula.size, forms.known[chosen.identity].fit.scale
-    shorter = [form for form in front if form.model.formula.size < size and form.fit.scale > scale]
-    longer = [form for form in front if form.model.formula.size > size and form.fit.scale < 0.98 * scale]
-    return GroupAnswer(ranked, [*shorter[:1], *shorter[1:][-3:], chosen, *longer[:1]], forms.guesses())
+    shorter = [
+        form for form in front if form.model.formula.size < chosen.model.formula.size and form.error > chosen.error
+    ]
+    longer = [
+        form
+        for form in front
+        if form.model.formula.size > chosen.model.formula.size and form.error < 0.98 * chosen.error
+    ]
+    return GroupAnswer(ranked, [*shorter[:1], *shorter[1:][-3:], chosen, *longer[:1]], forms.guesses(), forms.caution)

@@ -9,17 +9,26 @@ import numpy as np
 from t4sr.expression.formula import constant
 from t4sr.fitting.dataset import Dataset
 from t4sr.fitting.fit import relative_errors
-from t4sr.fitting.group_noise import plausible_objectives
+from t4sr.fitting.group_noise import far_rows, plausible_objectives
 from t4sr.fitting.group_objective import GroupObjective
 from t4sr.fitting.likelihood import Likelihood
 from t4sr.fitting.model import Model
 from t4sr.fitting.varying import GroupFit, fit_groups, refitted
 from t4sr.search.named import VAGUE
 from t4sr.search.scorer import Scorer
-from t4sr.search.weighing import cost_as_fitted
 
 _WORK_PER_EVALUATION, _WORK_PER_ROW = 1.5e-4, 2e-7
-_REVIEWED, _KEPT = 3, 24
+_REVIEWED, _NAMED_REVIEWED = 2, 3
+_ROWS_AT_FACE_VALUE, _MOST_CAUTION = 20, 3.0
+
+
+def caution(rows: int) -> float:
+    """How many nats of evidence make up for one of prior cost.
+
+    Every real run strays from its law in a smooth way of its own, and a long form with many varying constants can
+    follow that. So rows count for less as they grow in number, as in Miller and Dunson's coarsened posterior.
+    """
+    return min(max(math.sqrt(rows / _ROWS_AT_FACE_VALUE), 1.0), _MOST_CAUTION)
 
 
 @dataclass(eq=False)
@@ -35,8 +44,9 @@ class Form:
         return self.fit.model
 
     @property
-    def typical_error(self) -> float:
-        return self.fit.scale * self.objective.likelihood.unit(self.objective.data.y)
+    def error(self) -> float:
+        """The scatter on a typical row, in y's unit."""
+        return self.fit.scale * self.objective.typical_stretch
 
     @property
     def identity(self) -> tuple[str, bytes]:
@@ -50,14 +60,19 @@ def _deserves_its_name(fit: GroupFit) -> bool:
 
 
 class Forms:
-    """`scorer` is that of the pooled rows: it has the prior, and counts the work."""
+    """`scorer` is that of the pooled rows: it has the prior, and counts the work.
+
+    Each form keeps the noise and the outliers that suit it best. New ones are fitted under the leader's.
+    """
 
     def __init__(self, scorer: Scorer, data: Dataset, like: Likelihood) -> None:
-        options = plausible_objectives(data)
+        self.plain = options = plausible_objectives(data)
         self.objective = next((own for own in reversed(options) if own.likelihood.name == like.name), options[-1])
-        self.scorer, self.data = scorer, data
+        self.scorer, self.data, self.caution = scorer, data, caution(len(data.y))
+        self.reviewed: set[Form] = set()
         self.known: dict[tuple[str, bytes], Form] = {}
         self.attempts: Counter[str] = Counter()
+        self.most_varying: dict[str, int] = {}  # in a spelling that is worth having only if it needs fewer
         flat = Model.of(constant(float(np.mean(data.y)) or 1e-300))
         self.confirm(flat, "flat", scorer.prior.cost(flat.formula))
 
@@ -72,7 +87,8 @@ class Forms:
     def _scored(self, key: str, cost: float, fit: GroupFit, objective: GroupObjective) -> Form:
         self.scorer.worker.charge(objective.evaluations * (_WORK_PER_EVALUATION + _WORK_PER_ROW * objective.rows))
         objective.evaluations = 0
-        score = cost + cost_as_fitted(self.scorer, fit.model.formula) + fit.misfit
+        final = self.scorer.prior.final_cost(fit.model, cost, relative_errors(fit.precision), self.data)
+        score = self.caution * final + fit.misfit if fit.misfit < math.inf else math.inf
         return Form(key, cost, fit, objective, math.inf if fit.model.title and not _deserves_its_name(fit) else score)
 
     def under(self, form: Form, objective: GroupObjective) -> Form:
@@ -80,14 +96,20 @@ class Forms:
             return form
         return self._scored(form.key, form.cost, refitted(form.fit, objective), objective)
 
-    def confirm(self, model: Model, key: str, cost: float, most_varying: float = math.inf) -> None:
+    def _keep(self, form: Form) -> None:
+        earlier = self.known.get(form.identity)
+        if form.score < (earlier.score if earlier else math.inf):
+            self.known[form.identity] = form
+
+    def _fit(self, model: Model, key: str, cost: float, objective: GroupObjective) -> None:
+        for fit in fit_groups(model, objective, self.scorer.worker.rng):
+            if fit.varies.sum() <= self.most_varying.get(key, math.inf):
+                self._keep(self._scored(key, cost, fit, objective))
+
+    def confirm(self, model: Model, key: str, cost: float) -> None:
         if self.attempts[key] < 2 and self.scorer.prior.permits(model.formula):
             self.attempts[key] += 1
-            for fit in fit_groups(model, self.objective, self.scorer.worker.rng):
-                form = self._scored(key, cost, fit, self.objective)
-                earlier = self.known.get(form.identity)
-                if fit.varies.sum() <= most_varying and form.score < (earlier.score if earlier else math.inf):
-                    self.known[form.identity] = form
+            self._fit(model, key, cost, self.objective)
 
     def best_of_each(self) -> list[Form]:
         """Form by form, likeliest first."""
@@ -97,22 +119,34 @@ class Forms:
     def front(self) -> list[Form]:
         """Each form that fits better than all smaller ones."""
         front: list[Form] = []
-        for form in sorted(self.best_of_each(), key=lambda form: (form.model.formula.size, form.fit.scale)):
-            if not front or form.fit.scale < 0.98 * front[-1].fit.scale:
+        for form in sorted(self.best_of_each(), key=lambda form: (form.model.formula.size, form.error)):
+            if not front or form.error < 0.98 * front[-1].error:
                 front.append(form)
         return front
 
+    def under_each_noise(self, form: Form) -> list[Form]:
+        """Likeliest first, each with or without outliers."""
+        found = []
+        for plain in self.plain:
+            own = self.under(form, plain)
+            if own.score < math.inf and (far := far_rows(own.fit, self.data, plain.likelihood)).any():
+                own = min(own, self.under(own, plain.without(far)), key=lambda form: form.score)
+            found.append(
+                min(own, form, key=lambda form: form.score) if plain.likelihood == form.objective.likelihood else own
+            )
+        return sorted(found, key=lambda form: form.score)
+
     def review_noise(self) -> None:
-        """Changes to the kind of noise, and to the outliers, that the best few forms favour."""
-        best = self.best_of_each()[:_REVIEWED]
-        options = plausible_objectives(self.data, best[0].fit)
-        winner = min((self.under(form, own) for own in options for form in best), key=lambda form: form.score)
-        if winner.score > best[0].score - 1.0 or winner.objective.cost == self.objective.cost:
-            return
-        self.objective, kept = winner.objective, [*self.ranked[:_KEPT], *self.front(), *self.guesses()]
-        again = [self.under(form, self.objective) for form in dict.fromkeys(kept) if not self.scorer.worker.is_late()]
-        self.known = {form.identity: form for form in [*again, winner] if form.score < math.inf}
-        self.attempts = Counter({form.key for form in again})
+        """For the best few forms, and for the best named ones, which another kind of noise may suit."""
+        best = self.best_of_each()
+        named = [form for form in best if form.model.names]
+        for form in dict.fromkeys([*best[:_REVIEWED], *named[:_NAMED_REVIEWED]]):
+            if form not in self.reviewed and not self.scorer.worker.is_late():
+                if (better := self.under_each_noise(form)[0]).score < form.score - 0.5:
+                    self._keep(better)
+                    self._fit(better.model, form.key, form.cost, better.objective)
+                self.reviewed |= {own for own in self.known.values() if own.key == form.key}
+        self.objective = self.leader.objective
 
     def guesses(self) -> list[Form]:
         return [form for form in self.best_of_each() if form.model.names and not form.model.title]
@@ -120,6 +154,7 @@ class Forms:
     def widened(self, data: Dataset, finalists: list[Form]) -> "Forms":
         """These forms alone, on more groups and rows."""
         wide, firsts = Forms(self.scorer, data, self.objective.likelihood), dict[str, Form]()
+        wide.most_varying = self.most_varying
         for form in finalists:
             if firsts.setdefault(form.key, form) is form and not (len(firsts) > 1 and self.scorer.worker.is_late()):
                 wide.confirm(form.model, form.key, form.cost)

@@ -23,7 +23,7 @@ from t4sr.search.scorer import Candidate, Scorer
 from t4sr.search.tidy import in_any_units, is_same, polished, spellings
 from t4sr.search.worker import Budget, Worker
 
-_TURNS_WITH_NAMES = (0, 1, 5)  # the catalogue takes a third of a round
+_TURNS_WITH_NAMES = (0, 1, 3)  # the catalogue takes a third of a round
 _TURNS_WITH_GUESSES = (0, 1, 2)
 _SEEDS = 5
 _SPELLING_MARGIN = 4.0  # in nats for each group: about what one more varying constant costs
@@ -50,7 +50,7 @@ class Rounds:
         scorer = Scorer(objective, prior, Worker(rng, self.worker.deadline), self.options)
         search = Search(scorer, self.proposer, relevance(objective, prior.columns, rng))
         search.fit_guesses(self.guesses if turn in _TURNS_WITH_GUESSES else {})
-        for form in self.forms.ranked[:_SEEDS]:
+        for form in self.forms.best_of_each()[:_SEEDS]:
             search.population.admit(form.model.formula, "groups", prune=True)
         return search
 
@@ -68,7 +68,8 @@ class Rounds:
             yield from filter(None, [None if rank else recognised(scorer, tidy)])
             if tidy.exact:  # a number that is simple in one group may not be so in the next
                 yield from filter(None, [scorer.assess(scorer.normalised(tidy.formula))])
-        yield from named[2 : options.named_of_a_round]
+        yield from [one for one in named if not self.forms.attempts[one.key]][: options.named_of_a_round]
+        yield from named[2:4]
         lighter = [member for member in population.pool.best(1) if member in members]
         lighter = sorted(lighter, key=lambda member: member.score)
         for member in [*members[2 : options.searched_of_a_round], *lighter[: options.searched_of_a_round]]:
@@ -84,8 +85,8 @@ class Rounds:
             is_new = spelling.key != candidate.key and not self.forms.attempts[key]
             if is_new and is_same(spelling, candidate) and len(model.bounds) == count and not self.worker.is_late():
                 self.respelt.add(key)
-                cost = candidate.cost + RESPELLING_COST + 0.1 * (spelling.cost - plain.cost)
-                self.forms.confirm(model, key, cost, most_varying=varying - 1)
+                self.forms.most_varying[key], extra = varying - 1, RESPELLING_COST + 0.1 * (spelling.cost - plain.cost)
+                self.forms.confirm(model, key, candidate.cost + extra / self.forms.caution)
 
     def _confirm(self, search: Search) -> None:
         forms, confirmed = self.forms, dict[str, Candidate]()
@@ -109,7 +110,7 @@ class Rounds:
             forms.review_noise()
 
     def _leaves_only_noise(self) -> bool:
-        fit, data = self.forms.leader.fit, self.forms.objective.data
+        fit, data = self.forms.leader.fit, self.forms.leader.objective.data
         axes = np.vstack([data.inputs.T[self.scorer.prior.columns], fit.point.predicted])
         return looks_like_noise(fit.point.residuals, axes, len(fit.varies), False)
 
@@ -118,7 +119,7 @@ class Rounds:
         worker, turn, progress_at = self.worker, 0, 0.0
         while not turn or budget.allows(worker):
             before = self.forms.leader
-            search = self._search_on(stand_in(turn, self.forms.objective, before.fit), turn)
+            search = self._search_on(stand_in(turn, before.objective, before.fit), turn)
             part = budget.part(worker, self.options.work_per_round * (1 + 0.1 * turn), 0.6 if turn else 0.35)
             try:
                 run_on_threads(search, part, threads, report)

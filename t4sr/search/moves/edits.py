@@ -33,6 +33,7 @@ _RARER_FACTORS = templates(
     "mul H inv add ~1 mul ~0.3,~-0.3 cos,sin P",
     "mul ~1 mul H inv,sq sin,cos P",
     "mul H add ~1 mul ~-1 exp mul ~-1/P P",
+    "mul H inv add -1 exp mul ~1/P P",
     "mul ~1 mul H log add 1 mul ~2/P P",
     "mul ~3 mul H inv log mul ~20/P P",
     "mul H exp mul ~-0.1 sq mul ~1/P P",
