@@ -56,7 +56,7 @@ class GroupObjective:
         return found
 
     def scale(self, squares: FloatArray | float, constants: int) -> FloatArray:
-        return np.sqrt(squares / max(self.rows - constants, 1)).clip(self.sample.floor, self.sample.ceiling)
+        return np.clip(np.sqrt(squares / max(self.rows - constants, 1)), self.sample.floor, self.sample.ceiling)
 
 
 class Point(NamedTuple):
@@ -114,8 +114,8 @@ class GroupProblem:
 
     def _held_at_bounds(self, point: Point, varies: BoolArray) -> FloatArray:
         """The Gram matrices, made stiff in each constant that is on a bound and would go past it."""
-        gradient = point.gram[:, :-1, -1]
-        gradient = np.where(varies, gradient, gradient.sum(axis=0))
+        own = point.gram[:, :-1, -1]
+        gradient = np.where(varies, own, own.sum(axis=0))
         is_held = point.values == np.where(gradient > 0, *self.model.bounds.T)
         gram, (groups, constants) = point.gram.copy(), np.nonzero(is_held)
         gram[groups, constants, constants] *= 1e12
@@ -133,7 +133,7 @@ class GroupProblem:
         """Levenberg-Marquardt, until a step gains under `enough` nats. Groups are pulled to `mean`, or to their own."""
 
         def offsets(where: Point) -> FloatArray:
-            return where.offsets if mean is None else (where.values - mean) / where.sizes * varies
+            return where.offsets if mean is None else np.where(varies, (where.values - mean) / where.sizes, 0.0)
 
         def loss(where: Point) -> float:
             return where.squares + float((pull * offsets(where) ** 2).sum())

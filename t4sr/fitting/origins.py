@@ -53,6 +53,13 @@ class Origins(NamedTuple):
         """In the user's columns."""
         return self._written(formula, set(self.of)) if self.of else formula
 
+    def counted(self, formula: Formula) -> Formula:
+        """With each far column written as its counted one plus the origin."""
+        columns = [variable(j) for j in range(self.width + len(self.of))]
+        for column, twin in self.twins.items():
+            columns[column] = apply(ADD, variable(twin), number(self.of[column]))
+        return formula.substituted(columns)
+
     def restored(self, model: Model, inputs: FloatArray) -> Model:
         """In the user's columns. A location takes its origin in: x - 2003 for x - 2000 - 3."""
         used = [column for column, twin in self.twins.items() if twin in model.formula.columns]

@@ -8,7 +8,7 @@ from t4sr.arrays import BoolArray, FloatArray, IntArray
 from t4sr.compiled import compiled
 from t4sr.expression.formula import Formula
 from t4sr.expression.numbers import recognised
-from t4sr.expression.operators import ADD, ARITY, CONSTANT, COST, IS_FUNCTION, MUL, NEG, NUMBER, POW, VARIABLE
+from t4sr.expression.operators import ADD, ARITY, CB, CONSTANT, COST, IS_FUNCTION, MUL, NEG, NUMBER, POW, SQRT, VARIABLE
 from t4sr.expression.tree_index import TreeIndex
 from t4sr.fitting.model import Model
 
@@ -23,6 +23,7 @@ _EXPONENT_COST = {False: 1.0, True: -0.3}  # of a named model's fitted one, by w
 _SHORT, _CEDED, _CEDED_BY_A_CONSTANT = 12.0, 0.85, 2.6  # see `cost_beside_names`
 _NESTING_COST = 2.0  # for each function that a function is inside of
 _ODD_NUMBER_COST = 5.0  # of a fixed number that is not simple
+_ODD_ROOT_COST = 2.0
 _STEEPEST = 4  # laws have small exponents: over a narrow range, a larger one is an exponential in disguise
 
 
@@ -59,6 +60,15 @@ def cost_of_numbers(formula: Formula) -> float:
     exponents = [abs(formula.values[formula.end_of(node + 1)]) for node in np.flatnonzero(formula.tokens == POW)]
     steepness = sum(3 * math.log(exponent / _STEEPEST) for exponent in exponents if exponent > _STEEPEST)
     return steepness + sum(min(n.cost, 2.5 + 0.2 * n.cost) if n else _ODD_NUMBER_COST for n in simple)
+
+
+def cost_of_odd_roots(formula: Formula) -> float:
+    """Powers such as 3/2 and roots of cubes lead the search to laws, but on a few rows they often stand in for a plainer form."""
+    tokens, exponents = formula.tokens, [formula.end_of(node + 1) for node in np.flatnonzero(formula.tokens == POW)]
+    count = sum(tokens[node] == NUMBER and formula.values[node] % 1 != 0 for node in exponents)
+    for outer, inner in ((CB, SQRT), (SQRT, CB)):
+        count += sum(inner in formula.subtree(node).tokens for node in np.flatnonzero(tokens == outer).tolist())
+    return _ODD_ROOT_COST * count
 
 
 def cost_of_named(model: Model, cost_of_the_name: float) -> float:

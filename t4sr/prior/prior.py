@@ -14,13 +14,20 @@ from t4sr.fitting.model import Model
 from t4sr.fitting.objective import CONFIRM_ROWS, Objective
 from t4sr.fitting.origins import Origins
 from t4sr.prior.catalogue import Catalogue
-from t4sr.prior.cost import WALL_COST, cost_beside_names, cost_of_numbers, cost_of_suiting, cost_of_symbols
+from t4sr.prior.cost import (
+    WALL_COST,
+    cost_beside_names,
+    cost_of_numbers,
+    cost_of_odd_roots,
+    cost_of_suiting,
+    cost_of_symbols,
+)
 from t4sr.prior.poles import has_pole, has_wall, points_between
 
 _SIGNS = {"+": "add", "-": "add", "sub": "add", "*": "mul", "/": "inv", "div": "inv", "**": "pow", "^": "pow"}
 _ALWAYS_ALLOWED = [op.MUL, op.NEG, op.SQ, op.CB, op.CONSTANT, op.NUMBER, op.VARIABLE]
 _POLE_COST, _POLE_COST_PER_ROW = 6.0, 0.05  # in nats
-_LIMIT_COST = 2.0  # of a named model that has a value on some row only as a limit, as at log(0)
+_LIMIT_COST = 4.0  # of a formula that has a value on some row only as a limit, as at log(0)
 _REQUEST_CREDIT = 3.0  # for using a function that the user has asked for
 _ON_REQUEST = op.by_token(lambda operator: operator.has(op.Trait.ON_REQUEST))
 
@@ -87,10 +94,11 @@ class Prior:
         formula = model.formula
         if model.title:
             cost += cost_of_suiting(model, relative_errors, self.spans_decades)
-            cost += _LIMIT_COST * (not np.isfinite(trace(formula, as_columns(data.inputs))[0]).all())
-        elif not model.names and self.catalogue.has_bundled:
-            cost = cost_beside_names(formula, cost)
-        cost -= _REQUEST_CREDIT * bool(_ON_REQUEST[formula.tokens].any() and not model.names)
+        elif not model.names:
+            cost += cost_of_odd_roots(formula)
+            cost = cost_beside_names(formula, cost) if self.catalogue.has_bundled else cost
+        cost += _LIMIT_COST * (not np.isfinite(trace(formula, as_columns(data.inputs))[0]).all())
+        cost -= _REQUEST_CREDIT * bool(_ON_REQUEST[formula.tokens].any() and bool(model.title or not model.names))
         return cost + self.cost_of_shape(formula, data.y) + WALL_COST * has_wall(formula, data)
 
     def cost_of_shape(self, formula: Formula, y: FloatArray) -> float:

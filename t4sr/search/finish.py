@@ -119,6 +119,8 @@ def _contenders(
 def finish(population: Population) -> Answer:
     """The rule: of the formulas that have a value on every row, choose the most probable."""
     scorer = population.scorer
+    if not set(scorer.prior.origins.of).isdisjoint(population.leader.formula.columns):
+        population.admit(scorer.prior.origins.counted(population.leader.formula), "origin", prune=True)
     if not population.leader.exact:
         population.widen()
     members = [m for m in population.pool.members if (is_proper(m) if m.fit.model.title else m.defined)]

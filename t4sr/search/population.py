@@ -51,9 +51,8 @@ class Population:
         self.guesses = [scorer.reassess(guess) or guess for guess in self.guesses]
 
     def keep_named(self, candidate: Candidate) -> None:
-        """An exact one competes as a plain formula, so that idle constants go."""
         if candidate.exact:
-            self.admit(candidate.formula, "catalogue", prune=True)
+            self.keep(candidate, "catalogue")
         elif candidate.key not in self.named or candidate.score < self.named[candidate.key].score:
             self.named[candidate.key] = candidate
             self.keep(candidate, "catalogue")
@@ -78,6 +77,9 @@ class Population:
         self.island.add(self.flat)
 
     def keep(self, candidate: Candidate, origin: str) -> bool:
+        if candidate.exact and candidate.fit.model.names:  # it competes as a plain formula, so that idle constants go
+            self.admit(candidate.formula, origin, prune=True)
+            return False
         candidate.origin = origin
         if not self.scorer.prior.permits(candidate.formula) or not self.island.add(candidate):
             return False
