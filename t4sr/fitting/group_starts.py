@@ -13,6 +13,7 @@ from t4sr.fitting.starts import best_starts
 
 _STEPS, _DONORS, _MOST_REDRAWN = 20, 12, 24
 _STUCK = 3.0  # times the scale of residuals that the better groups have
+_MATTERS = 100.0  # a constant's precision if the others were known: with less, a vague one is only near 0
 _MUCH_LEFT = 0.1  # of the scatter about a constant
 
 
@@ -53,7 +54,7 @@ def group_starts(model: Model, objective: GroupObjective, rng: np.random.Generat
                 [fit.model.values, *_redrawn(model, alone.using(objective.likelihood), rng)], model, sample
             )
             objective.evaluations += 6 * count
-        is_near = np.abs(fit.model.values) <= 3 * np.abs(model.values)
-        if fit.defined and (is_near.all() or (is_near | (fit.relative_errors < 1)).all()):  # or it ran off to a limit
+        has_run_off = (np.abs(fit.model.values) > 3 * np.abs(model.values)) & (fit.precision.diagonal() > _MATTERS)
+        if fit.defined and not (has_run_off.any() and (fit.relative_errors[has_run_off] > 1).any()):
             values[group] = fit.model.values
     return values

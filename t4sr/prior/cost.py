@@ -63,7 +63,7 @@ def cost_of_numbers(formula: Formula) -> float:
 
 
 def cost_of_odd_roots(formula: Formula) -> float:
-    """Powers such as 3/2 and roots of cubes lead the search to laws, but on a few rows they often stand in for a plainer form."""
+    """On a few rows, powers such as 3/2 and roots of cubes often stand in for a plainer form."""
     tokens, exponents = formula.tokens, [formula.end_of(node + 1) for node in np.flatnonzero(formula.tokens == POW)]
     count = sum(tokens[node] == NUMBER and formula.values[node] % 1 != 0 for node in exponents)
     for outer, inner in ((CB, SQRT), (SQRT, CB)):

@@ -37,7 +37,8 @@ def warnings_about(law: Law, data: Dataset, exact: bool) -> list[str]:
     predicted, flat = estimate.predict(data.inputs, data.groups), np.full_like(data.y, np.median(data.y))
     left, whole = (estimate.likelihood.residuals(own, data) for own in (predicted, flat))
     if not formula.columns:
-        found.append("Nothing fits: no formula describes these data better than a constant does.")
+        each = " for each group" if law._varying_names else ""
+        found.append(f"Nothing fits: no formula describes these data better than a constant{each} does.")
     elif np.hypot.reduce(left - left.mean()) > _LITTLE * np.hypot.reduce(whole - whole.mean()):
         found.append("The formula explains little: most of the variation is left over.")
     varying = np.flatnonzero(np.ptp(data.inputs, axis=0) > 0)

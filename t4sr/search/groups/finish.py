@@ -8,7 +8,7 @@ import numpy as np
 
 from t4sr.fitting.fit import fit_model
 from t4sr.search.groups.forms import Form, Forms
-from t4sr.search.groups.stand_ins import stand_in
+from t4sr.search.groups.stand_ins import aligned
 
 _SAME_LOSS = 2e-3  # in nats over all rows
 _ROWS_TO_KNOW_THE_NOISE = 300
@@ -31,45 +31,47 @@ def total_score(kinds: list[Form]) -> float:
     return float(-np.logaddexp.reduce([-form.score for form in kinds]))
 
 
-def _best_spellings(forms: Forms) -> list[Form]:
-    """The likeliest forms, in one spelling of each function. Spellings end at one loss on a table without groups."""
-    ranked, options = forms.ranked, forms.scorer.options
-    table = stand_in(1, ranked[0].objective, ranked[0].fit)
+def _one_spelling_each(forms: Forms, some: list[Form]) -> list[Form]:
+    """Of each function, the spelling that comes first. Spellings end at one loss on a table without groups."""
+    leader = forms.leader
+    table = aligned(leader.objective, leader.fit)
     jitter = 1 + 1e-3 * np.cos(np.arange(len(table.y)))  # so that an exact fit has a loss to compare
-    sample = ranked[0].objective.likelihood.sample(replace(table, y=table.y * jitter))
+    sample = leader.objective.likelihood.sample(replace(table, y=table.y * jitter))
     losses: dict[str, float] = {}
     spellings: set[str] = set()
-    for form in ranked:
-        if form.key not in losses and form.score < ranked[0].score + 2 * options.rival_margin * forms.caution:
+    for form in some:
+        if form.key not in losses:
             loss = sample.rows * fit_model(form.model, sample, 40, 1e-5).loss
             if all(abs(loss - other) > _SAME_LOSS for other in losses.values()):
                 spellings.add(form.key)
             losses[form.key] = loss
-    return [form for form in ranked if form.key in spellings][: options.finalists]
+    return [form for form in some if form.key in spellings]
+
+
+def _finalists(forms: Forms) -> list[Form]:
+    options = forms.scorer.options
+    limit = forms.leader.score + options.rival_margin * forms.caution
+    return _one_spelling_each(forms, [form for form in forms.ranked if form.score < limit])[: options.finalists]
+
+
+def _front(forms: Forms, chosen: Form) -> list[Form]:
+    size, others = chosen.model.formula.size, _one_spelling_each(forms, [chosen, *forms.front()])
+    others = [form for form in others if form.key != chosen.key]
+    shorter = [form for form in others if form.model.formula.size < size and form.error > chosen.error]
+    longer = [form for form in others if form.model.formula.size > size and form.error < 0.98 * chosen.error]
+    return [*shorter[:1], *shorter[1:][-3:], chosen, *longer[:1]]
 
 
 def finish_groups(forms: Forms) -> GroupAnswer:
     scorer, options = forms.scorer, forms.scorer.options
     wide = scorer.objective.data.of_some_groups(*options.weighed, scorer.worker.rng)
     if len(wide.y) > len(forms.data.y):
-        finalists = _best_spellings(forms)[: options.finalists // 2]
+        finalists = _finalists(forms)[: options.finalists // 2]
         forms = forms.widened(wide, [*finalists[:1], *forms.guesses(), *finalists, *forms.front()[:4]])
         forms.review_noise()
-    finalists, is_few = _best_spellings(forms), len(forms.data.y) <= _ROWS_TO_KNOW_THE_NOISE
-    limit = finalists[0].score + options.rival_margin * forms.caution
+    is_few = len(forms.data.y) <= _ROWS_TO_KNOW_THE_NOISE
     ranked = [
-        forms.under_each_noise(form) if is_few and not scorer.worker.is_late() else [form]
-        for form in finalists
-        if form.score < limit
+        forms.under_each_noise(form) if is_few and not scorer.worker.is_late() else [form] for form in _finalists(forms)
     ]
     ranked.sort(key=total_score)
-    chosen, front = ranked[0][0], forms.front()
-    shorter = [
-        form for form in front if form.model.formula.size < chosen.model.formula.size and form.error > chosen.error
-    ]
-    longer = [
-        form
-        for form in front
-        if form.model.formula.size > chosen.model.formula.size and form.error < 0.98 * chosen.error
-    ]
-    return GroupAnswer(ranked, [*shorter[:1], *shorter[1:][-3:], chosen, *longer[:1]], forms.guesses(), forms.caution)
+    return GroupAnswer(ranked, _front(forms, ranked[0][0]), forms.guesses(), forms.caution)

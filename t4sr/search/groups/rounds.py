@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from t4sr.fitting.dataset import Dataset
+from t4sr.fitting.fit import relative_errors
 from t4sr.fitting.group_objective import LEAST_SCALE
 from t4sr.fitting.model import Model
 from t4sr.fitting.objective import Objective
@@ -14,8 +15,8 @@ from t4sr.prior.cost import RESPELLING_COST
 from t4sr.prior.prior import Prior
 from t4sr.search.context import Proposer
 from t4sr.search.engine import Search
-from t4sr.search.groups.forms import Forms
-from t4sr.search.groups.stand_ins import stand_in
+from t4sr.search.groups.forms import Form, Forms
+from t4sr.search.groups.stand_ins import aligned, has_input_by_group, stand_in
 from t4sr.search.named import is_proper, recognised
 from t4sr.search.parallel import run_on_threads
 from t4sr.search.relevance import relevance
@@ -26,6 +27,7 @@ from t4sr.search.worker import Budget, Worker
 _TURNS_WITH_NAMES = (0, 1, 3)  # the catalogue takes a third of a round
 _TURNS_WITH_GUESSES = (0, 1, 2)
 _SEEDS = 5
+_IDLE = 0.4  # the relative error of a constant that may be 0
 _SPELLING_MARGIN = 4.0  # in nats for each group: about what one more varying constant costs
 
 
@@ -65,7 +67,10 @@ class Rounds:
         for rank, member in enumerate(members[:2]):
             tidy = polished(scorer, member, 1)
             yield tidy if tidy.exact else in_any_units(scorer, tidy)
-            yield from filter(None, [None if rank else recognised(scorer, tidy)])
+            if not rank and (known := recognised(scorer, tidy)):
+                yield from [replace(known, key=f"{known.key} held")] if known.exact else []
+                model = known.fit.model._replace(bounds=scorer.prior.catalogue.bounds_of(known.fit.model))
+                yield replace(known, fit=known.fit._replace(model=model))  # an exact one has simple numbers held
             if tidy.exact:  # a number that is simple in one group may not be so in the next
                 yield from filter(None, [scorer.assess(scorer.normalised(tidy.formula))])
         yield from [one for one in named if not self.forms.attempts[one.key]][: options.named_of_a_round]
@@ -88,6 +93,22 @@ class Rounds:
                 self.forms.most_varying[key], extra = varying - 1, RESPELLING_COST + 0.1 * (spelling.cost - plain.cost)
                 self.forms.confirm(model, key, candidate.cost + extra / self.forms.caution)
 
+    def _confirm_without_idle_terms(self, scorer: Scorer, form: Form) -> None:
+        """All the groups together may show that a term which helped on one table is nothing."""
+        model = form.model.free_part()
+        for j in np.flatnonzero(~form.fit.varies & (relative_errors(form.fit.precision) > _IDLE)).tolist():
+            terms = scorer.normalised(model.holding(j, 0.0).free_part().formula, loosen=False)
+            if (shorter := scorer.assess(terms, steps=0)) and shorter.defined and not self.forms.attempts[shorter.key]:
+                self.forms.confirm(shorter.fit.model, shorter.key, shorter.cost)
+                if known := self._recognised(shorter):
+                    self.forms.confirm(known.fit.model, known.key, known.cost)
+
+    def _recognised(self, candidate: Candidate) -> Candidate | None:
+        """On the leader's aligned rows, which the values of a typical group suit."""
+        leader = self.forms.leader
+        objective = Objective(aligned(leader.objective, leader.fit), self.worker.rng).using(leader.objective.likelihood)
+        return recognised(replace(self.scorer, objective=objective), candidate)
+
     def _confirm(self, search: Search) -> None:
         forms, confirmed = self.forms, dict[str, Candidate]()
         for candidate in self._candidates(search):
@@ -95,11 +116,10 @@ class Rounds:
             if self.worker.is_late() and len(confirmed) > 2 and not is_guess:
                 break
             if candidate.key not in confirmed:
-                model = candidate.fit.model
-                if model.title:  # an exact one has its simple numbers held
-                    model = model._replace(bounds=self.scorer.prior.catalogue.bounds_of(model))
-                forms.confirm(model, candidate.key, candidate.cost)
+                forms.confirm(candidate.fit.model, candidate.key, candidate.cost)
                 confirmed[candidate.key] = candidate
+        if not self.worker.is_late():
+            self._confirm_without_idle_terms(search.scorer, forms.leader)
         limit = forms.leader.score + _SPELLING_MARGIN * len(forms.objective.counts)
         hopeful = [form for form in forms.best_of_each() if form.key in confirmed and form.score < limit]
         for form in hopeful[: self.options.respelt_of_a_round]:
@@ -130,15 +150,9 @@ class Rounds:
             if leader.key != before.key and leader.score < before.score - self.options.progress:
                 progress_at = worker.work
             is_exact = np.sqrt(np.mean(leader.fit.point.residuals**2)) < 0.1 * LEAST_SCALE
-            if is_exact and (turn > 2 or not self._has_input_by_group()):
+            if is_exact and (turn > 2 or not has_input_by_group(leader.objective)):
                 return "settled"
             is_patient = turn > 4 and worker.work - progress_at > max(self.options.patience, 1.5 * progress_at)
             if is_patient and self._leaves_only_noise():
                 return "settled"
         return "limit"
-
-    def _has_input_by_group(self) -> bool:
-        """Whether a column changes only between groups, and so might explain what varies."""
-        objective = self.forms.objective
-        inputs = objective.data.inputs[:, self.scorer.prior.columns]
-        return bool((inputs == inputs[objective.firsts[objective.groups]]).all(axis=0).any())

@@ -10,10 +10,13 @@ from t4sr.fitting.group_objective import GroupObjective
 from t4sr.fitting.varying import GroupFit
 
 _FEWEST_ROWS = 6
-_OPENING, _CYCLE = ("one", "aligned", "pooled"), ("aligned", "one", "aligned")
+_TURNS = {  # by whether an input changes only from group to group
+    False: ("one", "aligned", "one", "aligned", "pooled", "aligned"),
+    True: ("pooled", "one", "pooled", "aligned"),
+}
 
 
-def _aligned(objective: GroupObjective, best: GroupFit) -> Dataset:
+def aligned(objective: GroupObjective, best: GroupFit) -> Dataset:
     """Each row keeps its residual, and is moved to the typical group. What the form lacks then shows in all rows."""
     data, size_at = objective.data, objective.likelihood.size_at
     here, there = best.point.predicted, evaluate(best.model.formula, data.inputs)
@@ -21,12 +24,20 @@ def _aligned(objective: GroupObjective, best: GroupFit) -> Dataset:
     return replace(data, y=np.where(np.abs(y - data.y) < 100 * np.ptp(data.y), y, data.y))
 
 
+def has_input_by_group(objective: GroupObjective) -> bool:
+    """Whether a column changes only from group to group, and so might explain what varies."""
+    inputs = objective.data.inputs
+    return bool(
+        ((inputs == inputs[objective.firsts[objective.groups]]).all(axis=0) & (np.ptp(inputs, axis=0) > 0)).any()
+    )
+
+
 def stand_in(turn: int, objective: GroupObjective, best: GroupFit) -> Dataset:
     """One group shows the form itself, and the pooled rows show inputs that change only from group to group."""
-    kinds = [*_OPENING, *_CYCLE * turn][: turn + 1]
+    kinds = (_TURNS[has_input_by_group(objective)] * (turn + 1))[: turn + 1]
     large = sorted(objective.each_group(), key=lambda own: (-len(own.y), -np.std(own.y)))
     large = [own for own in large if len(own.y) >= _FEWEST_ROWS and np.ptp(own.y)]
     if kinds[-1] == "one" and large:
         return large[(kinds.count("one") - 1) % len(large)]
     is_pooled = kinds[-1] == "pooled" or not (turn and best.varies.any() and objective.likelihood.has_outliers)
-    return replace(objective.data if is_pooled else _aligned(objective, best), groups=None)
+    return replace(objective.data if is_pooled else aligned(objective, best), groups=None)

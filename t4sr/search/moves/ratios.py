@@ -24,7 +24,8 @@ def _reweighted(above: FloatArray, below: FloatArray, y: FloatArray, weight: Flo
     sizes = np.abs(design * weight).max(axis=1) + 1e-300
     for _ in range(4):
         scale = weight / np.maximum(np.abs(denominator), 0.05 * np.median(np.abs(denominator)) + 1e-9)
-        solution = np.linalg.lstsq((design * scale).T / sizes, y * scale, rcond=None)[0] / sizes
+        columns, goal = (np.nan_to_num(a, posinf=0.0, neginf=0.0) for a in ((design * scale).T / sizes, y * scale))
+        solution = np.linalg.lstsq(columns, goal, rcond=None)[0] / sizes
         denominator = 1 + solution[len(above) :] @ below
     return solution
 
