@@ -12,7 +12,7 @@ from t4sr.fitting.estimate import estimate
 from t4sr.fitting.given import Bounds, given_model
 from t4sr.fitting.group_noise import far_rows, plausible_objectives
 from t4sr.fitting.group_objective import GroupObjective
-from t4sr.fitting.likelihood import Binomial, Likelihood, Poisson, are_counts, likelihoods_for
+from t4sr.fitting.likelihood import Binomial, Likelihood, Poisson, are_counts, discrete_likelihood, likelihoods_for
 from t4sr.fitting.model import Model
 from t4sr.fitting.objective import Objective
 from t4sr.fitting.origins import Origins
@@ -56,7 +56,9 @@ def _varies(model: Model, varying: Sequence[str] | None, data: Dataset) -> BoolA
 def _fit_rows(model: Model, data: Dataset, likelihood: Likelihood | None) -> Result | None:
     """With no likelihood, the residuals choose one."""
     rng = np.random.default_rng(0)
-    objective = Objective(data, rng).using(likelihood or Likelihood(), _ROWS_TO_CHOOSE_ON)
+    objective = Objective(data, rng).using(
+        likelihood or discrete_likelihood(data.y) or Likelihood(), _ROWS_TO_CHOOSE_ON
+    )
     if not (best := best_fit(model, objective, rng)):
         return None
     assembler = Assembler(data, objective.order)

@@ -64,9 +64,9 @@ def test_a_formula_is_not_fitted_twice(rng):
 
 
 @pytest.mark.parametrize(
-    ("factor", "noise", "constants"), [(2 * np.pi, 0, 0), (1.5, 1e-4, 0), (1.5015, 1e-4, 1), (1.2345678, 0, 1)]
+    ("factor", "noise", "constants"), [(2 * np.pi, 0, 0), (1.5, 0, 0), (1.5, 1e-4, 1), (1.2345678, 0, 1)]
 )
-def test_constants_are_snapped_only_within_their_errors(factor, noise, constants, rng):
+def test_constants_with_units_are_snapped_only_if_exact(factor, noise, constants, rng):
     x = rng.uniform(1, 9, 100)
     scorer = scorer_of(x, factor * np.sqrt(x) * (1 + noise * rng.standard_normal(100)))
     start = scorer.assess(scorer.normalised(formula("add mul C=1 pow x1 C=0.6 C=0.1")))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from scipy.special import pdtr
 
 from t4sr.arrays import FloatArray
 from t4sr.compiled import ZERO, compiled, elementwise, inner, summing
@@ -94,6 +95,10 @@ class Likelihood:
         residuals = residuals_and_slopes(sample, as_columns(predicted[:, None])[0])[0]
         return -residuals[: sample.rows] * self.unit(data.y)
 
+    def alike_residuals(self, predicted: FloatArray, data: Dataset) -> FloatArray:
+        """Ones that have the same distribution on every row if the formula is right."""
+        return self.residuals(predicted, data)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Relative(Likelihood):
@@ -143,6 +148,14 @@ class Poisson(Likelihood):
     def stretch(self, y: FloatArray) -> FloatArray:
         return np.sqrt(y + 1)
 
+    def _chance_of_at_most(self, y: FloatArray, mean: FloatArray) -> FloatArray:
+        return np.where(y < 0, 0.0, pdtr(y, np.maximum(mean, _EDGE)))
+
+    def alike_residuals(self, predicted: FloatArray, data: Dataset) -> FloatArray:
+        """Dunn and Smyth's randomised quantiles: plain residuals of whole numbers lie on curves."""
+        low, high = (self._chance_of_at_most(y, predicted) for y in (data.y - 1, data.y))
+        return low + (high - low) * np.random.default_rng(0).random(len(low))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Binomial(Poisson):
@@ -158,6 +171,9 @@ class Binomial(Poisson):
 
     def stretch(self, y: FloatArray) -> FloatArray:
         return np.full_like(y, 0.5)
+
+    def _chance_of_at_most(self, y: FloatArray, mean: FloatArray) -> FloatArray:
+        return np.select([y < 0, y == 0], [0.0, 1 - mean], 1.0)
 
 
 def are_counts(y: FloatArray) -> bool:

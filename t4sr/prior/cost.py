@@ -24,6 +24,8 @@ _SHORT, _CEDED, _CEDED_BY_A_CONSTANT = 12.0, 0.85, 2.6  # see `cost_beside_names
 _NESTING_COST = 2.0  # for each function that a function is inside of
 _ODD_NUMBER_COST = 5.0  # of a fixed number that is not simple
 _ODD_ROOT_COST = 2.0
+_LONG, _LONG_PER_INPUT = 15.0, 10.0  # a cost beyond which each nat counts twice
+_UNSEEN_PEAK_COST = 3.0  # of a named peak or well whose centre lies outside the data
 _STEEPEST = 4  # laws have small exponents: over a narrow range, a larger one is an exponential in disguise
 
 
@@ -62,6 +64,11 @@ def cost_of_numbers(formula: Formula) -> float:
     return steepness + sum(min(n.cost, 2.5 + 0.2 * n.cost) if n else _ODD_NUMBER_COST for n in simple)
 
 
+def cost_of_length(formula: Formula, cost: float) -> float:
+    """Precise measurements refute every law a little, and some heap of terms always fits. For each input, laws are short."""
+    return max(cost - _LONG - _LONG_PER_INPUT * len(formula.columns), 0.0)
+
+
 def cost_of_odd_roots(formula: Formula) -> float:
     """On a few rows, powers such as 3/2 and roots of cubes often stand in for a plainer form."""
     tokens, exponents = formula.tokens, [formula.end_of(node + 1) for node in np.flatnonzero(formula.tokens == POW)]
@@ -77,13 +84,20 @@ def cost_of_named(model: Model, cost_of_the_name: float) -> float:
     return cost_of_the_name + _RANGE_COST * (count + max(count - _FEW_CONSTANTS, 0) * bool(model.title))
 
 
-def cost_of_suiting(model: Model, relative_errors: FloatArray, spans_decades: BoolArray) -> float:
-    """Whether a named model is one that the experiment was laid out for, and whether all of it shows."""
+def cost_of_suiting(model: Model, relative_errors: FloatArray, traced: FloatArray, spans_decades: BoolArray) -> float:
+    """Whether a named model is one that the experiment was laid out for, and whether all of it shows.
+
+    `traced` holds the value of each node on each row.
+    """
     formula, is_signed = model.formula, np.isfinite(model.bounds[model.free]).any(axis=1)
     exponents = set(TreeIndex(formula).exponents)
     fitted = sum(not exponents.isdisjoint(model.nodes_of(j)) for j in np.flatnonzero(model.free).tolist())
     idle = np.count_nonzero(~is_signed & (relative_errors > _IDLE_ERROR))
-    return fitted * _EXPONENT_COST[bool(spans_decades[formula.columns].any())] + _IDLE_COST * idle
+    squared = [node + 1 for node in np.flatnonzero(formula.tokens == SQ).tolist()]
+    distances = [traced[node] for node in squared if np.isin(formula.subtree(node).tokens, (NEG, LOG)).any()]
+    is_unseen = any(distance.min() * distance.max() > 0 for distance in distances)
+    cost = fitted * _EXPONENT_COST[bool(spans_decades[formula.columns].any())]
+    return cost + _IDLE_COST * idle + _UNSEEN_PEAK_COST * is_unseen
 
 
 def cost_beside_names(formula: Formula, cost: float) -> float:

@@ -17,6 +17,7 @@ from t4sr.prior.catalogue import Catalogue
 from t4sr.prior.cost import (
     WALL_COST,
     cost_beside_names,
+    cost_of_length,
     cost_of_numbers,
     cost_of_odd_roots,
     cost_of_suiting,
@@ -91,13 +92,13 @@ class Prior:
 
     def final_cost(self, model: Model, cost: float, relative_errors: FloatArray, data: Dataset) -> float:
         """When forms are weighed against each other. `cost` is the one that steered the search."""
-        formula = model.formula
+        formula, traced = model.formula, trace(model.formula, as_columns(data.inputs))[0]
         if model.title:
-            cost += cost_of_suiting(model, relative_errors, self.spans_decades)
+            cost += cost_of_suiting(model, relative_errors, traced, self.spans_decades)
         elif not model.names:
-            cost += cost_of_odd_roots(formula)
+            cost += cost_of_odd_roots(formula) + cost_of_length(formula, cost)
             cost = cost_beside_names(formula, cost) if self.catalogue.has_bundled else cost
-        cost += _LIMIT_COST * (not np.isfinite(trace(formula, as_columns(data.inputs))[0]).all())
+        cost += _LIMIT_COST * (not np.isfinite(traced).all())
         cost -= _REQUEST_CREDIT * bool(_ON_REQUEST[formula.tokens].any() and bool(model.title or not model.names))
         return cost + self.cost_of_shape(formula, data.y) + WALL_COST * has_wall(formula, data)
 

@@ -43,7 +43,7 @@ def warnings_about(law: Law, data: Dataset, exact: bool) -> list[str]:
         found.append("The formula explains little: most of the variation is left over.")
     varying = np.flatnonzero(np.ptp(data.inputs, axis=0) > 0)
     axes = np.vstack([data.inputs.T[varying], predicted])
-    chances = chance_of_structure(left, axes)
+    chances = chance_of_structure(estimate.likelihood.alike_residuals(predicted, data), axes)
     if chances.min() < 1e-3:
         along = [*(law._names[j] for j in varying), "the predicted value"][chances.argmin()]
         found.append(
