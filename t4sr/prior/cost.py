@@ -8,7 +8,22 @@ from t4sr.arrays import BoolArray, FloatArray, IntArray
 from t4sr.compiled import compiled
 from t4sr.expression.formula import Formula
 from t4sr.expression.numbers import recognised
-from t4sr.expression.operators import ADD, ARITY, CB, CONSTANT, COST, IS_FUNCTION, MUL, NEG, NUMBER, POW, SQRT, VARIABLE
+from t4sr.expression.operators import (
+    ADD,
+    ARITY,
+    CB,
+    CONSTANT,
+    COST,
+    IS_FUNCTION,
+    LOG,
+    MUL,
+    NEG,
+    NUMBER,
+    POW,
+    SQ,
+    SQRT,
+    VARIABLE,
+)
 from t4sr.expression.tree_index import TreeIndex
 from t4sr.fitting.model import Model
 
@@ -17,7 +32,7 @@ GUESS_COST = 3.0  # of all the user's guesses together
 RESPELLING_COST = 1.5  # of a form written in other constants than its usual ones, so that fewer vary by group
 WALL_COST = 15.0
 _RANGE_COST = 1.0  # a constant's size could have been anywhere in a range this many nats wider than a factor of e
-_FEW_CONSTANTS = 3  # named models with more are seldom fitted, and each further one costs twice
+_USUAL_CONSTANTS = (2, 3)  # in the named models that people bring to a search; each one more or less costs again
 _IDLE_COST, _IDLE_ERROR = 1.0, 0.5  # of a named model's constant that may as well be 0, by this relative error
 _EXPONENT_COST = {False: 1.0, True: -0.3}  # of a named model's fitted one, by whether its input spans decades
 _SHORT, _CEDED, _CEDED_BY_A_CONSTANT = 12.0, 0.85, 2.6  # see `cost_beside_names`
@@ -25,7 +40,7 @@ _NESTING_COST = 2.0  # for each function that a function is inside of
 _ODD_NUMBER_COST = 5.0  # of a fixed number that is not simple
 _ODD_ROOT_COST = 2.0
 _LONG, _LONG_PER_INPUT = 15.0, 10.0  # a cost beyond which each nat counts twice
-_UNSEEN_PEAK_COST = 3.0  # of a named peak or well whose centre lies outside the data
+_UNSEEN_PEAK_COST = 4.0  # of a named peak or well whose centre lies outside the data
 _STEEPEST = 4  # laws have small exponents: over a narrow range, a larger one is an exponential in disguise
 
 
@@ -65,7 +80,7 @@ def cost_of_numbers(formula: Formula) -> float:
 
 
 def cost_of_length(formula: Formula, cost: float) -> float:
-    """Precise measurements refute every law a little, and some heap of terms always fits. For each input, laws are short."""
+    """Precise measurements refute every law a little, and some heap of terms always fits. But laws are short."""
     return max(cost - _LONG - _LONG_PER_INPUT * len(formula.columns), 0.0)
 
 
@@ -81,7 +96,9 @@ def cost_of_odd_roots(formula: Formula) -> float:
 def cost_of_named(model: Model, cost_of_the_name: float) -> float:
     """A form that was stated beforehand pays only for being picked, and for its constants."""
     count = np.count_nonzero(model.free)
-    return cost_of_the_name + _RANGE_COST * (count + max(count - _FEW_CONSTANTS, 0) * bool(model.title))
+    fewest, most = _USUAL_CONSTANTS
+    unusual = max(fewest - count, count - most, 0) if model.title else 0
+    return cost_of_the_name + _RANGE_COST * (count + unusual)
 
 
 def cost_of_suiting(model: Model, relative_errors: FloatArray, traced: FloatArray, spans_decades: BoolArray) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 
 from t4sr.expression.algebra import skeleton
 from t4sr.expression.evaluate import evaluate
+from t4sr.prior.cost import cost_of_length
 from t4sr.search.named import is_proper, recognised
 from t4sr.search.pool import front_of
 from t4sr.search.population import Population
@@ -103,12 +104,17 @@ def _contenders(
     """The forms that might be likeliest, tidied. When time is short, the best named and searched ones come first."""
     scorer, options = population.scorer, population.scorer.options
     named = sorted(filter(is_proper, population.named.values()), key=lambda candidate: candidate.score)
-    searched = [member for member in members if not member.fit.model.names]
-    limit = min(candidate.score for candidate in [*named[:1], *members[:1]]) + 2 * options.rival_margin
-    lightest = sorted((m for m in searched if m.score < limit), key=lambda member: member.structural_cost)[:4]
-    found = [weigh(one) for one in [*population.guesses, *named[: options.named_weighed]] if one.score < limit]
+
+    def rough(candidate: Candidate) -> float:
+        return candidate.score + cost_of_length(candidate.formula, candidate.cost)
+
+    searched = sorted((member for member in members if not member.fit.model.names), key=rough)
+    limit = min(map(rough, [*named[:1], *searched[:1], *members[:1]])) + 2 * options.rival_margin
+    lightest = sorted((m for m in searched if rough(m) < limit), key=lambda member: member.structural_cost)[:4]
+    close = [one for one in named[: options.named_weighed] if one.score < limit]
+    found = list(map(weigh, [*population.guesses, *(close if len(close) > 3 else named[:3])]))  # another noise may suit
     for rank, member in enumerate(dict.fromkeys([*searched[: options.searched_weighed], *lightest])):
-        if rank and (member.score > limit or scorer.worker.is_late()):
+        if rank and (rough(member) > limit or scorer.worker.is_late()):
             continue
         tidy = polished(scorer, member, 1 if rank else 3) if rank < 3 else snapped(scorer, pruned(scorer, member))
         tidy = tidy if tidy.exact else in_any_units(scorer, tidy)
