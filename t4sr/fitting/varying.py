@@ -109,9 +109,16 @@ def _likely_choices(problem: GroupProblem, widest: GroupFit) -> list[GroupFit]:
 
 
 def fit_groups(
-    model: Model, objective: GroupObjective, rng: np.random.Generator, varies: BoolArray | None = None
+    model: Model,
+    objective: GroupObjective,
+    rng: np.random.Generator,
+    varies: BoolArray | None = None,
+    limit: float = math.inf,
 ) -> list[GroupFit]:
-    """With the likeliest choices of which free constants vary, best first; or with the one given."""
+    """With the likeliest choices of which free constants vary, best first; or with the one given.
+
+    If no choice could bring the misfit under `limit`, all constants are left to vary.
+    """
     problem, groups = GroupProblem(model, objective), len(objective.counts)
     common = problem.at(np.tile(problem.model.values, (groups, 1)))
     has_slope = common.gram.diagonal(axis1=1, axis2=2)[:, :-1].any(axis=0)  # the place of a jump has none
@@ -122,7 +129,7 @@ def fit_groups(
         for start in sorted([common, own], key=lambda point: point.squares):
             if (fits := [_fitted(model, problem, start, widest, np.full(problem.count, 0.5))])[0].misfit < math.inf:
                 break
-        if varies is None and widest.any() and fits[0].misfit < math.inf:
+        if varies is None and widest.any() and fits[0].misfit < limit + 2 * VARYING_COST * widest.sum():
             fits = _likely_choices(problem, fits[0])
     except np.linalg.LinAlgError:
         return []

@@ -50,6 +50,8 @@ def _label(axes: Axes, title: str, x: str, y: str) -> None:
             axis.set_major_formatter("{x:g}")
             if np.ptp(np.log10(axis.get_view_interval())) > 2:
                 axis.minorticks_off()
+            else:
+                axis.set_minor_formatter(lambda x, _: f"{x:g}" if f"{x:e}"[0] in "25" else "")
     axes.spines[["top", "right"]].set_visible(False)
 
 

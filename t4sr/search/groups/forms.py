@@ -17,7 +17,7 @@ from t4sr.fitting.varying import GroupFit, fit_groups, refitted
 from t4sr.search.named import VAGUE
 from t4sr.search.scorer import Scorer
 
-_WORK_PER_EVALUATION, _WORK_PER_ROW = 1.5e-4, 2e-7
+_WORK_PER_EVALUATION, _WORK_PER_ROW = 3e-4, 2e-7
 _REVIEWED, _NAMED_REVIEWED = 2, 3
 _ROWS_AT_FACE_VALUE, _MOST_CAUTION = 20, 3.0
 
@@ -102,7 +102,8 @@ class Forms:
             self.known[form.identity] = form
 
     def _fit(self, model: Model, key: str, cost: float, objective: GroupObjective) -> None:
-        for fit in fit_groups(model, objective, self.scorer.worker.rng):
+        best, margin = self.leader.score if self.known else math.inf, self.scorer.options.rival_margin
+        for fit in fit_groups(model, objective, self.scorer.worker.rng, limit=best + self.caution * (margin - cost)):
             if fit.varies.sum() <= self.most_varying.get(key, math.inf):
                 self._keep(self._scored(key, cost, fit, objective))
 
