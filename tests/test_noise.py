@@ -104,6 +104,5 @@ def test_a_given_formula_needs_more_rows_than_constants():
 def test_a_simpler_form_that_holds_up_is_not_crowded_out_of_the_rivals():
     x, noise = np.linspace(0.1, 2.2, 26), np.random.default_rng(0).normal(0, 0.14, 26)
     result = fit(x[:, None], 90 / (x**2 + 9) + noise, work=2).result_
-    assert len(result.rivals) > 5 and min(law.size for law in result.rivals) < min(
-        law.size for law in result.rivals[:5]
-    )
+    *likeliest, simplest = result.rivals
+    assert simplest.support < min(0.05, likeliest[-1].support) and simplest.size < result.law.size

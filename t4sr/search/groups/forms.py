@@ -53,6 +53,10 @@ class Form:
         return self.key, self.fit.varies.tobytes()
 
 
+def _is_guess(model: Model) -> bool:
+    return bool(model.names) and not model.title
+
+
 def _deserves_its_name(fit: GroupFit) -> bool:
     bounds = fit.model.bounds[fit.model.free]
     is_vague = (relative_errors(fit.precision)[np.isfinite(bounds).any(axis=1)] > VAGUE).any()
@@ -108,7 +112,7 @@ class Forms:
                 self._keep(self._scored(key, cost, fit, objective))
 
     def confirm(self, model: Model, key: str, cost: float) -> None:
-        if self.attempts[key] < 2 and self.scorer.prior.permits(model.formula):
+        if self.attempts[key] < 2 and (_is_guess(model) or self.scorer.prior.permits(model.formula)):
             self.attempts[key] += 1
             self._fit(model, key, cost, self.objective)
 
@@ -150,7 +154,7 @@ class Forms:
         self.objective = self.leader.objective
 
     def guesses(self) -> list[Form]:
-        return [form for form in self.best_of_each() if form.model.names and not form.model.title]
+        return [form for form in self.best_of_each() if _is_guess(form.model)]
 
     def widened(self, data: Dataset, finalists: list[Form]) -> "Forms":
         """These forms alone, on more groups and rows."""

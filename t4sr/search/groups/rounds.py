@@ -27,6 +27,7 @@ from t4sr.search.worker import Budget, Worker
 _TURNS_WITH_NAMES = (0, 1, 3)  # the catalogue takes a third of a round
 _TURNS_WITH_GUESSES = (0, 1, 2)
 _SEEDS = 5
+_WORK_TO_SET_UP = 0.01
 _IDLE = 0.4  # the relative error of a constant that may be 0
 _SPELLING_MARGIN = 4.0  # in nats for each group: about what one more varying constant costs
 
@@ -145,7 +146,7 @@ class Rounds:
                 run_on_threads(search, part, threads, report)
             finally:  # after Ctrl-C, too, what the round has found is kept
                 self._confirm(search)
-                worker.charge(search.worker.work)
+                worker.charge(search.worker.work + _WORK_TO_SET_UP)
             leader, turn = self.forms.leader, turn + 1
             if leader.key != before.key and leader.score < before.score - self.options.progress:
                 progress_at = worker.work
