@@ -7,10 +7,12 @@ import numpy as np
 
 from t4sr.fitting.evidence import Evidence, evidence
 from t4sr.fitting.objective import Objective
-from t4sr.fitting.residuals import neighbour_correlation
+from t4sr.fitting.residuals import chance_of_structure, neighbour_correlation
+from t4sr.prior.cost import cost_of_length
 from t4sr.search.scorer import Candidate, Scorer
 
 _SYSTEMATIC = (0.5, 0.85)  # correlations of neighbouring residuals: if they are tiny, and at any size
+_NO_NOISE = 0.01  # a chance of structure in the residuals
 _TINY = 2e-3  # residuals, as a share of the range of y
 
 
@@ -37,8 +39,10 @@ def is_approximation(scorer: Scorer, best: Candidate) -> bool:
     objective = scorer.objective
     if best.exact or not best.formula.columns or not objective.likelihood.has_outliers:
         return False
-    correlation = neighbour_correlation(best.fit.residuals, objective.confirmed.inputs[:, best.formula.columns])
-    return correlation > _SYSTEMATIC[_relative_error(objective, best) > _TINY]
+    inputs = objective.confirmed.inputs[:, best.formula.columns]
+    if cost_of_length(best.formula, best.cost) and chance_of_structure(best.fit.residuals, inputs.T).min() < _NO_NOISE:
+        return True  # a heap of terms, and still not enough
+    return neighbour_correlation(best.fit.residuals, inputs) > _SYSTEMATIC[_relative_error(objective, best) > _TINY]
 
 
 def unweighed(scorer: Scorer, candidate: Candidate, score: float) -> Weighed:
