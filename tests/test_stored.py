@@ -54,3 +54,11 @@ def test_format_1_of_a_search_with_one_input():
     result = load_result(FIXTURES / "result_format_1.json")
     assert result.predict([[4.0]])[0] == pytest.approx(4.01, abs=0.02)
     assert result.columns == ["length"] and len(result.law.constants) == 1
+
+
+def test_format_2_with_groups_and_a_named_model():
+    folder = FIXTURES / "format_2"
+    for result in (load_result(folder / "result.json"), pickle.loads((folder / "model.pickle").read_bytes()).result_):
+        predicted = result.predict([[0.1], [2.0]], True, ["wild type", "mutant C"])
+        np.testing.assert_allclose(predicted, json.loads((folder / "expected.json").read_text()), 1e-9)
+        assert result.law.name == "Michaelis-Menten" and result.law.group_constants.shape == (4, 1)
