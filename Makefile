@@ -11,7 +11,7 @@ test: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	OMP_NUM_THREADS=1 $(BIN)/$(PYTEST)
+	OMP_NUM_THREADS=1 $(BIN)/$(PYTEST) $(TESTS)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

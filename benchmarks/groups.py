@@ -1,7 +1,7 @@
 """Several runs: the time and memory for many groups, and whether groups that do not differ are said to.
 
 python groups.py many [--groups 1000] [--rows 20] [--seconds 10]
-python groups.py alike [--tables 20] [--seconds 10]
+python groups.py alike [--tables 20] [--work 2]
 """
 
 import argparse
@@ -41,7 +41,8 @@ def alike(args: argparse.Namespace) -> None:
         x, form = np.tile(np.linspace(0.2, 10, rows), count), list(FORMS.values())[table % len(FORMS)]
         clean = form(x, rng.uniform(5, 10), rng.uniform(0.3, 0.6))
         y = clean + 0.03 * clean.std() * rng.standard_normal(len(x))
-        model = SymbolicRegressor(args.seconds, random_state=0).fit(x[:, None], y, groups=np.arange(count).repeat(rows))
+        model = SymbolicRegressor(work_limit=args.work, random_state=0)
+        model.fit(x[:, None], y, groups=np.arange(count).repeat(rows))
         shared += model.result_.law.group_constants.empty
         print(f"{count} groups of {rows}: {model.result_.law}", flush=True)
     print(f"no constant varies in {shared} of {args.tables}")
@@ -50,7 +51,7 @@ def alike(args: argparse.Namespace) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("check", choices=["many", "alike"])
-    for name, default in {"groups": 1000, "rows": 20, "tables": 20, "seconds": 10}.items():
+    for name, default in {"groups": 1000, "rows": 20, "tables": 20, "seconds": 10, "work": 2}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")

@@ -39,7 +39,7 @@ def coverage(tables: int = 1000) -> None:
     print(f"95% intervals of a given formula cover the truth {np.mean(covered):.1%} of the time, in {tables} tables")
 
 
-def coverage_after_search(tables: int = 200) -> None:
+def coverage_after_search(tables: int = 100) -> None:
     rng, x, covered = np.random.default_rng(0), np.geomspace(0.1, 10, 40), []
     for _ in range(tables):
         y = (7.31 * x**2 + 2.64) * (1 + 0.02 * rng.standard_normal(len(x)))
@@ -54,7 +54,7 @@ def pure_noise(tables: int = 20) -> None:
     rng, constant = np.random.default_rng(0), 0
     for _ in range(tables):
         rows, width = rng.integers(15, 200), rng.integers(1, 5)
-        model = SymbolicRegressor(random_state=0).fit(
+        model = SymbolicRegressor(work_limit=2, random_state=0).fit(
             rng.uniform(1, 10, (rows, width)), rng.normal(rng.choice([0, 5]), 1, rows)
         )
         constant += not model.sympy().free_symbols
@@ -64,7 +64,7 @@ def pure_noise(tables: int = 20) -> None:
 def historical(folder: Path) -> None:
     for name in ("hubble", "kepler", "leavitt", "tully"):
         table = read_table(folder / f"{name}.csv")
-        result = SymbolicRegressor(random_state=0).fit(table.X, table.y).result_
+        result = SymbolicRegressor(work_limit=3, random_state=0).fit(table.X, table.y).result_
         print(f"{name}: {result.target} = {result.law}; rivals: {result.rivals}")
 
 

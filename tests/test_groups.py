@@ -198,6 +198,12 @@ def test_a_column_of_labels_that_is_left_out_gets_a_note():
     assert any("INFER.group=enzyme" in note for note in read_table(ENZYMES).notes)
 
 
+def test_labels_in_a_file_are_read_as_people_see_them(tmp_path):
+    (tmp_path / "t.csv").write_text("run,x,y\nrun 1,1,2\nrun\xa01 ,2,3\n,3,5\nNA,4,7\nNA,5,8\n", encoding="utf-8")
+    table = read_table(tmp_path / "t.csv", group="run")
+    assert table.groups.tolist() == ["run 1", "run 1", "NA", "NA"] and "no run (line 4)" in table.notes[-1]
+
+
 def infer(folder, *overrides):
     overrides = ["mode=infer", "INFER.work_limit=0.3", f"output_dir={folder / 'out'}", *overrides]
     transformer4sr.inference(config(*quote_text_overrides(overrides)))

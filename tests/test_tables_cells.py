@@ -187,7 +187,7 @@ def test_a_header_may_name_both_sides_of_a_plus_minus(tmp_path):
 def test_new_rows_are_converted_to_the_fitted_unit(tmp_path):
     units = read_table(written(tmp_path, "f,y", "500 Hz,1", "1 kHz,2", "2 kHz,3")).units
     assert read_inputs(written(tmp_path, "f", "3 kHz", "4 kHz"), ["f"], units=units)["f"].tolist() == [3000, 4000]
-    with pytest.raises(ValueError, match="f is in rpm .* fitted in Hz"):
+    with pytest.raises(ValueError, match="f in .* is in rpm, which cannot be converted to Hz"):
         read_inputs(written(tmp_path, "f", "3 rpm"), ["f"], units=units)
 
 

@@ -85,7 +85,7 @@ def _column_notes(file: Sheet, roles: Roles, used: list[str]) -> list[str]:
 
 def labels_in(file: Sheet, name: str) -> pd.Series:
     """As numbers, if that changes none of them."""
-    cells = file.cells[name].map(as_label)
+    cells = file.cells[name].map(lambda cell: " ".join(as_label(cell).split()))
     cells = cells.mask(cells == "").rename(name)
     is_whole = cells.dropna().str.fullmatch(r"0|-?[1-9]\d{0,14}").all()
     return cells.map(int, na_action="ignore").astype("Int64") if is_whole else cells
@@ -174,6 +174,8 @@ def table_of(
     notes += _column_notes(file, roles, [*roles.inputs, roles.target, source, *reserved])
     notes += _row_notes(file, numeric, y.index[~is_whole].tolist())
     labels = None if group is None else labels_in(file, group)
+    if labels is not None and labels.isna().all():
+        raise ValueError(f"the group column {group!r} is empty")
     if labels is not None and len(lacking := y.index[is_whole & labels.isna()]):
         notes.append(f"Left out {len(lacking)} rows that have no {group} ({on_lines(lacking)}).")
         is_whole &= labels.notna()
