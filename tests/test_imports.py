@@ -2,12 +2,17 @@
 
 import ast
 from graphlib import TopologicalSorter
+from pathlib import Path
 
-from conftest import ROOT
+from conftest import CASE
+
+import t4sr
 
 #: A package may import only those before it. Modules at the top of t4sr are held to having no circle.
 LAYERS = ["expression", "tables", "network", "synthesis", "twin", "fitting", "prior", "search", "results", "batch"]
-MODULES = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in (ROOT / "t4sr").rglob("*.py")}
+PACKAGE = Path(t4sr.__file__).parent
+SOURCES = [path for path in PACKAGE.rglob("*.py") if PACKAGE / "case" not in path.parents]
+MODULES = {".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path for path in SOURCES}
 
 
 def imported_by(path):
@@ -36,5 +41,5 @@ def test_packages_import_only_lower_ones():
 
 
 def test_the_library_never_imports_the_case():
-    case = {path.stem for path in ROOT.glob("*.py")} | {"deploy"}
+    case = {path.stem for path in CASE.glob("*.py")} | {"deploy"}
     assert not {other.split(".")[0] for others in GRAPH.values() for other in others} & case
