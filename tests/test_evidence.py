@@ -69,6 +69,13 @@ def test_a_bad_catalogue_is_named(text, message, tmp_path):
         search(X, X, catalogue=tmp_path / "own.yaml")
 
 
+@pytest.mark.parametrize("power", [1, 2])
+def test_precise_rows_get_no_named_model_with_faint_extra_terms(power, rng):
+    x = np.geomspace(0.1, 10, 200)
+    laws = [search(x, 3.7 * x**power * (1 + 0.01 * rng.standard_normal(200)), 0.25).law for _ in range(4)]
+    assert [len(law.constants) for law in laws] == [1] * 4
+
+
 def test_a_named_constant_gives_way_to_a_column(saturating):
     law = SymbolicRegressor(work_limit=0.3, random_state=0).fit(pd.DataFrame({"Km": X}), saturating).result_.law
     assert sorted(law.constants.index) == ["Km_", "Vmax"]

@@ -34,6 +34,7 @@ WALL_COST = 15.0
 _RANGE_COST = 1.0  # a constant's size could have been anywhere in a range this many nats wider than a factor of e
 _USUAL_CONSTANTS = (2, 3)  # in the named models that people bring to a search; each one more or less costs again
 _IDLE_COST, _IDLE_ERROR = 1.0, 0.5  # of a named model's constant that may as well be 0, by this relative error
+_FAINT, _SHARP = 0.2, 0.01  # see `cost_of_faintness`
 _EXPONENT_COST = {False: 1.0, True: -0.3}  # of a named model's fitted one, by whether its input spans decades
 _SHORT, _CEDED, _CEDED_BY_A_CONSTANT = 12.0, 0.85, 2.6  # see `cost_beside_names`
 _NESTING_COST = 2.0  # for each function that a function is inside of
@@ -115,6 +116,14 @@ def cost_of_suiting(model: Model, relative_errors: FloatArray, traced: FloatArra
     is_unseen = any(distance.min() * distance.max() > 0 for distance in distances)
     cost = fitted * _EXPONENT_COST[bool(spans_decades[formula.columns].any())]
     return cost + _IDLE_COST * idle + _UNSEEN_PEAK_COST * is_unseen
+
+
+def cost_of_faintness(relative_errors: FloatArray, sharpness: float) -> float:
+    """The sharper the data, the odder that a named model's constant only just shows: it is then at one of its limits.
+
+    `sharpness` is the relative error of the mean of all rows.
+    """
+    return max(math.log(_SHARP / sharpness), 0.0) * np.count_nonzero(relative_errors > _FAINT)
 
 
 def cost_beside_names(formula: Formula, cost: float) -> float:

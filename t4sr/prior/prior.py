@@ -17,6 +17,7 @@ from t4sr.prior.catalogue import Catalogue
 from t4sr.prior.cost import (
     WALL_COST,
     cost_beside_names,
+    cost_of_faintness,
     cost_of_length,
     cost_of_numbers,
     cost_of_odd_roots,
@@ -90,11 +91,12 @@ class Prior:
     def cost(self, formula: Formula) -> float:
         return cost_of_symbols(formula.tokens, self.variable_cost) + cost_of_numbers(formula)
 
-    def final_cost(self, model: Model, cost: float, relative_errors: FloatArray, data: Dataset) -> float:
+    def final_cost(self, model: Model, cost: float, relative_errors: FloatArray, scale: float, data: Dataset) -> float:
         """When forms are weighed against each other. `cost` is the one that steered the search."""
         formula, traced = model.formula, trace(model.formula, as_columns(data.inputs))[0]
         if model.title:
             cost += cost_of_suiting(model, relative_errors, traced, self.spans_decades)
+            cost += cost_of_faintness(relative_errors, scale / math.sqrt(len(data.y)))
         elif not model.names:
             cost += cost_of_odd_roots(formula) + cost_of_length(formula, cost)
             cost = cost_beside_names(formula, cost) if self.catalogue.has_bundled else cost

@@ -53,7 +53,9 @@ def unweighed(scorer: Scorer, candidate: Candidate, score: float) -> Weighed:
 
 def _cost(scorer: Scorer, candidate: Candidate) -> float:
     fit = candidate.fit
-    return scorer.prior.final_cost(fit.model, candidate.cost, fit.relative_errors, scorer.objective.confirmed)
+    return scorer.prior.final_cost(
+        fit.model, candidate.cost, fit.relative_errors, fit.scale, scorer.objective.confirmed
+    )
 
 
 def as_approximation(scorer: Scorer, candidate: Candidate) -> Weighed:

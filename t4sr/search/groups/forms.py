@@ -91,7 +91,8 @@ class Forms:
     def _scored(self, key: str, cost: float, fit: GroupFit, objective: GroupObjective) -> Form:
         self.scorer.worker.charge(objective.evaluations * (_WORK_PER_EVALUATION + _WORK_PER_ROW * objective.rows))
         objective.evaluations = 0
-        final = self.scorer.prior.final_cost(fit.model, cost, relative_errors(fit.precision), self.data)
+        errors = relative_errors(fit.precision) * ~fit.varies  # one that varies is not idle, whatever its mean is
+        final = self.scorer.prior.final_cost(fit.model, cost, errors, fit.scale, self.data)
         score = self.caution * final + fit.misfit if fit.misfit < math.inf else math.inf
         return Form(key, cost, fit, objective, math.inf if fit.model.title and not _deserves_its_name(fit) else score)
 
