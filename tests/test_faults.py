@@ -80,6 +80,12 @@ def test_a_given_formula_reaches_its_best_fit(formula, y, rng):
     assert fit_formula(formula, T[:, None], y + 0.01 * rng.standard_normal(40)).law.rmse < 0.012
 
 
+def test_a_rough_start_is_not_given_back_as_the_fit():
+    x = np.linspace(0.5, 8, 30)
+    law = fit_formula("a*exp(-k*x1) + c", x[:, None], 5 * np.exp(-0.4 * x) + 1, {"a": 1, "k": 1, "c": 0}).law
+    assert law.constants["value"].tolist() == pytest.approx([5, 0.4, 1])
+
+
 def test_masked_rows_are_left_out(decay):
     masked = np.ma.masked_equal(np.where(np.arange(40) % 7, decay, -999), -999)
     expected = fit_formula("a*exp(-k*x1)", T[~masked.mask, None], masked.compressed()).law.constants

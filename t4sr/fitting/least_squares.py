@@ -209,7 +209,8 @@ def descend(
     best, damping, by_factor, taken, failures = work.vectors[3], 1e-4, YES, 0, 0
     for j in range(count):
         best[j] = values[work.firsts[j]]
-    while count and taken < steps and failures < 4:
+    most_failures = 10 if steps > 200 else 4  # a long fit may be from a user's rough start, with no other to turn to
+    while count and taken < steps and failures < most_failures:
         trial, trial_scale = _step(tokens, values, count, sample, tape, work, scale, damping, by_factor)
         if trial > loss + tolerance:  # in a curved valley a good step may raise the loss, until the next corrects it
             trial, trial_scale = _step(tokens, values, count, sample, tape, work, trial_scale, damping, by_factor)
