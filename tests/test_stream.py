@@ -6,6 +6,7 @@ from random import Random
 
 import numpy as np
 import pytest
+import reference_features
 import sympy
 from conftest import ROOT
 
@@ -117,3 +118,15 @@ def test_a_bad_line_is_named(line, message, tmp_path):
     (tmp_path / "mine.txt").write_text(f"2*t; t = 0..1\n\n{line}\n")
     with pytest.raises(ValueError, match=f"line 3 of .*({message})"):
         read_families(tmp_path / "mine.txt")
+
+
+def test_the_compiled_features_are_those_of_numpy():
+    examples = stream.draw_examples(300, [3])
+    lesson = stream.as_lesson(examples, 39)
+    assert np.isfinite(lesson.row_tokens).all() and np.isfinite(lesson.column_tokens).all()
+    gaps = []
+    for i in range(300):
+        rows, columns = reference_features.features(examples.table(i), 39)
+        gaps.append(max(np.abs(rows - lesson.row_tokens[i]).max(), np.abs(columns - lesson.column_tokens[i]).max()))
+    # The residuals of an exact fit, and the slopes of collinear columns, are rounding errors.
+    assert np.quantile(gaps, 0.9) < 1e-5 and np.quantile(gaps, 0.99) < 0.05

@@ -39,3 +39,21 @@ def test_what_the_twin_trains_gives_the_same_logits_on_paddle(start, tmp_path):
     expected = network({key: paddle.to_tensor(getattr(lesson, key)) for key in network.input_keys})["output"].numpy()
     logits = torch.cat(twin(*map(torch.from_numpy, lesson[:3])), -1)
     np.testing.assert_allclose(logits.detach().numpy(), expected, atol=2e-4)
+
+
+def test_stacked_muon_steps_as_pytorchs_does():
+    from t4sr.twin.muon import StackedMuon
+
+    torch.manual_seed(0)
+    starts = [torch.randn(shape) for shape in ((8, 8), (8, 8), (24, 8), (8, 24))]
+    ours, theirs = ([start.clone().requires_grad_() for start in starts] for _ in range(2))
+    optimizers = StackedMuon(ours), torch.optim.Muon(theirs, weight_decay=0.05, adjust_lr_fn="match_rms_adamw")
+    for _ in range(3):
+        for one, other in zip(ours, theirs, strict=True):
+            one.grad = other.grad = torch.randn(one.shape)
+        for optimizer in optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = 0.1
+            optimizer.step()
+    for start, one, other in zip(starts, ours, theirs, strict=True):
+        assert (one - other).norm() < 0.05 * (other - start).norm()

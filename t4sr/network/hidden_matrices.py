@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-MATRIX_DECAY = 0.05
+MATRIX_DECAY, MOMENTUM = 0.05, 0.95
 
 
 def is_hidden_matrix(name: str, shape: Sequence[int]) -> bool:

@@ -3,9 +3,7 @@
 from typing import Any
 
 from t4sr.network.backend import Tensor, nn, paddle
-from t4sr.network.hidden_matrices import MATRIX_DECAY, is_hidden_matrix
-
-_MOMENTUM = 0.95
+from t4sr.network.hidden_matrices import MATRIX_DECAY, MOMENTUM, is_hidden_matrix
 
 
 def orthogonal_step(direction: Tensor) -> Tensor:
@@ -35,8 +33,8 @@ class Muon(paddle.optimizer.Adam):
             nn.utils.clip_grad_norm_(self.all_weights, self.clip_norm)
         super().step()
         for name, matrix in self.matrices.items():
-            self.momenta[name] = _MOMENTUM * self.momenta[name] + matrix.grad
-            step = orthogonal_step(_MOMENTUM * self.momenta[name] + matrix.grad)
+            self.momenta[name] = MOMENTUM * self.momenta[name] + matrix.grad
+            step = orthogonal_step(MOMENTUM * self.momenta[name] + matrix.grad)
             matrix.subtract_(self.get_lr() * (step + MATRIX_DECAY * matrix))
 
     def clear_grad(self, set_to_zero: bool = True) -> None:

@@ -17,6 +17,7 @@ from t4sr.synthesis.tokenize import Redundant, tokenize
 _FITTED = Free(1.0)  # its value is drawn with the table
 _FREE_POWER = Free(2.5)
 _COLUMNS = [Base((1, ""), "", op.VARIABLE, (), column, False) for column in range(op.MAX_NETWORK_INPUTS)]
+_SHORT = 10  # tokens; such forms are soon learnt, so fewer are kept
 _WAVES = (op.SIN, op.COS, op.TAN)
 
 
@@ -31,7 +32,7 @@ def _counts(*weights: float, least: int = 0) -> Callable[[Random], int]:
 
 _INPUTS = _odds({1: 24, 2: 11, 3: 7, 4: 4, 8: 54})  # the most that a formula may use
 _IRRELEVANT = _counts(78, 11, 7, 4)
-_TERMS, _TERMS_IN_BRACKETS = _counts(60, 25, 10, 4, 1, least=1), _counts(50, 38, 10, 2, least=1)
+_TERMS, _TERMS_IN_BRACKETS = _counts(57, 27, 11, 4, 1, least=1), _counts(45, 41, 12, 2, least=1)
 _FACTORS_OF_A_LONE_TERM, _FACTORS_OF_A_CURVE = _counts(7, 58, 29, 6), _counts(25, 58, 17)
 _FACTORS_BY_DEPTH = [_counts(64, 32, 4), _counts(76, 22, 2), _counts(92, 8), _counts(1)]
 _VARIABLES = {  # by whether the term is the whole formula, and whether it has other factors
@@ -63,6 +64,10 @@ def _of(token: int, argument: Sum) -> Base:
     return Base((0, ""), "", token, argument, -1, False)
 
 
+def _rooted(base: Base, power: float) -> float:
+    return power / 2 if base.token in (op.VARIABLE, GROUP) and power in (1, -1, 2, -2, 3, -3) else power
+
+
 class _Draft:
     """One formula as it grows. Like real laws, it tends to use again what it already has."""
 
@@ -70,7 +75,7 @@ class _Draft:
         self.rng, self.chance, self.limit = rng, rng.random, _INPUTS(rng)
         self.novelty = rng.choice((0.75, 0.9, 1.0)) if self.limit > 4 else 0.7
         self.unused, self.used = list(_COLUMNS), list[Base]()
-        self.monomials, self.brackets = list[Factors](), list[Sum]()
+        self.monomials, self.brackets, self.functions = list[Factors](), list[Sum](), list[Base]()
 
     def variable(self) -> Base:
         if self.used and (len(self.used) == self.limit or self.chance() > self.novelty):
@@ -101,7 +106,10 @@ class _Draft:
             raise Redundant
         count = _VARIABLES[is_whole, bool(others)](self.rng)
         count = int(not others or self.chance() < 0.35) if self.limit == 1 else count
-        return Term(_FITTED, (*self.monomial(count, depth), *others))
+        factors = (*self.monomial(count, depth), *others)
+        if any(base.token == GROUP for base, _ in others) and self.chance() < 0.1:  # the root of a whole ratio
+            factors = tuple((base, _rooted(base, power)) for base, power in factors)
+        return Term(_FITTED, factors)
 
     def renamed(self, term: Term, names: dict[int, Base]) -> Term:
         """The same shape, mostly in other variables, as in a sum of like quantities."""
@@ -151,6 +159,17 @@ class _Draft:
         return _of(op.LOG, (Term(1.0 if self.chance() < 0.35 else _FITTED, ratio),))
 
     def factor(self, depth: int) -> tuple[Base, float]:
+        if self.functions and self.chance() < 0.15:  # one angle, or one exponential, in several places
+            base = self.rng.choice(self.functions)
+            if base.token in (op.SIN, op.COS) and base.argument[-1].factors:
+                return _of(self.rng.choice((op.SIN, op.COS)), base.argument), _POWER_OF_A_WAVE(self.rng)
+            return base, 1
+        base, power = self.new_factor(depth)
+        if base.token != GROUP:
+            self.functions.append(base)
+        return base, power
+
+    def new_factor(self, depth: int) -> tuple[Base, float]:
         token, count = _FUNCTION(self.rng), 1 + (self.chance() < 0.12)
         if token in (GROUP, op.ABS):
             return _of(token, self.bracket(depth)), _POWER_OF_A_BRACKET(self.rng) if token == GROUP else 1
@@ -179,7 +198,7 @@ def draw_form(rng: Random) -> tuple[list[str], int]:
             words = tokenize(draft.sum(0, count, rng.random() < (0.16 if count == 1 else 0.33))).words
         except Redundant:
             continue
-        if len(words) <= (MAX_TOKENS if rng.random() < 0.6 else 30):
+        if len(words) <= MAX_TOKENS and (len(words) > _SHORT or rng.random() < 0.7):
             break
     kept = draft.used + rng.sample(draft.unused, min(_IRRELEVANT(rng), len(draft.unused)))
     names = {f"x{base.column + 1}": f"x{place}" for place, base in enumerate(sorted(kept), 1)}  # in the same order

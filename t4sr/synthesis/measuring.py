@@ -69,6 +69,20 @@ def _draw_column(x: FloatArray, style: float, is_angle: bool, may_be_negative: b
 
 
 @compiled
+def _draw_trajectory(columns: FloatArray) -> None:
+    """States that relax and swing together, so that they are nearly collinear, as the inputs of a rate are."""
+    decay, other_decay = log_uniform(0.2, 8.0), log_uniform(1.0, 20.0)
+    turn, times = log_uniform(3.0, 40.0) * chance(0.6), np.random.random(ROWS)
+    for x in columns:
+        phase, fast, level = np.random.uniform(0.0, 6.3), np.random.normal(0.0, 0.5), np.random.normal(0.0, 1.0)
+        is_positive, size = chance(0.6), log_uniform(0.3, 5.0)
+        for row in range(ROWS):
+            t = times[row]
+            value = vm.exp(-decay * t) * math.sin(turn * t + phase) + fast * vm.exp(-other_decay * t)
+            x[row] = size * (vm.exp(1.5 * value) if is_positive else 2 * value + 0.3 * level)
+
+
+@compiled
 def _as_leftover(table: FloatArray, rows: int) -> int:
     """What the search asks about: a part of the range, bent a little by the faults of the rest of a formula."""
     y, along, kept = table[0], table[0 if chance(0.5) else 1], 0
@@ -84,11 +98,12 @@ def _as_leftover(table: FloatArray, rows: int) -> int:
 
 
 @compiled
-def _blur(y: FloatArray) -> None:
+def _blur(y: FloatArray, is_experiment: bool) -> None:
     spread, sizes = y.std(), np.abs(y[:3])
     typical = sizes.prod() ** (1 / 3) if sizes.min() > 0 else spread
-    if chance(0.45):
+    if is_experiment or chance(0.4):
         level = log_uniform(1e-7, 1e-3) if chance(0.25) else log_uniform(1e-3, 0.1)
+        level = log_uniform(0.005, 0.12) if is_experiment else level
         is_relative, outliers = chance(0.5), 0.05 * chance(0.15)
         for row in range(len(y)):
             size = min(abs(y[row]), 3 * spread) if is_relative else min(spread, 10 * typical)
@@ -125,6 +140,8 @@ def _measure(ids: IntArray, constants: FloatArray, table: FloatArray, may_be_neg
         levels = int(log_uniform(12.0, 256.0) if width == 1 else log_uniform(4.0, 30.0)) * on_grid
         own = style if shared and chance(0.9) else np.random.random()
         _draw_column(columns[j], own, angles[j], may_be_negative, levels)
+    if width <= 4 and chance(0.07):
+        _draw_trajectory(columns)
     draw_constants(tokens, values, parent, end, columns, tape)
     link(tokens, tape, NO)
     rows = 0
@@ -139,13 +156,16 @@ def _measure(ids: IntArray, constants: FloatArray, table: FloatArray, may_be_neg
                 rows += 1
     if rows < ROWS // 3:
         return 0
-    if chance(0.08):
+    is_experiment = size <= 24 and chance(0.3 if width == 1 else 0.1)  # a short law, on few noisy rows
+    if is_experiment:
+        rows = min(rows, int(log_uniform(2.0 * width + 6.0, 60.0)))
+    elif chance(0.08):
         rows = _as_leftover(table, rows)
-    elif chance(0.3):
+    elif chance(0.22):
         rows = min(rows, int(log_uniform(2.0 * width + 4.0, 1.0 * ROWS)))
     if rows < 2 * width + 4 or not y[:rows].std() > 1e-5 * np.abs(y[:rows]).mean():
         return 0
-    _blur(y[:rows])
+    _blur(y[:rows], is_experiment)
     unit = _to_order_one(y[:rows])
     for node in range(size):
         is_outermost = climb(tokens, parent, climb(tokens, parent, node, MUL), ADD) == 0

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from t4sr.arrays import IntArray
 from t4sr.expression.operators import CONSTANT, SOS, VOCABULARY
 from t4sr.network.decoding import MAX_TOKENS, size_class
-from t4sr.network.features import COLUMNS, ROWS, features
+from t4sr.network.features import COLUMN_FEATURES, COLUMNS, ROW_FEATURES, ROWS, fill_features
 from t4sr.synthesis.families import Family
 from t4sr.synthesis.grammar import draw_form
 from t4sr.synthesis.measuring import Examples, measure
 
 SIZE_WEIGHT = 0.06  # of the loss on the sizes of constants, beside that on tokens
-_TABLES_PER_FORM = 3  # a form costs more to draw than a table
+_TABLES_PER_FORM = 3, 8  # the fewest and the most: a form costs more to draw than a table
+_FORMS_PER_BATCH = 256  # beyond these, a batch takes more tables of each
 _ID = {word: token for token, word in enumerate(VOCABULARY)}
 _VALIDATION_SEED = 2**32
 
@@ -35,7 +36,8 @@ def _blank(count: int) -> Examples:
 
 
 def _from_grammar(count: int, rng: np.random.Generator, held_out: bool) -> Examples:
-    forms, repeats = Random(int(rng.integers(2**62))), 1 if held_out else _TABLES_PER_FORM
+    forms = Random(int(rng.integers(2**62)))
+    repeats = 1 if held_out else int(np.clip(count // _FORMS_PER_BATCH, *_TABLES_PER_FORM))
     drawn = _blank(count)
     while len(lacking := np.flatnonzero(drawn.rows == 0)):
         fresh = drawn if len(lacking) == count else _blank(len(lacking))
@@ -88,8 +90,10 @@ class Lesson(NamedTuple):
 
 
 def as_lesson(examples: Examples, row_tokens: int) -> Lesson:
-    shown = zip(*(features(examples.table(i), row_tokens) for i in range(len(examples.ids))), strict=True)
-    rows, columns = (np.nan_to_num(np.stack(tokens), posinf=0.0, neginf=0.0) for tokens in shown)
+    rows = np.zeros((len(examples.ids), row_tokens, ROW_FEATURES), np.float32)
+    columns = np.zeros((len(examples.ids), COLUMNS, COLUMN_FEATURES), np.float32)
+    for i, (width, count) in enumerate(zip(examples.widths.tolist(), examples.rows.tolist(), strict=True)):
+        fill_features(examples.tables[i, : width + 1], count, rows[i], columns[i])
     previous = np.pad(examples.ids[:, :-1], ((0, 0), (1, 0)), constant_values=SOS)
     sizes = np.where(examples.ids == CONSTANT, size_class(examples.constants), -1)
     return Lesson(rows, columns, previous, examples.ids, sizes)
