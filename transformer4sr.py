@@ -21,6 +21,7 @@ from t4sr.outputs import DERIVED_FILE, INVERTED_FILE, RESULT_FILES, SIDE_FILES, 
 
 if TYPE_CHECKING:
     from functions_data import DataFuncs
+    from t4sr.dynamics.series import Series
     from t4sr.network.checkpoint import Checkpoint, Description
     from t4sr.network.models import Model
     from t4sr.results.follow_up import Request
@@ -247,6 +248,8 @@ def _use_saved_result(keys: DictConfig, request: "Request", folder: Path) -> Non
     if not any(made.values()):
         raise ValueError("INFER.result_path needs INFER.data_path, the table to predict on, or INFER.derive or invert")
     result = load_result(keys.result_path)
+    if hasattr(result, "simulate") and (keys.data_path or request.levels):
+        raise ValueError(f"{keys.result_path} holds a system, which load_result(...).simulate runs from Python")
     if keys.data_path:
         _predict(result, keys, folder)
     _follow_up(result, request, folder)
@@ -295,21 +298,48 @@ def _read(keys: DictConfig, folder: Path) -> "Table":
     return read_table(keys.data_path, keys.target, inputs, **options)
 
 
-def _search(cfg: DictConfig, settings: "Settings", table: "Table") -> "Result":
+def _read_series(keys: DictConfig) -> tuple["Series", list[str]]:
+    from t4sr.dynamics.series import time_series
+    from t4sr.settings import as_list
+    from t4sr.tables.series import read_series
+
+    for key in ("target", "uncertainty", "absolute_sigma", "invert"):
+        if keys[key] not in (None, False):
+            raise ValueError(f"INFER.{key} is for tables, and cannot be honoured with INFER.time")
+    if not keys.data_path:
+        raise ValueError("INFER.time needs INFER.data_path, the file that holds the time series")
+    written = {name: keys[name] for name in _READING}
+    read = read_series(
+        keys.data_path, str(keys.time), as_list(keys.states), as_list(keys.inputs), keys.group, **written
+    )
+    return time_series(read.t, read.states, read.runs, read.inputs, keys.order, keys.autonomous), read.notes
+
+
+def _search(cfg: DictConfig, settings: "Settings") -> Any:
     from deploy.selection import model_to_infer_with
-    from t4sr.discover import discover_in_table
-    from t4sr.results.report import report_files
 
     folder = Path(cfg.output_dir)
-    print("".join(f"{note}\n" for note in table.notes), end="")
+    result: Any
 
     def prepare() -> "Model":
         folder.mkdir(parents=True, exist_ok=True)  # so that a folder that cannot be made fails before the search
         return model_to_infer_with(cfg)
 
-    result = discover_in_table(table, prepare, settings, cfg.seed)
+    if cfg.INFER.time is not None:
+        from t4sr.dynamics.discover import discover_system
+
+        series, notes = _read_series(cfg.INFER)
+        print("".join(f"{note}\n" for note in notes), end="")
+        result = discover_system(series, prepare, settings, cfg.seed, time.perf_counter())
+        result.notes = notes
+    else:
+        from t4sr.discover import discover_in_table
+
+        table = _read(cfg.INFER, folder)
+        print("".join(f"{note}\n" for note in table.notes), end="")
+        result = discover_in_table(table, prepare, settings, cfg.seed)
     _save_and_print(result, folder)
-    *first, last = files = report_files(result)
+    *first, last = files = result._report_files()
     for name, text in files.items():
         write_text(folder / name, text)
     print(f"Saved result.json, {', '.join(first)} and {last} in {folder}")
@@ -322,7 +352,9 @@ def inference(cfg: DictConfig) -> None:
         return _use_saved_result(keys, request, folder)
     set_aside(folder, [*RESULT_FILES, *(SIDE_FILES if (folder / "result.json").exists() else ())])
     settings = _search_settings(keys, verbose=True)
-    result = _search(cfg, settings, _read(keys, folder)) if keys.data_path else _demo(cfg, settings)
+    if keys.time is None and (keys.states or keys.order != 1 or not keys.autonomous):
+        raise ValueError("INFER.states, order and autonomous need INFER.time, the column of times")
+    result = _search(cfg, settings) if keys.data_path or keys.time is not None else _demo(cfg, settings)
     _follow_up(result, request, folder)
 
 
@@ -336,7 +368,7 @@ def batch(cfg: DictConfig) -> None:
     from t4sr.tables.finding import find_files
 
     keys, weights = cfg.INFER, cfg.INFER.pretrained_model_path
-    for key in ("result_path", "device", "derive", "invert"):
+    for key in ("result_path", "device", "derive", "invert", "time"):
         if keys[key] not in (None, "cpu"):
             raise ValueError(f"INFER.{key}={keys[key]} cannot be honoured by mode=batch")
     if not keys.data_path:

@@ -49,7 +49,7 @@ def operon_front(X, y, seconds):
         return model
 
     # Its clock counts whole seconds, so a shorter limit is given as evaluations, at a generous rate.
-    model = run(time_limit=int(seconds)) if seconds >= 1 else run(max_evaluations=int(2e5 * seconds))
+    model = run(max_time=int(seconds)) if seconds >= 1 else run(max_evaluations=int(2e5 * seconds))
     texts = [model.get_model_string(member["tree"], 9) for member in model.pareto_front_]
     errors = [member["mean_squared_error"] for member in model.pareto_front_]
     return [

@@ -101,6 +101,12 @@ INFER:
   dayfirst: null # true or false, where dates such as 01/02/2024 leave it open
   result_path: null # a saved result.json: predict on data_path with it, and do not search
 
+  # A time series, in the place of a table. Its `inputs` drive the system, and its `group` labels the runs.
+  time: null # the column of times
+  states: null # the columns that get an equation; null is all others of numbers
+  order: 1 # 2 finds accelerations
+  autonomous: true # false lets time itself enter the rates
+
   # The search
   time_limit: 10
   work_limit: null # replaces time_limit, and gives one result for one seed

@@ -4,13 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from t4sr.dynamics.discover import fit_system
+    from t4sr.dynamics.estimator import DynamicsRegressor
     from t4sr.estimator import SymbolicRegressor
     from t4sr.given_formula import fit_formula
-    from t4sr.results.result import load_result
+    from t4sr.saved import load_result
     from t4sr.tables.table import read_table
 
-__all__ = ["SymbolicRegressor", "fit_formula", "load_result", "read_table"]
-_HOMES = dict(zip(__all__, ["estimator", "given_formula", "results.result", "tables.table"], strict=True))
+__all__ = ["DynamicsRegressor", "SymbolicRegressor", "fit_formula", "fit_system", "load_result", "read_table"]
+_MODULES = ["dynamics.estimator", "estimator", "given_formula", "dynamics.discover", "saved", "tables.table"]
+_HOMES = dict(zip(__all__, _MODULES, strict=True))
 
 
 def __getattr__(name: str) -> Any:

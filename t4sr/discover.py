@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from tqdm import tqdm
 
 from t4sr.fitting.dataset import Dataset
 from t4sr.fitting.given import given_model
@@ -24,8 +23,9 @@ from t4sr.search.finish import finish
 from t4sr.search.groups.finish import finish_groups
 from t4sr.search.groups.rounds import Rounds
 from t4sr.search.parallel import run_on_threads
+from t4sr.search.progress import watched
 from t4sr.search.relevance import relevance
-from t4sr.search.scorer import Candidate, Scorer
+from t4sr.search.scorer import Scorer
 from t4sr.search.warm_up import numerical_work
 from t4sr.search.worker import Budget, Worker
 from t4sr.settings import Settings, as_list
@@ -38,21 +38,6 @@ def _check_guesses(guesses: dict[str, Model], fitted: list[str]) -> None:
     for text in guesses:
         if guess_key(text) not in fitted:
             raise ValueError(f"the guess {text!r} has no value on some rows, or too many constants for so few rows")
-
-
-def _watched(run: Callable[[Callable[[Candidate], None]], str], budget: Budget, worker: Worker, verbose: bool) -> str:
-    """Runs a search under a progress bar, until it ends or the user ends it."""
-    shape = "searching {bar:20} {percentage:3.0f}% {elapsed}{postfix}"
-    with tqdm(total=1.0, bar_format=shape, leave=False, disable=None if verbose else True) as bar:
-
-        def report(leader: Candidate) -> None:
-            bar.set_postfix_str(f"best size {leader.formula.size}, relative error {leader.fit.scale:.1g}", False)
-            bar.update(min(budget.share_used(worker), 0.999) - bar.n)
-
-        try:
-            return run(report)
-        except KeyboardInterrupt:
-            return "interrupted"
 
 
 def _budget(data: Dataset, settings: Settings, worker: Worker, started: float) -> Budget:
@@ -94,12 +79,12 @@ def discover(
         scorer = Scorer(objective, Prior(objective, allowed, settings.max_size, worker.rng, catalogue, origins), worker)
         if data.labels:
             rounds = Rounds(scorer, proposer, guesses)
-            stopped = _watched(partial(rounds.run, budget, settings.threads), budget, worker, settings.verbose)
+            stopped = watched(partial(rounds.run, budget, settings.threads), budget, worker, settings.verbose)
             _check_guesses(guesses, [form.key for form in rounds.forms.guesses()])
             answer = finish_groups(rounds.forms)
             return GroupAssembler(data, origins, worker.rng).searched_groups(answer, scorer, stopped)
         search = Search(scorer, proposer, relevance(objective, scorer.prior.columns, worker.rng))
         search.fit_guesses(guesses)
         _check_guesses(guesses, [guess.key for guess in search.population.guesses])
-        stopped = _watched(partial(run_on_threads, search, budget, settings.threads), budget, worker, settings.verbose)
+        stopped = watched(partial(run_on_threads, search, budget, settings.threads), budget, worker, settings.verbose)
         return Assembler(data, objective.order).searched(finish(search.population), scorer, stopped)

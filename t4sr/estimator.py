@@ -3,26 +3,24 @@
 import time
 import warnings
 from collections.abc import Sequence
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import sympy
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from t4sr.base_estimator import SearchEstimator
 from t4sr.discover import discover
 from t4sr.files import PathLike
 from t4sr.results.law import Law
 from t4sr.results.result import result_from_json
-from t4sr.search.context import Proposer
-from t4sr.settings import Settings
 from t4sr.validation import column_names, training_data
 
 
-class SymbolicRegressor(RegressorMixin, BaseEstimator):
+class SymbolicRegressor(RegressorMixin, SearchEstimator):
     """Finds a formula for y.
 
     Parameters
@@ -45,6 +43,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
     result_ : the chosen law with its constants, the front, the rivals, warnings, and the means to save them.
     front_ : a frame with one row for each formula on the front of size against error.
     """
+
+    _result_from_json = staticmethod(result_from_json)
 
     def __init__(
         self,
@@ -73,16 +73,6 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _proposer(self) -> Proposer:
-        from t4sr.network.checkpoint import read_checkpoint
-        from t4sr.network.loading import bundled_model, load_for_search
-
-        return (
-            load_for_search(read_checkpoint(self.pretrained_model_path))
-            if self.pretrained_model_path
-            else bundled_model()
-        )
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "SymbolicRegressor":
         """`sample_weight` is one over each row's variance, up to a common factor. Ctrl-C keeps the best so far.
 
@@ -91,7 +81,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         started = time.perf_counter()
         for name in ("result_", "n_features_in_", "feature_names_in_"):  # a refused fit leaves no old result in view
             self.__dict__.pop(name, None)
-        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+        settings = self._settings()
         data = training_data(X, y, sample_weight, self.absolute_sigma, groups)
         seed = check_random_state(self.random_state).randint(2**31)
         self.result_ = discover(data, self._proposer, settings, seed, started)
@@ -128,17 +118,3 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
 
     def latex(self, index: int | None = None, rounded: bool = False, group: Any = None) -> str:
         return self._law(index).latex(rounded, group)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """The result goes through its versioned format, so that a pickle names no class of ours but this one."""
-        return {name: value.__getstate__() if name == "result_" else value for name, value in vars(self).items()}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(SymbolicRegressor().get_params() | state)  # an earlier release had fewer options
-        if isinstance(state.get("result_"), dict):
-            self.result_ = result_from_json(state["result_"])
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        if not hasattr(self, "result_"):
-            return super()._repr_mimebundle_(**options)
-        return {"text/plain": repr(self.result_), "text/html": self.result_._repr_html_()}

@@ -1,5 +1,6 @@
-"""Writing a file so that a reader, or a later run, finds either the old one or the whole new one."""
+"""Files: read within a limit, and written so that a reader finds either the old one or the whole new one."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,3 +26,18 @@ def write_text(path: PathLike, text: str) -> None:
     """Line ends are kept as they are: pandas has already chosen the system's, which Windows would double."""
     with replacing(path) as draft:
         draft.write_bytes(text.encode("utf-8", "backslashreplace"))  # a file's name in the text may not be Unicode
+
+
+def write_json(path: PathLike, values: object) -> None:
+    strict = json.loads(json.dumps(values), parse_constant=lambda _: None)  # JSON has no NaN or infinity
+    write_text(path, json.dumps(strict, indent=1, ensure_ascii=False) + "\n")
+
+
+def read_limited(path: PathLike, what: str, most_bytes: int) -> bytes:
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise FileNotFoundError(f"no such {what}: {file}")
+    if file.stat().st_size > most_bytes:
+        limit = f"{most_bytes >> 20} MiB" if most_bytes >> 20 else f"{most_bytes >> 10} KiB"
+        raise ValueError(f"{file} is larger than the limit of {limit}")
+    return file.read_bytes()

@@ -9,7 +9,19 @@ from conftest import CASE
 import t4sr
 
 #: A package may import only those before it. Modules at the top of t4sr are held to having no circle.
-LAYERS = ["expression", "tables", "network", "synthesis", "twin", "fitting", "prior", "search", "results", "batch"]
+LAYERS = [
+    "expression",
+    "tables",
+    "network",
+    "synthesis",
+    "twin",
+    "fitting",
+    "prior",
+    "search",
+    "results",
+    "dynamics",
+    "batch",
+]
 PACKAGE = Path(t4sr.__file__).parent
 SOURCES = [path for path in PACKAGE.rglob("*.py") if PACKAGE / "case" not in path.parents]
 MODULES = {".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path for path in SOURCES}

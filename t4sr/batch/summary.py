@@ -13,7 +13,8 @@ from t4sr.batch.task import Solved, Task
 from t4sr.expression.parse import quoted
 from t4sr.files import write_text
 from t4sr.outputs import GROUPS_FILE, RESULT_FILES, STAMP, as_csv, set_aside
-from t4sr.results.result import Result, load_result
+from t4sr.results.result import Result
+from t4sr.saved import load_result
 from t4sr.tables.table import Table
 
 _COLUMNS = [

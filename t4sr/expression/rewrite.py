@@ -114,3 +114,16 @@ def respellings(terms: Sum) -> list[Sum]:
     except (ArithmeticError, ValueError):
         pass
     return found
+
+
+def expanded(terms: Sum) -> Sum:
+    """With the brackets that are plain factors of a term multiplied out."""
+    found = []
+    for term in terms:
+        brackets = [pair for pair in term.factors if pair[0].token == GROUP and is_fixed_at(pair[1], 1)]
+        if brackets:
+            rest = Term(term.coefficient, tuple(pair for pair in term.factors if pair is not brackets[0]))
+            found.append(expanded(_spread(brackets[0][0].argument, (rest,))))
+        else:
+            found.append((term,))
+    return add(*found)

@@ -11,7 +11,7 @@ import yaml
 
 from t4sr.arrays import FloatArray
 from t4sr.expression.formula import variable
-from t4sr.files import PathLike
+from t4sr.files import PathLike, read_limited
 from t4sr.fitting.given import given_model
 from t4sr.fitting.model import Model
 from t4sr.prior.cost import COST_BY_USE, cost_of_named
@@ -55,13 +55,8 @@ def _entry(name: str, keys: Any) -> Entry:
 
 
 def read_catalogue(path: PathLike) -> list[Entry]:
-    path = Path(path).expanduser()
-    if not path.is_file():
-        raise FileNotFoundError(f"no such catalogue: {path}")
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is larger than the limit of {MAX_BYTES >> 10} KiB")
+    data = read_limited(path, "catalogue", MAX_BYTES)
     try:
-        data = path.read_bytes()
         if any(isinstance(token, yaml.AliasToken) for token in (yaml.scan(data) if path != BUNDLED else ())):
             raise ValueError("a value starts with *")
         listed = yaml.load(data, yaml.BaseLoader)  # which builds only texts, lists and dicts
@@ -79,14 +74,15 @@ def read_catalogue(path: PathLike) -> list[Entry]:
 
 
 @cache
-def _bundled() -> list[Entry]:
-    return sorted(read_catalogue(BUNDLED), key=lambda entry: entry.cost)
+def _bundled(path: Path) -> list[Entry]:
+    return sorted(read_catalogue(path), key=lambda entry: entry.cost)
 
 
 class Catalogue:
     """`choice` is True for the bundled entries, False for none, or a file whose entries are added to them."""
 
-    def __init__(self, choice: bool | PathLike) -> None:
+    def __init__(self, choice: bool | PathLike, bundled: Path = BUNDLED) -> None:
+        self.path = bundled
         self.has_bundled, self.own = bool(choice), [] if isinstance(choice, bool) else read_catalogue(choice)
 
     def bounds_of(self, model: Model) -> FloatArray:
@@ -95,6 +91,6 @@ class Catalogue:
 
     def for_width(self, width: int) -> list[Entry]:
         """The user's first, then the likeliest."""
-        bundled = _bundled() if self.has_bundled and 1 <= width <= MAX_INPUTS else []
+        bundled = _bundled(self.path) if self.has_bundled and 1 <= width <= MAX_INPUTS else []
         titles = {entry.model.title for entry in self.own}
         return [e for e in [*self.own, *(e for e in bundled if e.model.title not in titles)] if e.width == width]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtr, stdtrit
 
 from t4sr.arrays import FloatArray, IntArray
+from t4sr.fitting.estimate import Estimate
 from t4sr.results.law import Law
 
 _COVERED = float(ndtr(2) - ndtr(-2))
@@ -13,12 +14,12 @@ _ROWS_AT_ONCE = 2**14
 _BISECTIONS = 9
 
 
-def _deviation(law: Law, inputs: FloatArray, groups: IntArray | None) -> FloatArray:
-    """Widened as Student's t is, since the size of the noise is itself an estimate."""
-    return np.hypot(*law._estimate.deviations(inputs, groups)) * stdtrit(max(law._estimate.freedom, 2), ndtr(2)) / 2
+def widening(estimate: Estimate) -> float:
+    """Of a deviation, as Student's t is wider, since the size of the noise is itself an estimate."""
+    return float(stdtrit(max(estimate.freedom, 2), ndtr(2)) / 2)
 
 
-def _half_width(gaps: FloatArray, deviations: FloatArray, shares: FloatArray) -> FloatArray:
+def half_width(gaps: FloatArray, deviations: FloatArray, shares: FloatArray) -> FloatArray:
     """Of the interval about 0 that holds as much of the mixture [law, row] as two deviations do of a Gaussian."""
     has_value = np.isfinite(gaps + deviations)
     gaps, deviations = np.where(has_value, gaps, gaps[0]), np.where(has_value, deviations, deviations[0]) + 1e-300
@@ -41,6 +42,8 @@ def band(chosen: Law, alternatives: Sequence[Law], inputs: FloatArray, groups: I
         part = slice(start, start + _ROWS_AT_ONCE)
         rows = inputs[part], None if groups is None else groups[part]
         gaps = np.abs([law._estimate.predict(*rows) for law in alternatives] - chosen._estimate.predict(*rows))
-        deviations = np.array([_deviation(law, *rows) for law in alternatives])
-        parts.append(_half_width(gaps, deviations, shares / shares.sum()) / 2)
+        deviations = np.array(
+            [np.hypot(*law._estimate.deviations(*rows)) * widening(law._estimate) for law in alternatives]
+        )
+        parts.append(half_width(gaps, deviations, shares / shares.sum()) / 2)
     return np.concatenate(parts)

@@ -5,6 +5,7 @@ import numpy as np
 from t4sr.arrays import FloatArray
 from t4sr.expression.evaluate import evaluate
 from t4sr.fitting.dataset import Dataset
+from t4sr.fitting.estimate import Estimate
 from t4sr.fitting.residuals import chance_of_structure
 from t4sr.results.law import Law
 from t4sr.results.rounding import significant
@@ -18,9 +19,9 @@ _TRIAL_POINTS = 2000
 _REACH = 0.2  # beyond the measured range, as a share of it
 
 
-def _about_constants(law: Law) -> list[str]:
-    model, names = law._estimate.model, np.array(law._constant_names, object)
-    vague, found = names[law._estimate.undetermined], []
+def about_constants(estimate: Estimate, all_names: list[str]) -> list[str]:
+    model, names = estimate.model, np.array(all_names, object)
+    vague, found = names[estimate.undetermined], []
     if len(vague) > 1:
         found.append(f"{', '.join(vague[:-1])} and {vague[-1]} cannot be told apart: the data fix only a combination.")
     elif len(vague):
@@ -31,7 +32,7 @@ def _about_constants(law: Law) -> list[str]:
 
 
 def warnings_about(law: Law, data: Dataset, exact: bool) -> list[str]:
-    estimate, formula, found = law._estimate, law._estimate.formula, _about_constants(law)
+    estimate, formula, found = law._estimate, law._estimate.formula, about_constants(law._estimate, law._constant_names)
     if exact or np.ptp(data.y) == 0 or law.rmse <= 1e-13 * np.abs(data.y).max():
         return found
     predicted, flat = estimate.predict(data.inputs, data.groups), np.full_like(data.y, np.median(data.y))

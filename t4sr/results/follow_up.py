@@ -25,7 +25,7 @@ class Request(NamedTuple):
 
 
 def _for_each_group(law: Law, work: Callable[[Any], pd.DataFrame]) -> pd.DataFrame:
-    if law.group_constants.empty:
+    if not isinstance(law, Law) or law.group_constants.empty:
         return work(None)
     frames = {label: work(label) for label in law.group_constants.index}
     return pd.concat(frames, names=["group"]).reset_index("group").reset_index(drop=True)
@@ -45,9 +45,13 @@ def follow_up(law: Law, request: Request) -> tuple[dict[str, pd.DataFrame], str]
     """Tables by the names of their files, and the first of their rows as text."""
     tables, lines = {}, []
     if request.expressions:
-        tables[DERIVED_FILE] = table = _for_each_group(
-            law, lambda group: law.derive(*request.expressions, group=group).reset_index(names="expression")
-        )
+
+        def derived(group: Any) -> pd.DataFrame:
+            return (
+                (law if group is None else law._of(group)).derive(*request.expressions).reset_index(names="expression")
+            )
+
+        tables[DERIVED_FILE] = table = _for_each_group(law, derived)
         shown = table[: MOST_GROUPS * len(request.expressions)]
         names = shown.iloc[:, :-4].astype(str).agg(": ".join, axis=1)
         lines += aligned(interval_section("Derived, given the form", shown.iloc[:, -4:].set_axis(names)))

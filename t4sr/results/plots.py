@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Callable
 from itertools import cycle
 
 import matplotlib
@@ -14,8 +15,8 @@ from t4sr.arrays import FloatArray
 from t4sr.fitting.residuals import outlying
 from t4sr.results.findings import Findings
 
-_DATA, _LAW, _RIVAL, _OUTLIER = "#22303c", "#1668b3", "#9aa5ad", "#c8401f"
-_GROUPS = [
+_DATA, _LAW, RIVAL, _OUTLIER = "#22303c", "#1668b3", "#9aa5ad", "#c8401f"
+COLOURS = [
     "#1668b3",
     "#e08214",
     "#2a9d5c",
@@ -41,7 +42,7 @@ def _scale(values: FloatArray) -> str:
     return "log" if _is_wide(values) else "linear"
 
 
-def _label(axes: Axes, title: str, x: str, y: str) -> None:
+def label(axes: Axes, title: str, x: str, y: str) -> None:
     axes.set_title(title, loc="left", parse_math=False)  # a $ in a column's name is not mathematics
     axes.set_xlabel(x, parse_math=False)
     axes.set_ylabel(y, parse_math=False)
@@ -70,7 +71,7 @@ def _a_little_past(x: FloatArray) -> FloatArray:
 def _colours(found: Findings) -> dict[int, str]:
     """Of each group that the sample has rows of; none if the groups do not differ."""
     places = np.unique(found._sample.groups).tolist() if found._sample.groups is not None else []
-    return dict(zip(places, cycle(_GROUPS))) if found.law._varying_names else {}
+    return dict(zip(places, cycle(COLOURS))) if found.law._varying_names else {}
 
 
 def _frame_the_rows(axes: Axes, x: FloatArray, y: FloatArray, along: FloatArray, line: FloatArray) -> None:
@@ -112,9 +113,9 @@ def _draw_fit(axes: Axes, found: Findings, column: int, is_first: bool) -> None:
         axes.plot(along, line, color=_LAW, label="chosen")
         for number, rival in enumerate(found.rivals):
             curve = rival._estimate.predict(points)
-            axes.plot(along, curve, color=_RIVAL, lw=0.8, zorder=1, label=None if number else "rivals")
+            axes.plot(along, curve, color=RIVAL, lw=0.8, zorder=1, label=None if number else "rivals")
         curves, names = axes.get_legend_handles_labels()
-    if is_first and len(curves) <= len(_GROUPS):
+    if is_first and len(curves) <= len(COLOURS):
         legend = axes.legend(
             curves, [" " + name for name in names], frameon=False, ncols=1 + len(names) // 7, fontsize=9
         )
@@ -123,7 +124,7 @@ def _draw_fit(axes: Axes, found: Findings, column: int, is_first: bool) -> None:
     title = "Fit, the other inputs at their medians" if others else "Fit"
     if 0 < len(colours) < len(found.law._columns.labels):
         title += f", {len(colours)} of {len(found.law._columns.labels)} groups"
-    _label(axes, title, _axis_name(found, column), found.target)
+    label(axes, title, _axis_name(found, column), found.target)
 
 
 def _draw_parity(axes: Axes, found: Findings, predicted: FloatArray) -> None:
@@ -132,7 +133,7 @@ def _draw_parity(axes: Axes, found: Findings, predicted: FloatArray) -> None:
     axes.plot(predicted, found._sample.y, ".", color=_DATA)
     axes.set(xscale=_scale(both), yscale=_scale(both), box_aspect=1)
     axes.set_ylim(axes.set_xlim(axes.get_xlim()))
-    _label(axes, "Measured against predicted", f"predicted {found.target}", found.target)
+    label(axes, "Measured against predicted", f"predicted {found.target}", found.target)
 
 
 def _draw_residuals(axes: Axes, found: Findings, x: FloatArray, name: str) -> None:
@@ -144,16 +145,16 @@ def _draw_residuals(axes: Axes, found: Findings, x: FloatArray, name: str) -> No
     axes.scatter(x, residuals, s=10, c=np.where(far, _OUTLIER, usual))
     axes.set_xscale(_scale(x))
     kind = {"additive": "", "relative": ", relative"}.get(likelihood.name, ", as deviance")
-    _label(axes, "Residuals", name, f"measured − predicted{kind}")
+    label(axes, "Residuals", name, f"measured − predicted{kind}")
 
 
 def _draw_front(axes: Axes, found: Findings) -> None:
     least, has_misfits = 1e-17 * found.law._columns.level + 1e-300, found.law.misfit is not None
     heights = [(law.rmse if law.misfit is None else law.misfit) + least for law in found.front]
-    axes.semilogy([law.size for law in found.front], heights, "o-", color=_RIVAL)
+    axes.semilogy([law.size for law in found.front], heights, "o-", color=RIVAL)
     axes.plot(found.law.size, heights[found.front.index(found.law)], "o", color=_LAW, markersize=10)
     axes.locator_params(axis="x", integer=True)
-    _label(axes, "Front", "size", "misfit" if has_misfits else "RMSE")
+    label(axes, "Front", "size", "misfit" if has_misfits else "RMSE")
 
 
 def figure(found: Findings) -> Figure:
@@ -175,10 +176,10 @@ def figure(found: Findings) -> Figure:
     return drawing
 
 
-def as_svg(found: Findings) -> str:
+def as_svg(draw: Callable[[], Figure]) -> str:
     """Its text stays text, so the viewer's fonts draw names in any script."""
     stream = io.StringIO()
     with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure(found).savefig(stream, format="svg", metadata={"Date": None})
+        draw().savefig(stream, format="svg", metadata={"Date": None})
     return stream.getvalue()

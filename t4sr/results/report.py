@@ -1,6 +1,8 @@
 """A result as HTML, with formulas in MathML, which browsers typeset themselves."""
 
 import base64
+from collections.abc import Callable
+from functools import partial
 from html import escape
 
 from t4sr.expression.writing import Written
@@ -32,21 +34,34 @@ def _table(section: Section) -> str:
     return f"<h3>{escape(section.title)}</h3><div>{lead}<table>{body}</table></div>"
 
 
+def as_html(
+    laws: list[tuple[str, str | None]], warnings: list[str], lines: list[str], picture: str, tables: list[Section]
+) -> str:
+    """Each law is in MathML, with its name."""
+    names = [f'<div class="name">{escape(name)}</div>' if name else "" for _, name in laws]
+    parts = [f'<div class="law">{law}{name}</div>' for (law, _), name in zip(laws, names, strict=True)]
+    parts += [f'<p class="warning"><b>Warning.</b> {escape(warning)}</p>' for warning in warnings]
+    parts += [f"<p>{'<br>'.join(map(escape, lines))}</p>", picture]
+    return "\n".join(parts + [_table(section) for section in reversed(tables)])
+
+
 def fragment(result: Findings, picture: str = "") -> str:
-    target = f"<math><mi>{escape(result.target)}</mi><mo>=</mo></math>"
-    name = f'<div class="name">{escape(result.law.name)}</div>' if result.law.name else ""
-    parts = [f'<div class="law">{target} {result.law._repr_html_()}{name}</div>']
-    parts += [f'<p class="warning"><b>Warning.</b> {escape(warning)}</p>' for warning in result.warnings]
-    parts += [f"<p>{'<br>'.join(map(escape, remarks(result) + result.notes))}</p>", picture]
-    return "\n".join(parts + [_table(section) for section in reversed(sections(result))])
+    law = f"<math><mi>{escape(result.target)}</mi><mo>=</mo></math> {result.law._repr_html_()}", result.law.name
+    return as_html([law], result.warnings, remarks(result) + result.notes, picture, sections(result))
 
 
 def report_files(result: Findings) -> dict[str, str]:
     """The text of `report.html` and `plots.svg`, and of `groups.csv` if constants vary."""
-    from t4sr.results.plots import as_svg
+    from t4sr.results.plots import as_svg, figure
 
-    svg = as_svg(result)
-    files = {"report.html": _page(result, svg), "plots.svg": svg}
+    svg, law = as_svg(partial(figure, result)), result.law
+    cells = f"Spreadsheet, with {', '.join(result.columns + law._varying_names)} in row 2 from column A on"
+    forms = {"LaTeX": law.latex(), "Python": law.python(), cells: law.spreadsheet()}
+    shown = "The fit, its residuals and the front"
+    files = {
+        "report.html": page(f"A formula for {result.target}", partial(fragment, result), svg, shown, forms),
+        "plots.svg": svg,
+    }
     return files | ({GROUPS_FILE: _groups_csv(result.law)} if result.law._varying_names else {})
 
 
@@ -57,17 +72,13 @@ def _groups_csv(law: Law) -> str:
     return as_csv(table.reset_index(allow_duplicates=True))
 
 
-def _page(result: Findings, svg: str) -> str:
-    law, source = result.law, base64.b64encode(svg.encode()).decode()
-    picture = f'<img alt="The fit, its residuals and the front" src="data:image/svg+xml;base64,{source}">'
-    forms = {"LaTeX": law.latex(), "Python": law.python()}
-    forms[f"Spreadsheet, with {', '.join(result.columns + law._varying_names)} in row 2 from column A on"] = (
-        law.spreadsheet()
-    )
+def page(title: str, body: Callable[[str], str], svg: str, shown: str, forms: dict[str, str]) -> str:
+    """`body` takes the picture, which `shown` describes. `forms` are texts to copy, by their headings."""
+    picture = f'<img alt="{shown}" src="data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}">'
     written = "".join(f"<h3>{escape(name)}</h3><pre>{escape(text)}</pre>" for name, text in forms.items())
-    title = f"A formula for {escape(result.target)}"
+    title = escape(title)
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         f'<meta name="viewport" content="width=device-width"><title>{title}</title><style>{_STYLE}</style></head>\n'
-        f"<body><h1>{title}</h1>\n{fragment(result, picture)}\n{written}</body></html>\n"
+        f"<body><h1>{title}</h1>\n{body(picture)}\n{written}</body></html>\n"
     )

@@ -1,20 +1,16 @@
 """What a fit returns: its findings, with the means to predict, show and save them."""
 
-import json
 import warnings
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from t4sr.files import PathLike, write_text
+from t4sr.files import PathLike, write_json, write_text
 from t4sr.results import release_1
 from t4sr.results.diagnostics import extrapolation
 from t4sr.results.findings import LISTS_OF_LAWS, Findings, findings_from_json, findings_to_json
 from t4sr.results.report import fragment, report_files
 from t4sr.results.summary import as_text
-
-MAX_BYTES = 2**28
 
 
 class Result(Findings):
@@ -42,14 +38,16 @@ class Result(Findings):
             pairs = zip(getattr(self, name), saved[name], strict=True)
             saved[name] = [{"expression": str(law._sympy(numbered))} | entry for law, entry in pairs]
         saved = {"format": saved["format"], "expression": saved["front"][saved["chosen"]]["expression"]} | saved
-        strict = json.loads(json.dumps(saved), parse_constant=lambda _: None)  # JSON has no NaN or infinity
-        write_text(path, json.dumps(strict, indent=1, ensure_ascii=False) + "\n")
+        write_json(path, saved)
 
     def plot(self) -> Any:
         """A Matplotlib figure of the fit with its band, the residuals and the front."""
         from t4sr.results.plots import figure
 
         return figure(self)
+
+    def _report_files(self) -> dict[str, str]:
+        return report_files(self)
 
     def report(self, path: PathLike) -> None:
         """Writes one HTML page that needs no other file and no network."""
@@ -70,17 +68,3 @@ class Result(Findings):
 
 def result_from_json(saved: dict[str, Any]) -> Result:
     return Result(**vars(findings_from_json(saved)))
-
-
-def load_result(path: PathLike) -> Result:
-    """Reads a `result.json`. Its formulas are rebuilt from their tokens; none of its text is run."""
-    if not Path(path).is_file():
-        raise FileNotFoundError(f"no such file: {path}")
-    if Path(path).stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is larger than a saved result can be ({MAX_BYTES >> 20} MiB)")
-    try:
-        return result_from_json(json.loads(Path(path).read_bytes()))
-    except KeyError as error:
-        raise ValueError(f"{path} is not a saved result: {error} is missing") from None
-    except (ValueError, TypeError, IndexError, AttributeError, OverflowError, RecursionError) as error:
-        raise ValueError(f"cannot read the result {path}: {error}") from None

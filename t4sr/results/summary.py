@@ -158,10 +158,12 @@ def aligned(section: Section) -> list[str]:
     return [f"{section.title}{': ' + section.lead.text() if section.lead else ''}", *lines, ""]
 
 
-def as_text(result: Findings) -> str:
-    lines = [line for section in sections(result) for line in aligned(section)] + remarks(result)
-    lines += [f"Warning: {warning}" for warning in result.warnings]
-    text = "\n".join(
-        [*lines, f"{quoted(result.target)} = {result.law!r}" + (f"   ({result.law.name})" if result.law.name else "")]
-    )
+def as_lines(tables: list[Section], remarks: list[str], warnings: list[str], laws: list[str]) -> str:
+    lines = [*(line for section in tables for line in aligned(section)), *remarks]
+    text = "\n".join([*lines, *(f"Warning: {warning}" for warning in warnings), *laws])
     return "".join(sign if sign == "\n" or sign >= " " else "?" for sign in text)  # names cannot steer a terminal
+
+
+def as_text(result: Findings) -> str:
+    law = f"{quoted(result.target)} = {result.law!r}" + (f"   ({result.law.name})" if result.law.name else "")
+    return as_lines(sections(result), remarks(result), result.warnings, [law])

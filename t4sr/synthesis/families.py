@@ -4,7 +4,6 @@ v*s/(k + s) ; s = 0.1..50 ; v = 1..20, k = 0.5..5
 """
 
 import math
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from t4sr.expression.normal_form import loosened, to_normal_form
 from t4sr.expression.numbers import decade
 from t4sr.expression.operators import MAX_NETWORK_INPUTS, MUL, VOCABULARY
 from t4sr.expression.parse import Parsed, parse
-from t4sr.files import PathLike
+from t4sr.files import PathLike, read_limited
 from t4sr.network.decoding import MAX_TOKENS
 from t4sr.network.features import ROWS
 from t4sr.synthesis.tokenize import Tokens, tokenize
@@ -104,13 +103,8 @@ def _family(line: str) -> Family:
 
 
 def read_families(path: PathLike) -> list[Family]:
-    path = Path(path).expanduser()
-    if not path.is_file():
-        raise FileNotFoundError(f"no such file: {path}")
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB")
     try:
-        lines = path.read_text("utf-8-sig").splitlines()
+        lines = read_limited(path, "file", MAX_BYTES).decode("utf-8-sig").splitlines()
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     families = []

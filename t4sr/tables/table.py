@@ -55,7 +55,7 @@ def read_table(
     return table_of(file, target, inputs, uncertainty, group=group)
 
 
-def _unit_notes(file: Sheet, names: list[str]) -> list[str]:
+def unit_notes(file: Sheet, names: list[str]) -> list[str]:
     notes = []
     for name in names:
         column = file.numeric[name]
@@ -170,7 +170,7 @@ def table_of(
         elif deviation is not None:
             notes.append(f"Took {source} for the uncertainty of {y.name}; if it is not, name it in target or inputs.")
 
-    notes += _unit_notes(file, numeric)
+    notes += unit_notes(file, numeric)
     notes += _column_notes(file, roles, [*roles.inputs, roles.target, source, *reserved])
     notes += _row_notes(file, numeric, y.index[~is_whole].tolist())
     labels = None if group is None else labels_in(file, group)

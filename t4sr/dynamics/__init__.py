@@ -1,0 +1,1 @@
+"""From a time series to its differential equations: screened in the weak form, confirmed by integration."""

@@ -1,0 +1,190 @@
+"""The search for a system, round by round: new candidates for each rate, the best of which are then integrated."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations, zip_longest
+
+import numpy as np
+
+from t4sr.dynamics import library
+from t4sr.dynamics.rates import Rate, Rates, simpler
+from t4sr.dynamics.series import Series
+from t4sr.dynamics.shooting import REACH, Shooting
+from t4sr.dynamics.smoothing import Path
+from t4sr.dynamics.systems import System, Systems
+from t4sr.dynamics.weak_form import Nodes, WeakForm
+from t4sr.expression.formula import constant, variable
+from t4sr.fitting.model import Model
+from t4sr.fitting.objective import Objective
+from t4sr.fitting.starts import best_starts
+from t4sr.prior.catalogue import Catalogue
+from t4sr.prior.prior import Prior
+from t4sr.search.context import Proposer
+from t4sr.search.engine import Search
+from t4sr.search.parallel import run_on_threads
+from t4sr.search.scorer import Candidate, Scorer
+from t4sr.search.worker import Budget, Worker
+
+_CONFIRMED, _MARGIN = 10, 30.0  # of each rate's candidates in a round, and in nats behind the best of them
+_FUNCTION_COLUMNS = 3
+_WORK_PER_TABLE, _WORK_PER_SHOT, _WORK_PER_WEAK_FIT, _WORK_PER_TERM = 0.12, 2e-9, 1e-4, 5e-5
+_PLAIN_COST = 22.0  # for each rate: past it, the search goes on for a shorter exact system
+
+
+class SystemSearch:
+    """`make_prior` gives the user's limits on formulas, for a table of one rate."""
+
+    def __init__(
+        self,
+        series: Series,
+        path: Path,
+        make_prior: Callable[[Objective], Prior],
+        catalogue: Catalogue,
+        proposer: Proposer,
+        worker: Worker,
+    ) -> None:
+        self.series, self.make_prior, self.catalogue = series, make_prior, catalogue
+        self.proposer, self.worker, self.rng = proposer, worker, worker.rng
+        self.nodes, self.systems = Nodes(series, path), Systems(Shooting(series, path, REACH))
+        self.prior = make_prior(self.table(0))
+        self.rates = [Rates(k, WeakForm(self.nodes, k), self.prior) for k in range(len(series.spread))]
+        self.followed: System | None = None
+
+    def table(self, state: int) -> Objective:
+        return Objective(self.nodes.stand_in(state, self.rng), self.rng)
+
+    def _count_work(self) -> None:
+        for shooting in (self.systems.shooting, self.systems.shorter):
+            self.worker.charge(_WORK_PER_SHOT * shooting.work)
+            shooting.work = 0.0
+        for rates in self.rates:
+            self.worker.charge(_WORK_PER_WEAK_FIT * rates.weak.evaluations)
+            rates.weak.evaluations = 0
+
+    def _columns(self, rates: Rates, most: int) -> list[int]:
+        """Those of the best candidates first, then others at random."""
+        used = [j for rate in rates.ranked()[:3] for j in rate.model.formula.columns] + [rates.state]
+        merits = [used.count(j) + 2 * self.rng.random() for j in self.prior.columns]
+        return sorted(self.prior.columns[i] for i in np.argsort(merits)[::-1][:most])
+
+    def _add_sums(self, rates: Rates, further: Sequence = ()) -> None:
+        terms = [*library.products(self.prior.columns, *((36, 3) if further else ())), *further]
+        rates.add_formulas(library.best_sums(rates.weak, rates.state, terms, self.prior.allowed))
+        self.worker.charge(0.01 + _WORK_PER_TERM * len(terms))
+
+    def _add_waves(self, rates: Rates) -> None:
+        if waves := library.with_waves(self.nodes, self._columns(rates, _FUNCTION_COLUMNS + 1)):
+            self._add_sums(rates, waves)
+
+    def _add_functions(self, rates: Rates) -> None:
+        """A term that leaves one state often enters another, so the parts of all rates are offered."""
+        parts = {part.tokens.tobytes() + part.values.tobytes(): part for own in self.rates for part in own.parts()}
+        columns = self._columns(rates, _FUNCTION_COLUMNS)
+        self._add_sums(rates, library.with_functions(self.nodes, columns, list(parts.values())[:8], self.rng))
+
+    def _add_named(self, rates: Rates) -> None:
+        own = rates.state + len(self.rates) * (self.series.variables.order - 1)  # the variable whose rate it is
+        table, others = self.table(rates.state), [j for j in self._columns(rates, _FUNCTION_COLUMNS) if j != own]
+        picking = np.log(max(len(self.prior.columns) - 1, 1))
+        for columns in (some for count in range(3) for some in combinations(others, count)):
+            for entry in self.catalogue.for_width(1 + len(columns)):
+                for order in dict.fromkeys([columns, columns[::-1]]):
+                    formula = entry.model.formula.substituted([variable(j) for j in (own, *order)])
+                    if self.worker.is_late() or not self.prior.permits(formula):
+                        continue
+                    for model in best_starts(entry.model._replace(formula=formula), table, self.rng, 48, 32)[:1]:
+                        rates.add(Rate(f"{model.title} {order}", model, entry.cost + picking * (1 + len(order))))
+                    self.worker.charge(1e-3)
+
+    def _add_searched(self, rates: Rates, budget: Budget, threads: int, report: Callable[[Candidate], None]) -> None:
+        """From the network and the moves, on a table of the rate along the path."""
+        table = self.table(rates.state)
+        scorer = Scorer(table, self.make_prior(table), Worker(self.rng, self.worker.deadline))
+        search = Search(scorer, self.proposer, np.ones(len(scorer.prior.columns)))
+        for rate in rates.front()[:3] + rates.ranked()[:2] if self.rng.random() < 0.6 else ():
+            search.population.admit(rate.model.formula, "rates", prune=False)
+        run_on_threads(search, budget.part(self.worker, _WORK_PER_TABLE, 0.5), threads, report)
+        self.worker.charge(scorer.worker.work)
+        rates.add_formulas([member.formula for member in search.population.pool.best(2) if member.defined][:20])
+
+    def _trials(self) -> Iterator[list[Rate]]:
+        """The best of each rate together; then the leader with one rate simplified or replaced."""
+        ranked, fronts = [rates.ranked() for rates in self.rates], [rates.front() for rates in self.rates]
+        yield [own[0] for own in ranked]
+        for place in range(max(map(len, fronts))):
+            if not self.systems.known or place == 1:
+                yield [front[min(place, len(front) - 1)] for front in fronts]
+        lists = []
+        for own, front in zip(ranked, fronts, strict=True):
+            close = [rate for rate in own[:_CONFIRMED] if rate.score < own[0].score + _MARGIN]
+            place = sum(rate.cost < own[0].cost for rate in front)
+            lists.append(list(dict.fromkeys([*own[:3], *front[max(place - 2, 0) : place + 3], *close])))
+        for turn in zip_longest(*lists) if self.systems.known else ():
+            for state, rate in enumerate(turn):
+                yield from [self._replaced(state, rate)] if rate else ()
+            yield from self._simplifications()
+
+    def _replaced(self, state: int, rate: Rate) -> list[Rate]:
+        return [rate if k == state else own for k, own in enumerate(self.systems.leader.rates)]
+
+    def _simplifications(self) -> Iterator[list[Rate]]:
+        leader = None
+        while leader is not (leader := self.systems.leader):
+            for rates, rate, errors in zip(self.rates, leader.rates, leader.errors_by_rate, strict=True):
+                for shorter in (
+                    () if rate.model.names else filter(None, map(rates.unscored, simpler(rate.model, errors)))
+                ):
+                    yield self._replaced(rates.state, shorter)
+
+    def _confirm(self, budget: Budget) -> None:
+        for rates in self._trials():
+            if self.systems.confirm(rates):
+                self._count_work()
+            if self.systems.known and (self.worker.is_late() or not budget.allows(self.worker)):
+                break
+
+    def _follow_the_leader(self) -> None:
+        """A system that leaves only noise is the best smoother there is, and shows what kind of noise that is."""
+        leader, shooting = self.systems.leader, self.systems.shooting
+        if (
+            leader is self.followed
+            or not shooting.leaves_only_noise(leader.fit)
+            or not (path := shooting.path_of(leader.fit))
+        ):
+            return
+        if not self.followed or not np.array_equal(path.noise.knees, shooting.path.noise.knees):
+            self.systems = self.systems.with_its_noise()
+        self.followed, self.nodes = self.systems.leader, Nodes(self.series, path)
+        for rates in self.rates:
+            rates.rescore(WeakForm(self.nodes, rates.state))
+
+    def run(self, budget: Budget, threads: int, report: Callable[[Candidate], None]) -> str:
+        """Returns why it stopped."""
+        for rates in self.rates:
+            rates.add(Rate("flat", Model.of(constant(1e-9)), self.prior.cost(constant(1.0))))
+
+        def add_searched(rates: Rates) -> None:
+            self._add_searched(rates, budget, threads, report)
+
+        opening = [self._add_sums, self._add_waves, self._add_named, self._add_functions, add_searched]
+        later = [self._add_sums, self._add_functions, add_searched, self._add_waves, add_searched]
+        turn, progress_at, best = 0, 0, None
+        while not turn or budget.allows(self.worker):
+            for rates in self.rates:
+                if not turn or budget.allows(self.worker):
+                    (later if turn >= len(opening) else opening)[turn % len(opening)](rates)
+            self._confirm(budget)
+            turn += 1
+            if not self.systems.known:
+                continue
+            if self.systems.is_cleaner_than_expected():
+                self.systems = self.systems.with_its_noise()
+            if (leader := self.systems.leader).key != best:
+                progress_at, best = turn, leader.key
+            if self.systems.is_exact(leader):
+                if turn >= (3 if leader.cost < _PLAIN_COST * len(self.rates) else 5):
+                    return "exact"
+            elif self.systems.shooting.leaves_only_noise(leader.fit) and turn - progress_at >= 2 * len(later):
+                return "settled"
+            if budget.allows(self.worker):
+                self._follow_the_leader()
+        return "limit"

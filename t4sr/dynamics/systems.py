@@ -1,0 +1,156 @@
+"""The systems that have been integrated, and how probable each is."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from t4sr.dynamics.noise import NEARLY_CLEAN
+from t4sr.dynamics.rates import Rate, deserves_its_name
+from t4sr.dynamics.shooting import EXACT, Shooting, SystemFit
+from t4sr.dynamics.system import joined, split, ties_by_rate
+from t4sr.fitting.fit import relative_errors
+from t4sr.fitting.model import Model
+from t4sr.fitting.objective import occam_factor
+from t4sr.search.engine import guess_key
+
+_ASTRAY = 0.25  # a misfit, as a share of the spread, at which a fit may be trapped
+_SHORTER = 4  # times, are the pieces that such a fit starts from
+_FEWEST_INDEPENDENT = 15  # what a state's rows count as when their errors are all alike
+_KEPT = 12  # when the noise changes
+_MARGIN = 25.0  # in nats
+
+
+@dataclass(eq=False)
+class System:
+    rates: tuple[Rate, ...]
+    cost: float
+    fit: SystemFit
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return tuple(rate.key for rate in self.rates)
+
+    @property
+    def is_guess(self) -> bool:
+        return all(rate.key.startswith(guess_key("")) for rate in self.rates) and len(set(self.key)) == 1
+
+    @cached_property
+    def errors(self) -> np.ndarray:
+        """Relative ones, of all constants."""
+        errors = np.zeros(len(self.fit.model.bounds))
+        errors[self.fit.model.free] = relative_errors(self.fit.precision)
+        return errors
+
+    @cached_property
+    def errors_by_rate(self) -> list[np.ndarray]:
+        return [self.errors[np.unique(ties)] for ties in ties_by_rate(self.fit.model, len(self.rates))]
+
+    @cached_property
+    def cost_with_constants(self) -> float:
+        return self.cost + occam_factor(self.fit.precision) + self.fit.cost_of_starts
+
+
+class Systems:
+    def __init__(self, shooting: Shooting) -> None:
+        self.shooting, self.shorter = shooting, Shooting(shooting.series, shooting.path, shooting.reach / _SHORTER)
+        self.known: dict[tuple[str, ...], System] = {}
+        self.tried: set[tuple[str, ...]] = set()
+        self.closest: System | None = None
+        self.weight = 1.0  # of a row's evidence: less than 1 if even the closest system's errors are alike
+
+    def score(self, system: System) -> float:
+        return system.cost_with_constants + self.weight * system.fit.loss
+
+    def ranked(self) -> list[System]:
+        return sorted(self.known.values(), key=self.score)
+
+    @property
+    def leader(self) -> System:
+        return min(self.known.values(), key=self.score)
+
+    def is_exact(self, system: System) -> bool:
+        return bool(self.shooting.relative_errors(system.fit).max() < 3 * EXACT)
+
+    def _fit(self, model: Model, cost: float, starts: np.ndarray | None) -> SystemFit | None:
+        limit = math.inf
+        if self.known:
+            limit = self.leader.fit.loss + (max(self.leader.cost_with_constants - cost, 0) + _MARGIN) / self.weight
+        fit = self.shooting.fit(model, starts, loss_threshold=limit)
+        is_astray = (
+            not fit or self.shooting.relative_errors(fit).max() > _ASTRAY and (not self.known or fit.loss > limit)
+        )
+        if (
+            is_astray
+            and len(self.shorter.pieces) > len(self.shooting.pieces)
+            and (rough := self.shorter.fit(model, steps=6))
+        ):
+            again = self.shooting.fit(rough.model, loss_threshold=limit)
+            return min(filter(None, (fit, again)), key=lambda own: own.loss, default=None)
+        return fit
+
+    def fitted(
+        self, rates: Sequence[Rate], model: Model, cost: float, starts: np.ndarray | None = None
+    ) -> System | None:
+        if np.count_nonzero(model.free) + self.shooting.starts.size >= self.shooting.cells.sum() - 1:
+            return None
+        if not (fit := self._fit(model, cost, starts)) or not np.isfinite(fit.precision).all():
+            return None
+        own = [
+            part._replace(title=rate.model.title)
+            for rate, part in zip(rates, split(fit.model, len(rates)), strict=True)
+        ]
+        system = System(tuple(replace(rate, model=part) for rate, part in zip(rates, own, strict=True)), cost, fit)
+        try:
+            is_sound = math.isfinite(system.cost_with_constants) and all(
+                map(deserves_its_name, own, system.errors_by_rate)
+            )
+        except np.linalg.LinAlgError:
+            return None
+        return system if is_sound else None
+
+    def keep(self, system: System | None) -> None:
+        if not system or (system.key in self.known and self.score(self.known[system.key]) <= self.score(system)):
+            return
+        self.known[system.key] = system
+        if not self.closest or system.fit.loss < self.closest.fit.loss:
+            alike = 0.0 if self.is_exact(system) else max(self.shooting.correlation(system.fit) - 0.2, 0.0) / 0.8
+            least = min(_FEWEST_INDEPENDENT / self.shooting.cells.mean(), 1.0)
+            is_fine = self.shooting.relative_errors(system.fit).max() < 30 * EXACT
+            self.closest, self.weight = system, least if is_fine else max((1 - alike) / (1 + alike), least)
+
+    def confirm(self, rates: Sequence[Rate]) -> bool:
+        """False if these rates have been tried together before."""
+        if (key := tuple(rate.key for rate in rates)) in self.tried:
+            return False
+        self.tried.add(key)
+        model, cost = joined([rate.model for rate in rates]), sum(rate.cost for rate in rates)
+        self.keep(self.fitted(rates, model, cost, self.leader.fit.starts if self.known else None))
+        return True
+
+    def best(self, most: int) -> list[System]:
+        """And the guesses, which are weighed at the end however they rank."""
+        return [system for rank, system in enumerate(self.ranked()) if rank < most or system.is_guess]
+
+    def under(self, shooting: Shooting, some: Sequence[System], is_late: Callable[[], bool] = bool) -> "Systems":
+        """Only these, with other rows, pieces or noise. All as they are, if none can be fitted so."""
+        other = Systems(shooting)
+        for system in some:
+            if system.is_guess or not (other.known and is_late()):
+                other.tried.add(system.key)
+                other.keep(other.fitted(system.rates, system.fit.model, system.cost))
+        return other if other.known else self
+
+    def is_cleaner_than_expected(self) -> bool:
+        """A smoother takes quick changes for noise."""
+        shooting = self.shooting
+        errors, expected = shooting.relative_errors(self.leader.fit), shooting.path.noise.scales / shooting.units
+        return bool(errors.max() < min(NEARLY_CLEAN, expected.max() / 10))
+
+    def with_its_noise(self) -> "Systems":
+        """The best few, under the noise that the leader's residuals show."""
+        shooting = self.shooting
+        path = shooting.path_of(self.leader.fit)
+        return self.under(Shooting(shooting.series, path, shooting.reach), self.best(_KEPT)) if path else self

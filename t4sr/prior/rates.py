@@ -1,0 +1,30 @@
+"""What a rate costs before the data. Rates are mostly sums of products of states, as in mass action."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from t4sr.expression import operators as op
+from t4sr.expression.formula import Formula
+from t4sr.prior.cost import cost_of_numbers, cost_of_symbols
+
+RATE_LAWS = Path(__file__).with_name("rate_laws.yaml")
+TIE_COST = 1.0  # of saying that two rates share a constant
+_ODD_POWER_COST = 3.0  # of a root, a fitted exponent, or a division by a bare state
+_OWN_CREDIT = 0.5  # the share of the cost of picking a variable that a state is spared in its own rate
+
+
+def cost_of_rate(formula: Formula, state: int, width: int) -> float:
+    tokens, picking = formula.tokens, math.log(width)
+    own = np.count_nonzero((tokens == op.VARIABLE) & (formula.values == state))
+    exponents = [formula.end_of(node + 1) for node in np.flatnonzero(tokens == op.POW).tolist()]
+    odd = sum(tokens[node] != op.NUMBER or formula.values[node] % 1 != 0 for node in exponents)
+    odd += sum(op.ADD not in formula.subtree(node).tokens for node in np.flatnonzero(tokens == op.INV).tolist())
+    odd += np.count_nonzero(tokens == op.SQRT)
+    return (
+        cost_of_symbols(tokens, picking)
+        + cost_of_numbers(formula)
+        + _ODD_POWER_COST * odd
+        - _OWN_CREDIT * picking * own
+    )
