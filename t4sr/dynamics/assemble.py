@@ -82,7 +82,9 @@ def next_start(laws: list[SystemLaw], shooting: Shooting) -> dict[str, float] | 
     run = series.runs[0].rows(slice(0, len(shooting.pieces[0][1]), -(-len(shooting.pieces[0][1]) // _TRIAL_TIMES)))
 
     def merit(start: FloatArray) -> float:
-        expected, *others = (law._paths(run, start, most_steps=600)[0][:, : len(chosen.names)] for law in laws)
+        expected, *others = (
+            law._paths(run, start, most_steps=600, tolerance=1e-5)[0][:, : len(chosen.names)] for law in laws
+        )
         noise = chosen._noise.scales * chosen._noise.size_at(expected) + 0.01 * series.spread
         gaps = np.nan_to_num(np.abs(others - expected) / noise, nan=100.0).clip(0, 100)
         is_tame = (

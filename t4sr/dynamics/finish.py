@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from t4sr.arrays import FloatArray
+from t4sr.dynamics.noise import EXACT
 from t4sr.dynamics.search import SystemSearch
 from t4sr.dynamics.series import Series
-from t4sr.dynamics.shooting import EXACT, REACH, Shooting
+from t4sr.dynamics.shooting import REACH, Shooting
 from t4sr.dynamics.smoothing import Path
 from t4sr.dynamics.system import roots, ties_by_rate
 from t4sr.dynamics.systems import System, Systems
@@ -26,6 +27,7 @@ _FINALISTS = 12
 _ERRORS_TO_TIE, _SHARP = 2.5, 0.25
 _ALIKE = 0.995  # the correlation of two constants' effects on their rates, if they belong to one term
 _LONGER, _WORSE = 3, 1.4  # times the pieces, and times the misfit at which that is given up
+_CHAOTIC = 100.0
 _SAME_LOSS = 0.03  # in nats
 
 
@@ -111,6 +113,8 @@ def with_longer_pieces(systems: Systems, worker: Worker) -> Systems:
         longer = systems.under(Shooting(shooting.series, path, _LONGER * shooting.reach), some[:3])
         before, after = (own.shooting.relative_errors(own.leader.fit).max() for own in (systems, longer))
         if longer is systems or after > max(_WORSE * before, 3 * EXACT):
+            break
+        if longer.shooting.growth(longer.leader.fit) > _CHAOTIC:  # the rivals would be lost, and not refuted
             break
         for system in some[3:]:
             if system.is_guess or not worker.is_late():

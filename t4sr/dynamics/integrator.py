@@ -7,11 +7,11 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64 as uint
 
 from t4sr.arrays import FloatArray, IntArray
-from t4sr.compiled import YES, ZERO, inner, lengthy
-from t4sr.dynamics.system import roots
-from t4sr.expression.evaluate import Tape, forward, link
+from t4sr.compiled import elementwise, inner, lengthy
+from t4sr.dynamics.registers import assembled, execute
 from t4sr.expression.formula import variable
 from t4sr.fitting.model import Model
 
@@ -41,91 +41,88 @@ class Lanes(NamedTuple):
     constants: FloatArray
 
 
-class _Program(NamedTuple):
-    tokens: IntArray
-    values: FloatArray
-    roots: IntArray
-    columns: FloatArray  # the integrated variables, the drive, and the constants
-    tape: Tape
-
-
 @inner
-def _set_drive(columns: FloatArray, drive: FloatArray, at: int, share: float, span: FloatArray) -> None:
+def _set_drive(registers: FloatArray, drive: FloatArray, share: float, span: FloatArray) -> None:
     """By the cubic through the values and slopes at both ends of the interval."""
     rise, early, late = share * share * (3 - 2 * share), share * (1 - share) ** 2, share * share * (share - 1)
+    width = drive.shape[3]
     for j in range(drive.shape[2]):
-        for lane in range(len(span)):
-            bend = span[lane] * (early * drive[at, 1, j, lane] + late * drive[at + 1, 1, j, lane])
-            columns[j, lane] = (1 - rise) * drive[at, 0, j, lane] + rise * drive[at + 1, 0, j, lane] + bend
+        for lane in range(width):
+            bend = span[lane] * (early * drive[0, 1, j, lane] + late * drive[1, 1, j, lane])
+            registers[j * width + lane] = (1 - rise) * drive[0, 0, j, lane] + rise * drive[1, 0, j, lane] + bend
 
 
-@inner
-def _slopes(program: _Program, result: FloatArray) -> None:
-    """In a system of the second order, the first half of the variables have the second half for their slopes."""
-    forward(program.tokens, program.values, program.columns, ZERO, program.tape, YES)
-    positions = len(result) - len(program.roots)
-    for j in range(len(result)):
-        source = program.columns[j + positions] if j < positions else program.tape.value[program.roots[j - positions]]
-        for lane in range(len(source)):
-            result[j, lane] = source[lane]
+@elementwise
+def _slopes(instructions: IntArray, sources: IntArray, registers: FloatArray, width: int, result: FloatArray) -> None:
+    lanes, first = uint(width), len(registers) - len(instructions) * width
+    for i in range(len(instructions)):
+        a, b = uint(instructions[i, 1] * width), uint(instructions[i, 2] * width)
+        execute(instructions[i, 0], registers, uint(first + i * width), a, b, lanes)
+    for j in range(len(sources)):
+        source, place = uint(sources[j] * width), uint(j * width)
+        for lane in range(lanes):
+            result[place + lane] = registers[source + lane]
 
 
-@inner
-def _combine(stages: FloatArray, row: int, variable: int, result: FloatArray) -> None:
-    for lane in range(len(result)):
-        result[lane] = 0.0
+@elementwise
+def _combine(stages: FloatArray, row: int, result: FloatArray) -> None:
+    for i in range(len(result)):
+        result[i] = 0.0
     for stage in range(row):
-        weight, slope = _TABLEAU[row, stage], stages[stage, variable]
-        for lane in range(len(result)):
-            result[lane] += weight * slope[lane]
-
-
-@inner
-def _copy(source: FloatArray, result: FloatArray) -> None:
-    for j in range(len(result)):
-        for lane in range(result.shape[1]):
-            result[j, lane] = source[j, lane]
+        weight, slope = _TABLEAU[row, stage], stages[stage]
+        for i in range(len(result)):
+            result[i] += weight * slope[i]
 
 
 @lengthy
 def _integrate(
-    program: _Program, lanes: Lanes, sizes: FloatArray, tolerance: float, most_steps: int, paths: FloatArray
+    instructions: IntArray,
+    sources: IntArray,
+    registers: FloatArray,
+    times: FloatArray,
+    drive: FloatArray,
+    sizes: FloatArray,
+    tolerance: float,
+    most_steps: int,
+    paths: FloatArray,
 ) -> int:
-    """Fills `paths` as far as it gets, and returns the steps tried."""
-    count, width = lanes.starts.shape
-    stages, room = np.empty((8, count, width)), np.empty((2, width))
-    state, span, total, columns = stages[7], room[0], room[1], program.columns
-    link(program.tokens, program.tape, YES)
-    _copy(lanes.starts, state)
-    _copy(state, paths[0])
+    """Fills `paths` after its first row, as far as it gets, and returns the steps tried.
+
+    `sources` has the register of each variable's slope. Variables and lanes share one axis.
+    """
+    size, width = paths.shape[1], times.shape[1]
+    stages = np.empty((10, size))
+    state, span, total = stages[7], stages[8], stages[9]
     steps, step = 0, 1.0  # as a share of the interval between two times
     for at in range(len(paths) - 1):
-        for lane in range(width):
-            span[lane] = lanes.times[at + 1, lane] - lanes.times[at, lane]
+        for j in range(len(sources)):
+            for lane in range(width):
+                span[j * width + lane] = times[at + 1, lane] - times[at, lane]
+                state[j * width + lane] = paths[at, j * width + lane]
         done = 0.0
         while done < 1.0:
             pieces = np.ceil((1.0 - done) / step - 1e-9)
             share, error = (1.0 - done) / max(pieces, 1.0), 0.0
-            for stage in range(1 if steps else 0, 7):  # the last stage of a step is the first of the next
-                for j in range(count):
-                    _combine(stages, stage, j, total)
-                    for lane in range(width):
-                        columns[j, lane] = state[j, lane] + share * span[lane] * total[lane]
-                _set_drive(columns[count:], lanes.drive, at, done + share * _SHARES[stage], span)
-                _slopes(program, stages[stage])
-            for j in range(count):
-                _combine(stages, ZERO + 7, j, total)
-                for lane in range(width):
-                    own = abs(share * span[lane] * total[lane]) / (abs(state[j, lane]) + sizes[j]) / tolerance
-                    error = max(error, own if own < 1e9 and abs(columns[j, lane]) < _WILD * sizes[j] else 1e9)
+            for stage in range(1 if steps else 0, 8):  # the last stage of a step is the first of the next
+                _combine(stages, stage, total)
+                if stage < 7:
+                    for i in range(size):
+                        registers[i] = state[i] + share * span[i] * total[i]
+                    if drive.shape[2]:
+                        _set_drive(registers[size:], drive[at:], done + share * _SHARES[stage], span)
+                    _slopes(instructions, sources, registers, width, stages[stage])
+            for i in range(size):
+                own = abs(share * span[i] * total[i]) / ((abs(state[i]) + sizes[i]) * tolerance)
+                error = max(error, own if own < 1e9 and abs(registers[i]) < _WILD * sizes[i] else 1e9)
             steps, step = steps + 1, share * min(max(0.9 * (error + 1e-9) ** -0.2, 0.2), 5.0)
             if error <= 1.0:
                 done = 1.0 if pieces <= 1 else done + share
-                _copy(columns, state)
-                _copy(stages[6], stages[0])
+                for i in range(size):
+                    state[i], stages[0, i] = registers[i], stages[6, i]
             if steps >= most_steps or step < 1e-12:
                 return steps
-        _copy(state, paths[at + 1])
+        for i in range(size):
+            paths[at + 1, i] = state[i]
     return steps
 
 
@@ -137,12 +134,21 @@ def integrate(
     Errors are held under `tolerance` times each variable's value, or its entry in `sizes` if that is larger.
     """
     (count, width), driven = lanes.starts.shape, lanes.drive.shape[2]
-    formula, rows = system.as_inputs(count + driven), np.empty((2, system.formula.size, width))
-    tape = Tape(rows[0], rows[1], rows[1], np.empty(formula.size, np.int64), np.empty(formula.size, bool))
-    columns = np.ascontiguousarray(np.vstack([np.empty((count + driven, width)), lanes.constants]))
-    program = _Program(*formula, np.array(roots(formula, rates)), columns, tape)
-    paths, lanes = np.full((len(lanes.times), count, width), np.nan), Lanes(*(np.array(a, order="C") for a in lanes))
-    return paths, _integrate(program, lanes, np.array(sizes), float(tolerance), int(most_steps), paths)
+    numbers, instructions, own = assembled(
+        system.as_inputs(count + driven), count + driven + len(lanes.constants), rates
+    )
+    fixed = np.vstack([lanes.constants, np.tile(numbers[:, None], width)])
+    registers = np.pad(fixed, ((count + driven, len(instructions)), (0, 0))).ravel()
+    sources = np.append(np.arange(rates, count), own)  # in the second order, velocities are the slopes of positions
+    paths, (times, drive) = (
+        np.full((len(lanes.times), count * width), np.nan),
+        (np.array(a, float, order="C") for a in lanes[:2]),
+    )
+    paths[0] = lanes.starts.ravel()
+    steps = _integrate(
+        instructions, sources, registers, times, drive, sizes.repeat(width), tolerance, most_steps, paths
+    )
+    return paths.reshape(-1, count, width), steps
 
 
 @cache

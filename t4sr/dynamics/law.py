@@ -111,7 +111,12 @@ class SystemLaw:
         return [rate.latex() for rate in self._written("rounded" if rounded else "full")]
 
     def _paths(
-        self, run: Run, start: FloatArray, start_spread: FloatArray | None = None, most_steps: int = _MOST_STEPS
+        self,
+        run: Run,
+        start: FloatArray,
+        start_spread: FloatArray | None = None,
+        most_steps: int = _MOST_STEPS,
+        tolerance: float = _TOLERANCE,
     ) -> tuple[FloatArray, FloatArray]:
         """At the run's times [time, variable], with their standard deviations if the start has a spread."""
         values, count = self._estimate.model.values, len(self._estimate.spread)
@@ -126,7 +131,7 @@ class SystemLaw:
         own = np.r_[values, start][:, None] + np.c_[np.zeros(len(moves)), moves * shares]
         times, drive = (a[..., None].repeat(own.shape[1], axis=-1) for a in (run.t, run.drive_at(run.t)))
         lanes, sizes = Lanes(times, drive, own[count:], own[:count]), 0.1 * self._sizes + 1e-6 * np.abs(start)
-        paths = integrate(self._estimate.model, len(self.names), lanes, sizes, _TOLERANCE, most_steps + 4 * len(run.t))[
+        paths = integrate(self._estimate.model, len(self.names), lanes, sizes, tolerance, most_steps + 4 * len(run.t))[
             0
         ]
         return paths[..., 0], np.hypot.reduce((paths[..., 1:] - paths[..., :1]) / shares, axis=-1, initial=0.0)

@@ -16,7 +16,7 @@ from t4sr.search.moves.sums import exponent_table
 
 _MOST_PRODUCTS = 130
 _BEAM, _MOST_TERMS = 60, 8
-_KEPT_OF_A_SIZE, _KEPT_BY_MERIT = 2, 14
+_KEPT_OF_A_SIZE, _KEPT_BY_MERIT = 2, 8
 
 
 def _power(x: Formula, exponent: int) -> Formula:
@@ -45,7 +45,7 @@ def _functions(column: int, values: FloatArray, rng: np.random.Generator) -> Ite
     """Saturations and exponentials at a few scales, which a later fit moves."""
     x, size, is_positive = variable(column), float(np.median(np.abs(values))) or 1.0, values.min() > 0
     yield from (apply(op.LOG, x), apply(op.INV, x)) if is_positive else (apply(op.ABS, x),)
-    for scale in size * np.array([0.15, 0.6, 2.5]) * 2 ** rng.uniform(-1, 1):
+    for scale in size * np.geomspace(0.1, 3, 6) * 2 ** rng.uniform(-0.5, 0.5):
         yield apply(op.INV, apply(op.ADD, constant(scale**2), apply(op.SQ, x)))
         if values.min() > -0.5 * scale:
             yield apply(op.INV, apply(op.ADD, constant(scale), x))
@@ -60,12 +60,19 @@ def with_waves(nodes: Nodes, columns: Sequence[int]) -> list[Formula]:
     return [apply(op.MUL, wave, factor) for wave in waves for factor in plain] + pairs
 
 
-def with_functions(
-    nodes: Nodes, columns: Sequence[int], parts: list[Formula], rng: np.random.Generator
-) -> list[Formula]:
-    """`parts` are further functions, such as those in the other rates."""
-    functions = [*parts, *(function for j in columns for function in _functions(j, nodes.inputs[:, j], rng))]
-    return [apply(op.MUL, function, factor) for function in functions for factor in products(columns, degree=2)]
+def times_products(functions: list[Formula], columns: Sequence[int]) -> list[Formula]:
+    factors = products(columns, degree=2)
+    return [apply(op.MUL, function, factor) for function in functions for factor in factors]
+
+
+def with_functions(nodes: Nodes, columns: Sequence[int], rng: np.random.Generator) -> list[Formula]:
+    """Each is times the products of its own variable and one other."""
+    terms = {}
+    for j in columns:
+        functions = list(_functions(j, nodes.inputs[:, j], rng))
+        for pair in [[j, other] for other in columns if other != j] or [[j]]:
+            terms |= {(term.tokens.tobytes(), term.values.tobytes()): term for term in times_products(functions, pair)}
+    return list(terms.values())
 
 
 def best_sums(weak: WeakForm, state: int, terms: list[Formula], allowed: BoolArray) -> list[Formula]:

@@ -7,6 +7,7 @@ import numpy as np
 from t4sr.arrays import FloatArray
 from t4sr.dynamics.series import Series
 
+EXACT = 3e-7  # of a state's spread: smaller errors may be those of an integrator
 NEARLY_CLEAN = 1e-4  # noise, as a share of a state's spread
 _KNEE_COST = 1.5  # in nats
 _KNEES = (0.3, 0.03, 0.003)  # times a state's typical size

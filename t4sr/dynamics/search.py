@@ -1,21 +1,21 @@
 """The search for a system, round by round: new candidates for each rate, the best of which are then integrated."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations, zip_longest
+from itertools import product, zip_longest
 
 import numpy as np
 
 from t4sr.dynamics import library
+from t4sr.dynamics.named import NamedRates
 from t4sr.dynamics.rates import Rate, Rates, simpler
 from t4sr.dynamics.series import Series
 from t4sr.dynamics.shooting import REACH, Shooting
 from t4sr.dynamics.smoothing import Path
 from t4sr.dynamics.systems import System, Systems
 from t4sr.dynamics.weak_form import Nodes, WeakForm
-from t4sr.expression.formula import constant, variable
+from t4sr.expression.formula import constant
 from t4sr.fitting.model import Model
 from t4sr.fitting.objective import Objective
-from t4sr.fitting.starts import best_starts
 from t4sr.prior.catalogue import Catalogue
 from t4sr.prior.prior import Prior
 from t4sr.search.context import Proposer
@@ -25,8 +25,11 @@ from t4sr.search.scorer import Candidate, Scorer
 from t4sr.search.worker import Budget, Worker
 
 _CONFIRMED, _MARGIN = 10, 30.0  # of each rate's candidates in a round, and in nats behind the best of them
-_FUNCTION_COLUMNS = 3
-_WORK_PER_TABLE, _WORK_PER_SHOT, _WORK_PER_WEAK_FIT, _WORK_PER_TERM = 0.12, 2e-9, 1e-4, 5e-5
+_FUNCTION_COLUMNS, _PARTS = 3, 6
+_WORK_PER_TABLE, _WORK_PER_SHOT, _WORK_PER_WEAK_FIT, _WORK_PER_TERM = 0.25, 1.2e-9, 2.5e-4, 1e-4
+_LAST_STEP = 0.95  # the share of the budget after which there is time only to confirm
+_DISTRUST = 6.0  # times the noise: the errors of a rate in which large terms cancel
+_SHORT_COST = 12.0
 _PLAIN_COST = 22.0  # for each rate: past it, the search goes on for a shorter exact system
 
 
@@ -42,12 +45,15 @@ class SystemSearch:
         proposer: Proposer,
         worker: Worker,
     ) -> None:
-        self.series, self.make_prior, self.catalogue = series, make_prior, catalogue
+        self.series, self.smooth, self.make_prior = series, path, make_prior
         self.proposer, self.worker, self.rng = proposer, worker, worker.rng
         self.nodes, self.systems = Nodes(series, path), Systems(Shooting(series, path, REACH))
         self.prior = make_prior(self.table(0))
         self.rates = [Rates(k, WeakForm(self.nodes, k), self.prior) for k in range(len(series.spread))]
+        positions = len(self.rates) * (series.variables.order - 1)
+        self.named = [NamedRates(catalogue, rates, positions + rates.state, worker) for rates in self.rates]
         self.followed: System | None = None
+        self.knows_the_noise = False
 
     def table(self, state: int) -> Objective:
         return Objective(self.nodes.stand_in(state, self.rng), self.rng)
@@ -69,31 +75,28 @@ class SystemSearch:
     def _add_sums(self, rates: Rates, further: Sequence = ()) -> None:
         terms = [*library.products(self.prior.columns, *((36, 3) if further else ())), *further]
         rates.add_formulas(library.best_sums(rates.weak, rates.state, terms, self.prior.allowed))
-        self.worker.charge(0.01 + _WORK_PER_TERM * len(terms))
+        self.worker.charge(0.025 + _WORK_PER_TERM * len(terms))
 
     def _add_waves(self, rates: Rates) -> None:
         if waves := library.with_waves(self.nodes, self._columns(rates, _FUNCTION_COLUMNS + 1)):
             self._add_sums(rates, waves)
 
+    def _add_parts(self, rates: Rates) -> None:
+        """A term that leaves one state often enters another, so the functions in all the best rates are offered."""
+        parts = {
+            part.tokens.tobytes() + part.values.tobytes(): part for own in [rates, *self.rates] for part in own.parts()
+        }
+        if parts:
+            self._add_sums(
+                rates, library.times_products(list(parts.values())[:_PARTS], self._columns(rates, _FUNCTION_COLUMNS))
+            )
+
     def _add_functions(self, rates: Rates) -> None:
-        """A term that leaves one state often enters another, so the parts of all rates are offered."""
-        parts = {part.tokens.tobytes() + part.values.tobytes(): part for own in self.rates for part in own.parts()}
-        columns = self._columns(rates, _FUNCTION_COLUMNS)
-        self._add_sums(rates, library.with_functions(self.nodes, columns, list(parts.values())[:8], self.rng))
+        self._add_sums(rates, library.with_functions(self.nodes, self._columns(rates, _FUNCTION_COLUMNS), self.rng))
 
     def _add_named(self, rates: Rates) -> None:
-        own = rates.state + len(self.rates) * (self.series.variables.order - 1)  # the variable whose rate it is
-        table, others = self.table(rates.state), [j for j in self._columns(rates, _FUNCTION_COLUMNS) if j != own]
-        picking = np.log(max(len(self.prior.columns) - 1, 1))
-        for columns in (some for count in range(3) for some in combinations(others, count)):
-            for entry in self.catalogue.for_width(1 + len(columns)):
-                for order in dict.fromkeys([columns, columns[::-1]]):
-                    formula = entry.model.formula.substituted([variable(j) for j in (own, *order)])
-                    if self.worker.is_late() or not self.prior.permits(formula):
-                        continue
-                    for model in best_starts(entry.model._replace(formula=formula), table, self.rng, 48, 32)[:1]:
-                        rates.add(Rate(f"{model.title} {order}", model, entry.cost + picking * (1 + len(order))))
-                    self.worker.charge(1e-3)
+        is_exact = bool(self.systems.known) and self.systems.is_exact(self.systems.leader)
+        self.named[rates.state].fit(self.table(rates.state), self._columns(rates, _FUNCTION_COLUMNS), not is_exact)
 
     def _add_searched(self, rates: Rates, budget: Budget, threads: int, report: Callable[[Candidate], None]) -> None:
         """From the network and the moves, on a table of the rate along the path."""
@@ -105,6 +108,17 @@ class SystemSearch:
         run_on_threads(search, budget.part(self.worker, _WORK_PER_TABLE, 0.5), threads, report)
         self.worker.charge(scorer.worker.work)
         rates.add_formulas([member.formula for member in search.population.pool.best(2) if member.defined][:20])
+
+    def _unsettled(self, turn: int) -> list[Rates]:
+        """A rate of one or two plain terms that leaves only noise sits out most of the later rounds."""
+
+        def is_settled(rates: Rates) -> bool:
+            best = rates.ranked()[0]
+            return best.cost < _SHORT_COST and best.loss < 0.6 * len(rates.weak.target)
+
+        return [
+            rates for rates in self.rates if turn < 2 or not is_settled(rates) or self.rng.random() < 0.3
+        ] or self.rates
 
     def _trials(self) -> Iterator[list[Rate]]:
         """The best of each rate together; then the leader with one rate simplified or replaced."""
@@ -142,7 +156,7 @@ class SystemSearch:
             if self.systems.known and (self.worker.is_late() or not budget.allows(self.worker)):
                 break
 
-    def _follow_the_leader(self) -> None:
+    def _follow_the_leader(self) -> bool:
         """A system that leaves only noise is the best smoother there is, and shows what kind of noise that is."""
         leader, shooting = self.systems.leader, self.systems.shooting
         if (
@@ -150,10 +164,14 @@ class SystemSearch:
             or not shooting.leaves_only_noise(leader.fit)
             or not (path := shooting.path_of(leader.fit))
         ):
-            return
-        if not self.followed or not np.array_equal(path.noise.knees, shooting.path.noise.knees):
-            self.systems = self.systems.with_its_noise()
-        self.followed, self.nodes = self.systems.leader, Nodes(self.series, path)
+            return leader is self.followed
+        if not self.knows_the_noise or not np.array_equal(path.noise.knees, shooting.path.noise.knees):
+            self.systems, self.knows_the_noise = self.systems.with_its_noise(), True
+        self._follow(path, self.systems.leader)
+        return True
+
+    def _follow(self, path: Path, system: System | None) -> None:
+        self.followed, self.nodes = system, Nodes(self.series, path)
         for rates in self.rates:
             rates.rescore(WeakForm(self.nodes, rates.state))
 
@@ -165,13 +183,18 @@ class SystemSearch:
         def add_searched(rates: Rates) -> None:
             self._add_searched(rates, budget, threads, report)
 
-        opening = [self._add_sums, self._add_waves, self._add_named, self._add_functions, add_searched]
-        later = [self._add_sums, self._add_functions, add_searched, self._add_waves, add_searched]
+        rounds = [
+            [self._add_sums],
+            [self._add_waves, self._add_named],
+            [self._add_functions, self._add_parts],
+            [add_searched, self._add_parts],
+            [self._add_sums, add_searched],
+        ]
         turn, progress_at, best = 0, 0, None
         while not turn or budget.allows(self.worker):
-            for rates in self.rates:
-                if not turn or budget.allows(self.worker):
-                    (later if turn >= len(opening) else opening)[turn % len(opening)](rates)
+            for step, rates in product(rounds[turn % len(rounds)], self._unsettled(turn)):
+                if not turn or budget.share_used(self.worker) < _LAST_STEP:
+                    step(rates)
             self._confirm(budget)
             turn += 1
             if not self.systems.known:
@@ -181,10 +204,14 @@ class SystemSearch:
             if (leader := self.systems.leader).key != best:
                 progress_at, best = turn, leader.key
             if self.systems.is_exact(leader):
-                if turn >= (3 if leader.cost < _PLAIN_COST * len(self.rates) else 5):
+                if turn >= (2 if leader.cost < _PLAIN_COST * len(self.rates) else 2 * len(rounds)):
                     return "exact"
-            elif self.systems.shooting.leaves_only_noise(leader.fit) and turn - progress_at >= 2 * len(later):
+            elif self.systems.shooting.leaves_only_noise(leader.fit) and turn - progress_at >= 1.5 * len(rounds):
                 return "settled"
-            if budget.allows(self.worker):
-                self._follow_the_leader()
+            if budget.share_used(self.worker) >= _LAST_STEP:
+                break
+            if turn % len(rounds) == len(rounds) - 1:  # a leader's path favours the leader, so it is left at times
+                self._follow(self.smooth._replace(noise_left=_DISTRUST), None)
+            elif not self._follow_the_leader() and not turn % len(rounds):
+                self._follow(self.smooth, None)
         return "limit"

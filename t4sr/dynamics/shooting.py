@@ -11,7 +11,7 @@ import numpy as np
 
 from t4sr.arrays import FloatArray
 from t4sr.dynamics.integrator import Lanes, integrate
-from t4sr.dynamics.noise import likeliest_noise
+from t4sr.dynamics.noise import EXACT, likeliest_noise
 from t4sr.dynamics.series import Series
 from t4sr.dynamics.smoothing import Path
 from t4sr.dynamics.system import split
@@ -19,7 +19,6 @@ from t4sr.dynamics.weak_form import moved
 from t4sr.expression.evaluate import evaluate
 from t4sr.fitting.model import Model
 
-EXACT = 3e-7  # of a state's spread: smaller errors may be those of an integrator
 REACH = 9.0  # of a piece in the search: about a swing and a half
 _WHITE = 0.2  # the most correlation between neighbouring residuals that noise shows, beyond chance
 _NOISE_LEFT = 0.4  # in the path of a system that fits
@@ -111,7 +110,7 @@ class Shooting:
         )
         most_steps = _SPARE_STEPS + _STEPS_PER_ROW * len(lanes.times)
         paths, steps = integrate(model, self.count, lanes, 0.1 * self.spread, self.tolerance, most_steps)
-        self.work += 1e4 + steps * (model.formula.size + 4 * width) * (8 + pieces * copies) + 0.3 * paths.size * copies
+        self.work += 3e5 + steps * (model.formula.size + 4 * width) * (16 + pieces * copies) + 0.3 * paths.size * copies
         if np.isnan(paths[-1, 0, 0]):
             return None
         paths = paths[:, : self.count].reshape(len(paths), self.count, pieces, copies).transpose(2, 0, 1, 3)
@@ -180,6 +179,12 @@ class Shooting:
             lanes = Lanes(*(a[..., None] for a in (times, drive, start, fit.model.values)))
             found.append(integrate(fit.model, self.count, lanes, 0.1 * self.spread, self.tolerance, 10**5)[0][1:, :, 0])
         return np.vstack(found)
+
+    def growth(self, fit: SystemFit) -> float:
+        """How many times larger than a change in a piece's start the change in its rows typically is."""
+        width = fit.starts.shape[1]
+        unchanged = ((self.weight * self.spread[: self.count] / fit.scales) ** 2).sum(axis=1).max(axis=1)
+        return float(np.sqrt(np.linalg.eigvalsh(fit.normal[:, -width:, -width:])[:, -1] / (unchanged + 1e-300)).max())
 
     def leaves_only_noise(self, fit: SystemFit) -> bool:
         return bool(self.correlation(fit) < _WHITE + 1.5 / np.sqrt(self.cells.sum()))

@@ -7,16 +7,16 @@ from functools import cached_property
 
 import numpy as np
 
-from t4sr.dynamics.noise import NEARLY_CLEAN
+from t4sr.dynamics.noise import EXACT, NEARLY_CLEAN
 from t4sr.dynamics.rates import Rate, deserves_its_name
-from t4sr.dynamics.shooting import EXACT, Shooting, SystemFit
+from t4sr.dynamics.shooting import Shooting, SystemFit
 from t4sr.dynamics.system import joined, split, ties_by_rate
 from t4sr.fitting.fit import relative_errors
 from t4sr.fitting.model import Model
 from t4sr.fitting.objective import occam_factor
 from t4sr.search.engine import guess_key
 
-_ASTRAY = 0.25  # a misfit, as a share of the spread, at which a fit may be trapped
+_ASTRAY = 0.05  # a misfit, as a share of the spread, at which a fit may be trapped
 _SHORTER = 4  # times, are the pieces that such a fit starts from
 _FEWEST_INDEPENDENT = 15  # what a state's rows count as when their errors are all alike
 _KEPT = 12  # when the noise changes
@@ -62,7 +62,11 @@ class Systems:
         self.weight = 1.0  # of a row's evidence: less than 1 if even the closest system's errors are alike
 
     def score(self, system: System) -> float:
-        return system.cost_with_constants + self.weight * system.fit.loss
+        return (
+            system.cost_with_constants
+            + self.weight * system.fit.loss
+            + len(system.fit.precision) * math.log(self.weight) / 2
+        )
 
     def ranked(self) -> list[System]:
         return sorted(self.known.values(), key=self.score)
@@ -80,16 +84,16 @@ class Systems:
             limit = self.leader.fit.loss + (max(self.leader.cost_with_constants - cost, 0) + _MARGIN) / self.weight
         fit = self.shooting.fit(model, starts, loss_threshold=limit)
         is_astray = (
-            not fit or self.shooting.relative_errors(fit).max() > _ASTRAY and (not self.known or fit.loss > limit)
+            not fit or self.shooting.relative_errors(fit).max() > _ASTRAY and not self.shooting.leaves_only_noise(fit)
         )
-        if (
-            is_astray
-            and len(self.shorter.pieces) > len(self.shooting.pieces)
-            and (rough := self.shorter.fit(model, steps=6))
-        ):
-            again = self.shooting.fit(rough.model, loss_threshold=limit)
-            return min(filter(None, (fit, again)), key=lambda own: own.loss, default=None)
-        return fit
+        if not (is_astray and starts is None and len(self.shorter.pieces) > len(self.shooting.pieces)):
+            return fit
+        if not (rough := self.shorter.fit(model, steps=8)):
+            return fit
+        firsts = zip(self.shooting.pieces, self.shooting.times[:, :1], strict=True)
+        starts = np.vstack([self.shorter.along(rough, run, time) for (run, _), time in firsts])
+        again = self.shooting.fit(rough.model, starts, loss_threshold=limit)
+        return min(filter(None, (fit, again)), key=lambda own: own.loss, default=None)
 
     def fitted(
         self, rates: Sequence[Rate], model: Model, cost: float, starts: np.ndarray | None = None
@@ -127,7 +131,9 @@ class Systems:
             return False
         self.tried.add(key)
         model, cost = joined([rate.model for rate in rates]), sum(rate.cost for rate in rates)
-        self.keep(self.fitted(rates, model, cost, self.leader.fit.starts if self.known else None))
+        is_near = self.known and self.shooting.relative_errors(self.leader.fit).max() < 3 * _ASTRAY
+        shares_a_rate = is_near and sum(a != b for a, b in zip(key, self.leader.key, strict=True)) < 2
+        self.keep(self.fitted(rates, model, cost, self.leader.fit.starts if shares_a_rate else None))
         return True
 
     def best(self, most: int) -> list[System]:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import block_diag, solve_triangular
 
 from t4sr.arrays import FloatArray
+from t4sr.dynamics.noise import EXACT
 from t4sr.dynamics.series import Series
 from t4sr.dynamics.smoothing import Path, divided_differences
 from t4sr.expression.evaluate import as_columns, trace
@@ -19,7 +20,6 @@ from t4sr.fitting.model import Model
 from t4sr.fitting.objective import occam_factor
 
 _PLACES, _WEIGHTS = np.polynomial.legendre.leggauss(3)
-_FINEST = 1e-8  # of a rate's size
 _CONVERGED = 0.02  # in nats
 
 
@@ -57,7 +57,11 @@ class Nodes:
         doubt = 3 * doubt.max(axis=1).repeat(len(_PLACES))[:, None]
         sizes = np.sqrt(np.mean(self.rates**2, axis=0))
         sizes = np.maximum(sizes, spread / max(np.ptp(t) for t in self.times) ** self.series.variables.order)
-        return sizes * np.sqrt((noise**2 + np.mean(noise**2, axis=1, keepdims=True)) / 2 + doubt**2 + _FINEST**2)
+        if path.noise.is_relative:  # where a state is small, so is its rate
+            local = np.hypot(self.rates, sizes * path.noise.size_at(self.states[:, : len(spread)]) / spread)
+            sizes = np.minimum(sizes, np.maximum(local, 0.03 * sizes))
+            noise = np.maximum(noise, path.noise_left * path.noise.scales * 0.5)
+        return sizes * np.sqrt((noise**2 + np.mean(noise**2, axis=1, keepdims=True)) / 2 + doubt**2 + EXACT**2)
 
     def stand_in(self, state: int, rng: np.random.Generator) -> Dataset:
         """A table of one rate. Noise hides the path's own wiggles, which a search would otherwise fit."""
@@ -85,6 +89,7 @@ class WeakForm:
 
     def __init__(self, nodes: Nodes, state: int) -> None:
         order, noise, operators, targets = nodes.series.variables.order, nodes.path.noise, [], []
+        floor = EXACT * nodes.series.spread[state]
         errors = np.split(nodes.errors[:, state], np.cumsum([len(t) for t in nodes.times]))
         for place, run in enumerate(nodes.series.runs):
             t, y, counts = run.measured(state)
@@ -93,7 +98,7 @@ class WeakForm:
             differences, firsts = np.zeros((len(means), len(t))), np.arange(len(means))[:, None]
             differences[firsts, firsts + np.arange(order + 1)] = divided_differences(t, order)
             sizes = noise._replace(knees=noise.knees[state]).size_of(y, nodes.path.states(place, t)[:, state])
-            covariance = differences * (noise.scales[state] * sizes) ** 2 / counts @ differences.T
+            covariance = differences * ((noise.scales[state] * sizes) ** 2 + floor**2) / counts @ differences.T
             covariance += np.diag((means @ errors[place]) ** 2 + 1e-12 * covariance.diagonal())
             whitened = solve_triangular(np.linalg.cholesky(covariance), np.c_[means, differences @ y], lower=True)
             operators.append(whitened[:, :-1])
