@@ -259,6 +259,11 @@ def _search_settings(keys: DictConfig, verbose: bool) -> "Settings":
     from t4sr.settings import Settings, as_list
 
     plain = {name: keys[name] for name in ("time_limit", "work_limit", "max_size", "n_jobs", "absolute_sigma")}
+    plain |= {
+        "template": keys.template,
+        "dimensional_constants": keys.dimensional_constants,
+        "constraints": as_list(keys.constraints),
+    }
     operators = None if keys.operators is None else as_list(keys.operators)
     catalogue = str(Path(keys.catalogue).expanduser().resolve()) if isinstance(keys.catalogue, str) else keys.catalogue
     return Settings(operators=operators, guesses=as_list(keys.guesses), verbose=verbose, catalogue=catalogue, **plain)
@@ -286,6 +291,12 @@ def _demo(cfg: DictConfig, settings: "Settings") -> "Result":
     return result
 
 
+def _units(keys: DictConfig) -> dict[str, str | None]:
+    if not OmegaConf.is_dict(keys.units):
+        raise ValueError("INFER.units holds the units of columns by name, as in +INFER.units.length=m")
+    return {str(name): unit if unit is None else str(unit) for name, unit in keys.units.items()}
+
+
 def _read(keys: DictConfig, folder: Path) -> "Table":
     from t4sr import read_table
     from t4sr.settings import as_list
@@ -303,8 +314,8 @@ def _read_series(keys: DictConfig) -> tuple["Series", list[str]]:
     from t4sr.settings import as_list
     from t4sr.tables.series import read_series
 
-    for key in ("target", "uncertainty", "absolute_sigma", "invert"):
-        if keys[key] not in (None, False):
+    for key in ("target", "uncertainty", "absolute_sigma", "invert", "units", "constraints"):
+        if keys[key] not in (None, False, {}):
             raise ValueError(f"INFER.{key} is for tables, and cannot be honoured with INFER.time")
     if not keys.data_path:
         raise ValueError("INFER.time needs INFER.data_path, the file that holds the time series")
@@ -337,7 +348,7 @@ def _search(cfg: DictConfig, settings: "Settings") -> Any:
 
         table = _read(cfg.INFER, folder)
         print("".join(f"{note}\n" for note in table.notes), end="")
-        result = discover_in_table(table, prepare, settings, cfg.seed)
+        result = discover_in_table(table, prepare, settings, cfg.seed, _units(cfg.INFER))
     _save_and_print(result, folder)
     *first, last = files = result._report_files()
     for name, text in files.items():

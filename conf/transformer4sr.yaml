@@ -116,6 +116,12 @@ INFER:
   catalogue: true # named models; false, or a file of your own to add
   n_jobs: 1 # threads; -1 is one for each core
 
+  # What is known beforehand
+  units: {} # by column, as in +INFER.units.length=m; headers such as "length (m)" state their own
+  dimensional_constants: true # false allows only pure numbers
+  constraints: null # such as [y > 0, y rises with dose]
+  template: null # such as a*exp(-E/T)*f(conc)
+
   # What to work out from the law, or from the one at result_path
   derive: null # expressions of its constants, such as [log(2)/k]
   invert: null # values of the target; gives the input at which each is reached

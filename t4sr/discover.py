@@ -1,7 +1,7 @@
 """The whole pipeline, from a checked table to a result: search, tidy, estimate, and weigh the doubts."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +12,9 @@ from t4sr.fitting.given import given_model
 from t4sr.fitting.model import Model
 from t4sr.fitting.objective import Objective
 from t4sr.fitting.origins import Origins
+from t4sr.fitting.quantities import with_units
 from t4sr.prior.catalogue import Catalogue
+from t4sr.prior.knowledge import knowledge_of
 from t4sr.prior.prior import Prior, allowed_tokens
 from t4sr.results.assemble import Assembler
 from t4sr.results.assemble_groups import GroupAssembler
@@ -53,11 +55,42 @@ def _budget(data: Dataset, settings: Settings, worker: Worker, started: float) -
     return Budget(deadline=now + left - reserve)
 
 
-def discover_in_table(table: Table, load_proposer: Callable[[], Proposer], settings: Settings, seed: int) -> Result:
+def _search_groups(
+    data: Dataset, scorer: Scorer, proposer: Proposer, guesses: dict[str, Model], budget: Budget, settings: Settings
+) -> Result:
+    rounds, worker = Rounds(scorer, proposer, guesses), scorer.worker
+    stopped = watched(partial(rounds.run, budget, settings.threads), budget, worker, settings.verbose)
+    _check_guesses(guesses, [form.key for form in rounds.forms.guesses()])
+    answer = finish_groups(rounds.forms)
+    return GroupAssembler(data, scorer.prior.origins, worker.rng, scorer.prior.known).searched_groups(
+        answer, scorer, stopped
+    )
+
+
+def _search_rows(
+    data: Dataset, scorer: Scorer, proposer: Proposer, guesses: dict[str, Model], budget: Budget, settings: Settings
+) -> Result:
+    objective, worker = scorer.objective, scorer.worker
+    search = Search(scorer, proposer, relevance(objective, scorer.prior.columns, worker.rng))
+    search.fit_guesses(guesses)
+    _check_guesses(guesses, [guess.key for guess in search.population.guesses])
+    stopped = watched(partial(run_on_threads, search, budget, settings.threads), budget, worker, settings.verbose)
+    return Assembler(data, objective.order, scorer.prior.known).searched(finish(search.population), scorer, stopped)
+
+
+def discover_in_table(
+    table: Table,
+    load_proposer: Callable[[], Proposer],
+    settings: Settings,
+    seed: int,
+    units: Mapping[str, str | None] | None = None,
+) -> Result:
     """For a table from a file: the result keeps the reader's notes, and names outliers by their lines."""
     started = time.perf_counter()
     data = training_data(table.X, table.y, table.sample_weight, settings.absolute_sigma, table.groups)
-    result = discover(replace(data, units=table.units), load_proposer, settings, seed, started)
+    result = discover(
+        with_units(replace(data, units=table.units), units, table._stated_units), load_proposer, settings, seed, started
+    )
     result.notes, result.outlier_lines = table.notes + result.notes, table.y.index[result.outliers].tolist()
     if result.outliers and table.groups is not None:
         result.notes.append(f"The outliers are in the groups {shortened(table.groups.iloc[result.outliers])}.")
@@ -72,19 +105,22 @@ def discover(
     guesses = {text: given_model(text, data.names, fresh="C") for text in as_list(settings.guesses)}
     for guess in guesses.values() if settings.operators is None else ():
         allowed[guess.formula.tokens] = True
-    catalogue, proposer = Catalogue(settings.catalogue), load_proposer()
+    catalogue, constraints = Catalogue(settings.catalogue), as_list(settings.constraints)
     with numerical_work():
-        worker, origins = Worker(np.random.default_rng(seed)), Origins.for_inputs(data.inputs)
-        budget, objective = _budget(data, settings, worker, started), Objective(origins.extended_data(data), worker.rng)
-        scorer = Scorer(objective, Prior(objective, allowed, settings.max_size, worker.rng, catalogue, origins), worker)
-        if data.labels:
-            rounds = Rounds(scorer, proposer, guesses)
-            stopped = watched(partial(rounds.run, budget, settings.threads), budget, worker, settings.verbose)
-            _check_guesses(guesses, [form.key for form in rounds.forms.guesses()])
-            answer = finish_groups(rounds.forms)
-            return GroupAssembler(data, origins, worker.rng).searched_groups(answer, scorer, stopped)
-        search = Search(scorer, proposer, relevance(objective, scorer.prior.columns, worker.rng))
-        search.fit_guesses(guesses)
-        _check_guesses(guesses, [guess.key for guess in search.population.guesses])
-        stopped = watched(partial(run_on_threads, search, budget, settings.threads), budget, worker, settings.verbose)
-        return Assembler(data, objective.order).searched(finish(search.population), scorer, stopped)
+        origins = Origins.for_inputs(data.inputs)
+        known, origins = knowledge_of(data, origins, constraints, settings.template, settings.dimensional_constants)
+        if known.template and not known.template.arguments:
+            raise ValueError("a template needs an unknown function, such as f(x); fit_formula fits a whole formula")
+        if not np.isfinite((extended := origins.extended_data(data)).inputs).all():
+            raise ValueError("an argument of a function in the template has no value on some rows")
+    proposer = load_proposer()
+    with numerical_work():
+        worker = Worker(np.random.default_rng(seed))
+        budget, objective = _budget(data, settings, worker, started), Objective(extended, worker.rng)
+        prior = Prior(
+            objective, allowed, settings.max_size, worker.rng, None if known.template else catalogue, origins, known
+        )
+        search = _search_groups if data.labels else _search_rows
+        result = search(data, Scorer(objective, prior, worker), proposer, guesses, budget, settings)
+    result.constraints, result.template = constraints, settings.template
+    return result

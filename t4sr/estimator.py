@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from t4sr.base_estimator import SearchEstimator
 from t4sr.discover import discover
 from t4sr.files import PathLike
+from t4sr.fitting.quantities import with_units
 from t4sr.results.law import Law
 from t4sr.results.result import result_from_json
 from t4sr.validation import column_names, training_data
@@ -32,6 +33,9 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
     max_size : the most operators, variables and numbers in a formula.
     guesses : formulas such as `"A*exp(-k*t); k > 0"`, which are fitted, weighed and used as starting points.
     catalogue : whether named models take part; or a YAML file of models of your own, to add to them.
+    constraints : statements that every formula keeps to, such as `["y > 0", "y rises with dose"]`.
+    template : a partial form, such as `"a*exp(-E/T)*f(conc)"`, in which only the unknown functions are searched.
+    dimensional_constants : if false, every constant must be a pure number. It needs the units of all columns.
     absolute_sigma : whether `sample_weight` is exactly 1/sigma**2, so that errors are not scaled to the scatter.
     pretrained_model_path : a file or URL of other weights than the bundled ones.
     n_jobs : threads for the search; -1 is one for each core.
@@ -55,6 +59,9 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         max_size: int = 60,
         guesses: Sequence[str] | None = None,
         catalogue: bool | PathLike = True,
+        constraints: Sequence[str] | None = None,
+        template: str | None = None,
+        dimensional_constants: bool = True,
         absolute_sigma: bool = False,
         pretrained_model_path: PathLike | None = None,
         n_jobs: int | None = None,
@@ -67,22 +74,33 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         self.max_size = max_size
         self.guesses = guesses
         self.catalogue = catalogue
+        self.constraints = constraints
+        self.template = template
+        self.dimensional_constants = dimensional_constants
         self.absolute_sigma = absolute_sigma
         self.pretrained_model_path = pretrained_model_path
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "SymbolicRegressor":
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        units: Mapping[str, str | None] | None = None,
+    ) -> "SymbolicRegressor":
         """`sample_weight` is one over each row's variance, up to a common factor. Ctrl-C keeps the best so far.
 
         `groups` labels the run that each row belongs to. All runs get one form, in which some constants may vary.
+        `units` maps columns, and the target or "y", to their units. Names such as `length (m)` state their own.
         """
         started = time.perf_counter()
         for name in ("result_", "n_features_in_", "feature_names_in_"):  # a refused fit leaves no old result in view
             self.__dict__.pop(name, None)
         settings = self._settings()
-        data = training_data(X, y, sample_weight, self.absolute_sigma, groups)
+        data = with_units(training_data(X, y, sample_weight, self.absolute_sigma, groups), units)
         seed = check_random_state(self.random_state).randint(2**31)
         self.result_ = discover(data, self._proposer, settings, seed, started)
         self.n_features_in_ = len(data.names)

@@ -16,8 +16,11 @@ from t4sr.fitting.likelihood import Binomial, Likelihood, Poisson, are_counts, d
 from t4sr.fitting.model import Model
 from t4sr.fitting.objective import Objective
 from t4sr.fitting.origins import Origins
+from t4sr.fitting.quantities import with_units
 from t4sr.fitting.starts import best_fit
 from t4sr.fitting.varying import fit_groups
+from t4sr.prior.knowledge import Knowledge
+from t4sr.prior.units import Units
 from t4sr.results.assemble import Assembler
 from t4sr.results.assemble_groups import GroupAssembler
 from t4sr.results.result import Result
@@ -53,7 +56,7 @@ def _varies(model: Model, varying: Sequence[str] | None, data: Dataset) -> BoolA
     return np.array([name in as_list(varying) for name in free], bool)
 
 
-def _fit_rows(model: Model, data: Dataset, likelihood: Likelihood | None) -> Result | None:
+def _fit_rows(model: Model, data: Dataset, likelihood: Likelihood | None, known: Knowledge) -> Result | None:
     """With no likelihood, the residuals choose one."""
     rng = np.random.default_rng(0)
     objective = Objective(data, rng).using(
@@ -61,7 +64,7 @@ def _fit_rows(model: Model, data: Dataset, likelihood: Likelihood | None) -> Res
     )
     if not (best := best_fit(model, objective, rng)):
         return None
-    assembler = Assembler(data, objective.order)
+    assembler = Assembler(data, objective.order, known)
     if not likelihood:
         objective = objective.using(objective.likeliest(best))
         assembler.set_outliers_aside((best := objective.fit(best).model).formula, objective.likelihood)
@@ -69,7 +72,9 @@ def _fit_rows(model: Model, data: Dataset, likelihood: Likelihood | None) -> Res
     return assembler.result(law, [law], "given")
 
 
-def _fit_groups(model: Model, data: Dataset, likelihood: Likelihood | None, varies: BoolArray | None) -> Result | None:
+def _fit_groups(
+    model: Model, data: Dataset, likelihood: Likelihood | None, varies: BoolArray | None, known: Knowledge
+) -> Result | None:
     rng = np.random.default_rng(0)
     some = data.of_some_groups(*OPTIONS.weighed, rng)
     objective = GroupObjective(some, likelihood) if likelihood else plausible_objectives(some)[-1]
@@ -84,7 +89,7 @@ def _fit_groups(model: Model, data: Dataset, likelihood: Likelihood | None, vari
     if not fits:
         return None
     best, objective = min(fits, key=lambda pair: pair[0].misfit)
-    assembler = GroupAssembler(data, Origins(len(data.names), {}), rng)
+    assembler = GroupAssembler(data, Origins(len(data.names), {}), rng, known)
     if not (fit := assembler.on_all_groups(best, objective)):
         return None
     if not likelihood and objective.rows < len(data.y):
@@ -106,6 +111,7 @@ def fit_formula(
     noise: str = "additive",
     groups: Any = None,
     varying: Sequence[str] | None = None,
+    units: Mapping[str, str | None] | None = None,
 ) -> Result:
     """Fits the constants of a formula such as `"Vmax*conc/(Km + conc)"`, with the same statistics as a search gives.
 
@@ -114,10 +120,12 @@ def fit_formula(
     least squares), "relative", "poisson", "binomial", or "auto", which infers the noise and sets outliers aside as
     the search does. With `absolute_sigma`, `sample_weight` is 1/sigma**2 and the errors are not scaled to the scatter.
     With `groups`, the constants in `varying` get a value for each; if it is not given, the evidence decides which do.
+    `units` maps columns, and the target or "y", to their units; each constant is then reported with its own.
     """
     if noise not in _NOISES:
         raise ValueError(f"unknown noise {noise!r}; choose from {', '.join(_NOISES)}")
-    data = training_data(X, y, sample_weight, absolute_sigma, groups)
+    data = with_units(training_data(X, y, sample_weight, absolute_sigma, groups), units)
+    known = Knowledge(Units(data, Origins(len(data.names), {}), True) if data.stated_units else None)
     held = {name: (value, value) for name, value in (fixed or {}).items()}
     model = given_model(formula, data.names, start, {**(bounds or {}), **held})
     if model.free.sum() >= len(data.y):
@@ -125,7 +133,11 @@ def fit_formula(
     varies = _varies(model, varying, data)
     with numerical_work():
         likelihood = None if noise == "auto" else _likelihood(noise, data).gaussian()
-        result = _fit_groups(model, data, likelihood, varies) if data.labels else _fit_rows(model, data, likelihood)
+        result = (
+            _fit_groups(model, data, likelihood, varies, known)
+            if data.labels
+            else _fit_rows(model, data, likelihood, known)
+        )
     if not result:
         raise ValueError(f"{formula!r} has no finite value on some rows; check it, or give other starting values")
     return result

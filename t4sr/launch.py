@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 _TEXTS, _LISTS = (
-    "target|time|uncertainty|sheet|decimal|encoding|group|catalogue|scheduler",
-    "inputs|states|operators|guesses|derive|targets",
+    "target|time|template|units[.][^=]+|uncertainty|sheet|decimal|encoding|group|catalogue|scheduler",
+    "inputs|states|constraints|operators|guesses|derive|targets",
 )
 _TEXT_OVERRIDE = re.compile(
     rf"(\+*(?:output_dir|[A-Z_]+\.\w+_path|(?:INFER|BATCH)\.(?:{_TEXTS}|{_LISTS})))=(.+)", re.DOTALL

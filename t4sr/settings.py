@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import Any
 
 from t4sr.cores import usable_cores
 from t4sr.expression.formula import MAX_SIZE
@@ -32,6 +33,9 @@ class Settings:
     n_jobs: int | None = None
     catalogue: bool | PathLike = True
     absolute_sigma: bool = False
+    constraints: Sequence[str] | None = None
+    template: Any = None  # text; for a system, also a mapping from states to texts
+    dimensional_constants: bool = True
 
     def __post_init__(self) -> None:
         _check_positive("time_limit", self.time_limit)

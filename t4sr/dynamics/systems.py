@@ -14,7 +14,7 @@ from t4sr.dynamics.system import joined, split, ties_by_rate
 from t4sr.fitting.fit import relative_errors
 from t4sr.fitting.model import Model
 from t4sr.fitting.objective import occam_factor
-from t4sr.search.engine import guess_key
+from t4sr.search.engine import is_guess
 
 _ASTRAY = 0.05  # a misfit, as a share of the spread, at which a fit may be trapped
 _SHORTER = 4  # times, are the pieces that such a fit starts from
@@ -35,7 +35,7 @@ class System:
 
     @property
     def is_guess(self) -> bool:
-        return all(rate.key.startswith(guess_key("")) for rate in self.rates) and len(set(self.key)) == 1
+        return is_guess(self.key[0]) and len(set(self.key)) == 1
 
     @cached_property
     def errors(self) -> np.ndarray:
@@ -50,7 +50,11 @@ class System:
 
     @cached_property
     def cost_with_constants(self) -> float:
-        return self.cost + occam_factor(self.fit.precision) + self.fit.cost_of_starts
+        return self.cost + occam_factor(self.fit.precision)
+
+    @cached_property
+    def misfit(self) -> float:
+        return self.fit.loss + self.fit.cost_of_starts
 
 
 class Systems:
@@ -64,7 +68,7 @@ class Systems:
     def score(self, system: System) -> float:
         return (
             system.cost_with_constants
-            + self.weight * system.fit.loss
+            + self.weight * system.misfit
             + len(system.fit.precision) * math.log(self.weight) / 2
         )
 
@@ -108,7 +112,7 @@ class Systems:
         ]
         system = System(tuple(replace(rate, model=part) for rate, part in zip(rates, own, strict=True)), cost, fit)
         try:
-            is_sound = math.isfinite(system.cost_with_constants) and all(
+            is_sound = math.isfinite(system.cost_with_constants + system.misfit) and all(
                 map(deserves_its_name, own, system.errors_by_rate)
             )
         except np.linalg.LinAlgError:

@@ -148,6 +148,8 @@ class Layout:
     def _number(self, value: float) -> Product:
         if value % 1 == 0 and abs(value) < 1e15:
             return ratio(Fraction(value))
+        if self.pi and value == math.pi / 180:
+            return Product((Pi(),), (Text("180"),))
         if (simple := recognised(value)) and (self.pi or "pi" not in simple.unit):
             return _times(ratio(Fraction(simple.numerator, simple.denominator)), _UNITS[simple.unit])
         return _signed(repr(value))

@@ -12,6 +12,7 @@ from t4sr.expression.operators import ADD, ARITY, BY_TOKEN, EXP, FUNCTIONS, INV,
 
 MAX_CHARACTERS = 1000
 Undeclared = Literal["constant", "checked", "refused"]
+UnknownFunction = Callable[[str, list[Formula]], Formula]  # what stands for it, from its name and arguments
 _IDENTIFIER = r"[^\W\d]\w*"
 _NAME = re.compile(rf"`((?:[^`]|``)*)`|(?<![\w.]){_IDENTIFIER}")
 _FUNCTIONS = {BY_TOKEN[token].name: token for token in FUNCTIONS} | {"sqrt": SQRT}
@@ -45,7 +46,15 @@ def _column_meant(name: str, columns: Sequence[str]) -> str | None:
 
 
 class _Reader:
-    def __init__(self, text: str, columns: Sequence[str], declared: Collection[str], undeclared: Undeclared) -> None:
+    def __init__(
+        self,
+        text: str,
+        columns: Sequence[str],
+        declared: Collection[str],
+        undeclared: Undeclared,
+        unknown_function: UnknownFunction | None,
+    ) -> None:
+        self.unknown_function = unknown_function
         self.text, self.columns, self.declared, self.undeclared = text, columns, declared, undeclared
         self.positions = {f"x{j + 1}": j for j in range(len(columns))} | {name: j for j, name in enumerate(columns)}
         self.names: list[re.Match[str]] = []
@@ -76,6 +85,9 @@ class _Reader:
         return constant(1.0)
 
     def called(self, name: str, arguments: list[Formula]) -> Formula:
+        is_a_slip = len(name) > 2 and get_close_matches(name.lower(), _ALIASES, 1, 0.75)
+        if self.unknown_function and not (name in _ALIASES or name in self.positions or is_a_slip):
+            return self.unknown_function(name, arguments)
         if name not in _ALIASES:
             raise ValueError(f"unknown function {name!r} in {self.text!r}; choose from {', '.join(sorted(_FUNCTIONS))}")
         if len(arguments) != ARITY[_ALIASES[name]]:
@@ -112,13 +124,17 @@ class _Reader:
 
 
 def parse(
-    text: str, columns: Sequence[str], declared: Collection[str] = (), undeclared: Undeclared = "checked"
+    text: str,
+    columns: Sequence[str],
+    declared: Collection[str] = (),
+    undeclared: Undeclared = "checked",
+    unknown_function: UnknownFunction | None = None,
 ) -> Parsed:
     """Columns go by their names, in backticks if need be, or as x1, x2, .... Constants are the `declared` names, and
     any others unless those are "refused", or "checked" and look like a slip for a column."""
     if len(text) > MAX_CHARACTERS:
         raise ValueError(f"a formula may have at most {MAX_CHARACTERS} characters")
-    reader = _Reader(text, columns, declared, undeclared)
+    reader = _Reader(text, columns, declared, undeclared, unknown_function)
     source = " ".join(_NAME.sub(reader.hide, text).replace("^", "**").split())
     try:
         if re.search(r"[^ -~]|[#'\"\\]|\d[^\W\deE]", source):  # to Python, comments, strings and 0x10 mean something

@@ -23,6 +23,7 @@ class Dataset:
     absolute_sigma: bool = False  # or the weights hold only up to a common factor
     clocks: dict[int, Clock] = field(default_factory=dict)  # of the columns that were dates or times
     units: dict[str, str] = field(default_factory=dict)  # that the cells of a file named
+    stated_units: dict[str, str] = field(default_factory=dict)  # of the columns and the target, as Pint reads them
     notes: tuple[str, ...] = ()
     groups: IntArray | None = None  # the place of each row's label among `labels`
     labels: list[Label] = field(default_factory=list)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from t4sr.expression.parse import Undeclared, parse, quoted
+from t4sr.expression.parse import Undeclared, UnknownFunction, parse, quoted
 from t4sr.fitting.model import Model
 
 Bounds = Mapping[str, tuple[float | None, float | None]]
@@ -52,6 +52,7 @@ def given_model(
     bounds: Bounds | None = None,
     fresh: str | None = None,
     undeclared: Undeclared = "checked",
+    unknown_function: UnknownFunction | None = None,
 ) -> Model:
     """A name used twice is one constant, except that `fresh` is a new one each time."""
     if not isinstance(text, str):
@@ -60,7 +61,7 @@ def given_model(
     own_start, own_bounds = _read_clauses([clause for clause in clauses if clause.strip()])
     start, bounds = {**own_start, **(start or {})}, {**own_bounds, **(bounds or {})}
     declared = list(dict.fromkeys([*start, *bounds]))
-    formula, slots = parse(written.strip(), columns, declared, undeclared)
+    formula, slots = parse(written.strip(), columns, declared, undeclared, unknown_function)
     for name in declared:
         if name not in slots:
             role, known = "start" if name in start else "a bound or value", ", ".join(dict.fromkeys(slots)) or "none"

@@ -1,7 +1,12 @@
-"""An input far from zero, such as a year, is also offered to the search counted from a round origin."""
+"""Further columns for the search. An input far from zero, such as a year, gets a twin counted from a round origin.
+
+Degrees get a twin in radians or from absolute zero, and a template's compound arguments become columns too.
+"""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +14,7 @@ import numpy as np
 from t4sr.arrays import FloatArray
 from t4sr.expression.evaluate import evaluate
 from t4sr.expression.formula import Formula, apply, number, variable
-from t4sr.expression.operators import ADD, CONSTANT, NUMBER
+from t4sr.expression.operators import ADD, CONSTANT, MUL, NUMBER
 from t4sr.fitting.dataset import Dataset
 from t4sr.fitting.model import Model
 
@@ -27,6 +32,8 @@ def round_origin(low: float, span: float) -> float:
 class Origins(NamedTuple):
     width: int  # of the user's table; the counted columns come after its own
     of: dict[int, float]  # by column
+    scales: Mapping[int, float] = MappingProxyType({})  # of the twins that are in another unit
+    arguments: tuple[Formula, ...] = ()  # they come after the twins
 
     @classmethod
     def for_inputs(cls, inputs: FloatArray) -> "Origins":
@@ -39,33 +46,50 @@ class Origins(NamedTuple):
         """The counted column of each far one."""
         return {column: self.width + i for i, column in enumerate(self.of)}
 
+    def _further(self, kept: set[int]) -> list[Formula]:
+        """In the user's columns. Only the twins of those `kept` lose their origins."""
+        twins = [apply(ADD, variable(j), number(-o)) if j in kept and o else variable(j) for j, o in self.of.items()]
+        scales = [self.scales.get(j, 1.0) for j in self.of]
+        return [
+            *(x if s == 1 else apply(MUL, number(s), x) for x, s in zip(twins, scales, strict=True)),
+            *self.arguments,
+        ]
+
     def extended(self, inputs: FloatArray) -> FloatArray:
-        return np.hstack([inputs, inputs[:, list(self.of)] - list(self.of.values())]) if self.of else inputs
+        further = [evaluate(formula, inputs) for formula in self._further(set(self.of))]
+        return np.column_stack([inputs, *further]) if further else inputs
 
     def extended_data(self, data: Dataset) -> Dataset:
         return replace(data, inputs=self.extended(data.inputs))
 
     def _written(self, formula: Formula, kept: set[int]) -> Formula:
-        counted = [apply(ADD, variable(j), number(-o)) if j in kept else variable(j) for j, o in self.of.items()]
-        return formula.substituted([*map(variable, range(self.width)), *counted])
+        return formula.substituted([*map(variable, range(self.width)), *self._further(kept)])
+
+    def with_arguments(self, formula: Formula) -> Formula:
+        """In the user's columns and their twins."""
+        columns = [*map(variable, range(self.width + len(self.of))), *self.arguments] if self.arguments else None
+        return formula.substituted(columns) if columns else formula
 
     def expanded(self, formula: Formula) -> Formula:
         """In the user's columns."""
-        return self._written(formula, set(self.of)) if self.of else formula
+        return self._written(formula, set(self.of)) if self.of or self.arguments else formula
 
     def counted(self, formula: Formula) -> Formula:
         """With each far column written as its counted one plus the origin."""
-        columns = [variable(j) for j in range(self.width + len(self.of))]
+        columns = [variable(j) for j in range(self.width + len(self.of) + len(self.arguments))]
         for column, twin in self.twins.items():
-            columns[column] = apply(ADD, variable(twin), number(self.of[column]))
+            unscaled = apply(MUL, number(1 / self.scales.get(column, 1.0)), variable(twin))
+            columns[column] = apply(ADD, unscaled, number(self.of[column]))
         return formula.substituted(columns)
 
     def restored(self, model: Model, inputs: FloatArray) -> Model:
         """In the user's columns. A location takes its origin in: x - 2003 for x - 2000 - 3."""
-        used = [column for column, twin in self.twins.items() if twin in model.formula.columns]
+        used = [
+            column for column, twin in self.twins.items() if twin in model.formula.columns and column not in self.scales
+        ]
         formula, kept = model.formula, set(self.of)
         if not used:
-            return model
+            return model._replace(formula=self.expanded(formula))
         curve = evaluate(self.expanded(formula), inputs)
         places = [*map(model.nodes_of, range(len(model.bounds))), *np.argwhere(formula.tokens == NUMBER).tolist()]
         for column in used:

@@ -1,5 +1,6 @@
-"""Everything that is known of a form before it is fitted. A new constraint is a test in `permits`."""
+"""Everything that is known of a form before it is fitted."""
 
+import copy
 import math
 from collections.abc import Sequence
 
@@ -24,6 +25,7 @@ from t4sr.prior.cost import (
     cost_of_suiting,
     cost_of_symbols,
 )
+from t4sr.prior.knowledge import Knowledge
 from t4sr.prior.poles import has_pole, has_wall, points_between
 
 _SIGNS = {"+": "add", "-": "add", "sub": "add", "*": "mul", "/": "inv", "div": "inv", "**": "pow", "^": "pow"}
@@ -65,7 +67,9 @@ class Prior:
         rng: np.random.Generator,
         catalogue: Catalogue | None = None,
         origins: Origins | None = None,
+        known: Knowledge | None = None,
     ) -> None:
+        self.known = known or Knowledge()
         self.allowed, self.max_size, self.catalogue = allowed, max_size, catalogue or Catalogue(False)
         self.origins = origins or Origins(objective.data.inputs.shape[1], {})
         self.positive = (objective.data.inputs.min(axis=0) >= 0).tolist()
@@ -75,9 +79,31 @@ class Prior:
         levels = [np.unique(x) for x in self.origins.extended(inputs[:CONFIRM_ROWS]).T]
         self.spans_decades = np.array([x[0] >= 0 and np.median(x) < 0.25 * x[-1] for x in levels])
         self.between = as_columns(self.origins.extended(points_between(inputs[:CONFIRM_ROWS], rng)))
+        self.screened = allowed.copy()  # the tokens that a trial may hold
+        self.screened[[op.POW, *(self.known.template.frame.formula.tokens if self.known.template else ())]] = True
+
+    def for_table(self, objective: Objective, rng: np.random.Generator, with_names: bool) -> "Prior":
+        """For a table that stands in for this one."""
+        catalogue = self.catalogue if with_names else None
+        prior = Prior(objective, self.allowed, self.max_size, rng, catalogue, self.origins, self.known)
+        prior.positive, prior.variable_cost = self.positive, self.variable_cost
+        return prior
+
+    def within(self, columns: list[int]) -> "Prior":
+        """For a part of a formula, which may use only these."""
+        prior = copy.copy(self)
+        prior.columns, prior.known = [j for j in columns if j not in self.origins.twins.values()], Knowledge()
+        return prior
 
     def permits(self, formula: Formula) -> bool:
-        formula = self.origins.expanded(formula)
+        """By its operators, its size and its frame. What depends on its constants is `known.judge`."""
+        if not self.known.template:
+            return self._permits_part(formula)
+        filling = self.known.template.filling_of(formula)
+        return bool(filling and all(map(self._permits_part, filling.parts)))
+
+    def _permits_part(self, formula: Formula) -> bool:
+        formula = formula if self.known.template else self.origins.expanded(formula)
         tokens = _SPELT_WITH[formula.tokens]
         for node in np.flatnonzero(tokens == op.POW):
             exponent = formula.end_of(node + 1)

@@ -14,8 +14,10 @@ from t4sr.fitting.evidence import Evidence
 from t4sr.fitting.fit import Fit
 from t4sr.fitting.likelihood import Likelihood
 from t4sr.fitting.model import Model
+from t4sr.prior.knowledge import Knowledge
 from t4sr.results.columns import Columns
-from t4sr.results.diagnostics import APPROXIMATION, next_measurement, warnings_about
+from t4sr.results.diagnostics import APPROXIMATION, contradiction, next_measurement, warnings_about
+from t4sr.results.known_constants import known_product
 from t4sr.results.law import Law
 from t4sr.results.result import Result
 from t4sr.search.finish import Answer
@@ -40,9 +42,10 @@ def _limits_at_zero(formula: Formula, inputs: FloatArray) -> dict[int, tuple[int
 
 
 class Assembler:
-    def __init__(self, data: Dataset, order: IntArray) -> None:
+    def __init__(self, data: Dataset, order: IntArray, known: Knowledge) -> None:
         """`order` shuffles the rows."""
         self.data, self.order, self.columns = data, order, Columns.of(data)
+        self.known = known
         self.judged = data.rows(order[:_ROWS_FOR_ERRORS])
         self.far = np.zeros(len(order), bool)
 
@@ -59,14 +62,17 @@ class Assembler:
         misses = (fitted.predict(self.data.inputs, self.data.groups) - self.data.y) * self.data.weight / self.data.sigma
         return float(np.sum(misses[~self.far] ** 2))
 
-    def law(self, fitted: Estimate, support: float | None = None, misfit: float | None = None) -> Law:
+    def law(
+        self, fitted: Estimate, support: float | None = None, misfit: float | None = None, searched: Model | None = None
+    ) -> Law:
+        """`searched` is its model in the search's columns."""
         inputs, y, formula = self.judged.inputs, self.judged.y, fitted.formula
         rmse, spread = (
             float(np.hypot.reduce(a)) / math.sqrt(len(y))
             for a in (fitted.predict(inputs, self.judged.groups) - y, y - y.mean())
         )
         r2 = float(1 - np.square(rmse / spread)) if np.ptp(y) else 1.0
-        return Law(
+        law = Law(
             fitted,
             self.columns,
             rmse,
@@ -76,6 +82,16 @@ class Assembler:
             self._chi_squared(fitted),
             _limits_at_zero(formula, inputs),
         )
+        units = self.known.units and self.known.units.of_constants(
+            (searched or fitted.model).with_values(fitted.model.values)
+        )
+        for (name, row), unit, varies in (
+            zip(law._all_constants.iterrows(), units, fitted.varies, strict=True) if units else ()
+        ):
+            law.units[name] = unit.text
+            if not varies and (product := known_product(row.value, row.high - row.value, unit)):
+                law.consistent_with[name] = product
+        return law
 
     def _shown(self) -> IntArray:
         """Rows for the plots, at random: of a few groups, if there are many."""
@@ -88,7 +104,9 @@ class Assembler:
         data, sample = self.data, self.data.rows(np.sort(self._shown()[:_ROWS_SAVED]))
         result = Result(data.names, data.target, len(data.y), law, front, stopped, sample, notes=list(data.notes))
         result.outliers = data.positions[self.far].tolist()
-        result.warnings = warnings_about(law, self.inliers(2000), stopped == "exact")
+        result.warnings, result.units = warnings_about(law, self.inliers(2000), stopped == "exact"), data.stated_units
+        if stopped == "given" and self.known.units and not self.known.units.judge(law._estimate.model)[1]:
+            result.warnings.append("The formula does not balance in these units, whatever those of its constants are.")
         return result
 
     def searched(self, answer: Answer, scorer: Scorer, stopped: str) -> Result:
@@ -107,8 +125,13 @@ class Assembler:
             fitted = estimate(
                 restored(found.fit), rows, found.likelihood, 0 if is_exact and form.candidate.exact else steps
             )
+            if not self.known.has_the_shape(fitted.formula):  # the last fit has crossed the line
+                fitted = estimate(restored(form.candidate.fit), rows, found.likelihood, 0)
             return self.law(
-                fitted, math.exp(min(chosen.score - form.score, 50.0)), objective.typical_error(form.candidate.fit)
+                fitted,
+                math.exp(min(chosen.score - form.score, 50.0)),
+                objective.typical_error(form.candidate.fit),
+                found.fit.model,
             )
 
         law = as_law(chosen, min(200, 6 + 200_000 // len(self.order)), self.inliers(_ROWS_FOR_THE_CHOSEN))
@@ -118,6 +141,7 @@ class Assembler:
         result = self.result(law, front, "exact" if is_exact else stopped.replace("exact", "settled"))
         result.rivals, result.guesses = list(map(as_law, answer.rivals)), list(map(as_law, answer.guesses))
         result.next_measurement = next_measurement([law, *result.rivals], self.judged.inputs)
+        result.warnings[:0] = contradiction(answer.contradicted)
         if answer.is_approximation:
             result.warnings.insert(0, APPROXIMATION)
         for support, found in [] if is_exact else _likely_fits(answer.ranked):

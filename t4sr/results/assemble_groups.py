@@ -13,7 +13,9 @@ from t4sr.fitting.group_noise import far_rows
 from t4sr.fitting.group_objective import GroupObjective
 from t4sr.fitting.origins import Origins
 from t4sr.fitting.varying import GroupFit, fit_groups, refitted
+from t4sr.prior.knowledge import Knowledge
 from t4sr.results.assemble import LEAST_SUPPORT, MOST_ALTERNATIVES, Assembler
+from t4sr.results.diagnostics import contradiction
 from t4sr.results.law import Law
 from t4sr.results.result import Result
 from t4sr.search.groups.finish import GroupAnswer
@@ -25,8 +27,8 @@ _EXACT = 100  # times the rounding of y
 
 
 class GroupAssembler(Assembler):
-    def __init__(self, data: Dataset, origins: Origins, rng: np.random.Generator) -> None:
-        super().__init__(data, rng.permutation(len(data.y)))
+    def __init__(self, data: Dataset, origins: Origins, rng: np.random.Generator, known: Knowledge) -> None:
+        super().__init__(data, rng.permutation(len(data.y)), known)
         self.origins, self.rng = origins, rng
         self.whole = origins.extended_data(data).of_some_groups(len(data.labels), _MOST_ROWS, rng)
         self._objective = cache(lambda likelihood: GroupObjective(self.whole, likelihood).without(self._far_in_whole))
@@ -55,11 +57,16 @@ class GroupAssembler(Assembler):
         values = fitted.by_group.values + (model.values - fitted.model.values)
         return fitted._replace(model=model, by_group=fitted.by_group._replace(values=values))
 
+    def _has_the_shape(self, fitted: Estimate) -> bool:
+        shapes, groups = self.known.shapes, range(len(self.data.labels))
+        return not shapes or not any(shapes.broken_by(fitted.of_group(g).formula, len(groups) < 30) for g in groups)
+
     def searched_groups(self, answer: GroupAnswer, scorer: Scorer, stopped: str) -> Result:
         (chosen, *_), *others = answer.ranked
-        if not (fit := self.on_all_groups(chosen.fit, chosen.objective)):  # it has no value in some group
+        fit = self.on_all_groups(chosen.fit, chosen.objective)
+        if not fit or (self.known.shapes and not self._has_the_shape(self.estimate(fit, chosen.objective, 50))):
             if not others:
-                raise ValueError("no formula was found that has a value in every group")
+                raise ValueError("no formula was found that has a value, and any stated shape, in every group")
             front = [others[0][0] if form is chosen else form for form in answer.front]
             return self.searched_groups(answer._replace(ranked=others, front=front), scorer, stopped)
         if chosen.model.formula.columns and chosen.objective.rows < len(self.whole.y):
@@ -73,8 +80,8 @@ class GroupAssembler(Assembler):
                 if (form := kinds[0]) not in estimates and not (may_skip and is_large and scorer.worker.is_late()):
                     own = self.on_all_groups(form.fit, form.objective)
                     estimates[form] = own and self.estimate(own, form.objective, 8)
-                if fitted := estimates.get(form):
-                    laws.append(self.law(fitted, answer.support(kinds), form.error))
+                if (fitted := estimates.get(form)) and (form is chosen or not may_skip or self._has_the_shape(fitted)):
+                    laws.append(self.law(fitted, answer.support(kinds), form.error, form.model))
             return laws
 
         (law,) = as_laws(answer.ranked[:1])
@@ -82,6 +89,7 @@ class GroupAssembler(Assembler):
             self.data.y
         )
         result = self.result(law, [law], "exact" if is_exact else stopped)
+        result.warnings[:0] = contradiction(answer.contradicted)
         result.guesses = as_laws(([form] for form in answer.guesses), may_skip=False)
         if not is_exact:
             result.rivals = as_laws(others[: scorer.options.rivals_to_list([answer.support(one) for one in others])])

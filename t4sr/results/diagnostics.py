@@ -19,6 +19,10 @@ _TRIAL_POINTS = 2000
 _REACH = 0.2  # beyond the measured range, as a share of it
 
 
+def contradiction(stated: str) -> list[str]:
+    return [f"The data speak against {stated}: a formula that breaks this fits much better."] if stated else []
+
+
 def about_constants(estimate: Estimate, all_names: list[str]) -> list[str]:
     model, names = estimate.model, np.array(all_names, object)
     vague, found = names[estimate.undetermined], []

@@ -14,6 +14,7 @@ from t4sr.results.law import Law, law_from_json, law_to_json
 
 LISTS_OF_LAWS = ("front", "rivals", "guesses")
 _PLAIN = ("columns", "target", "rows", "stopped", "next_measurement", "outliers", "outlier_lines", "warnings", "notes")
+_STATED = ("units", "constraints", "template")
 _BY_ROW = ("inputs", "y", "weight", "groups")
 STOPPED = {
     "exact": "The formula is exact, to rounding.",
@@ -40,6 +41,9 @@ class Findings:
     outlier_lines: list[int] = field(default_factory=list)  # the same rows in the file, if the command read one
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # on how the file was read
+    units: dict[str, str] = field(default_factory=dict)  # of the columns, as the fit took them
+    constraints: list[str] = field(default_factory=list)
+    template: str | None = None
     _alternatives: list[Law] = field(default_factory=list)  # each likely form with each likely noise, for the band
 
     def _band(self, inputs: FloatArray, groups: IntArray | None = None) -> FloatArray:
@@ -56,6 +60,7 @@ def findings_to_json(found: Findings) -> dict[str, Any]:
         "chosen": found.front.index(found.law),
         **{name: getattr(found, name) for name in _PLAIN},
         **found.law._columns.to_json(),
+        "stated": {name: getattr(found, name) for name in _STATED},
         "alternatives": [law_to_json(law) for law in found._alternatives],
         **{name: [law_to_json(law) for law in getattr(found, name)] for name in LISTS_OF_LAWS},
         "sample": {name: part.tolist() for name in _BY_ROW if (part := getattr(found._sample, name)) is not None},
@@ -79,4 +84,5 @@ def findings_from_json(saved: dict[str, Any]) -> Findings:
         sample = replace(sample, groups=places, labels=known.labels)
     laws: dict[str, Any] = {name: [law_from_json(law, known) for law in saved[name]] for name in LISTS_OF_LAWS}
     laws["_alternatives"] = [law_from_json(law, known) for law in saved.get("alternatives", [])]
+    laws |= {name: saved["stated"][name] for name in _STATED if "stated" in saved}
     return Findings(law=laws["front"][saved["chosen"]], _sample=sample, **laws, **{n: saved[n] for n in _PLAIN})

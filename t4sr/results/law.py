@@ -36,6 +36,8 @@ class Law:
     misfit: float | None = None  # the typical error, by the measure that orders the front
     chi_squared: float | None = None  # if there are weights, taking them for 1/sigma**2
     _limits: dict[int, tuple[int, float]] = field(default_factory=dict)  # for `Written.spreadsheet`
+    units: dict[str, str] = field(default_factory=dict)  # of each constant, if they are known; empty for a pure number
+    consistent_with: dict[str, str] = field(default_factory=dict)  # the physical constants that some of them match
 
     @property
     def name(self) -> str | None:
@@ -206,6 +208,8 @@ def law_to_json(law: Law) -> dict[str, Any]:
         "r2": law.r2,
         "support": law.support,
         "constants": law._all_constants.rename_axis("name").reset_index().to_dict("records"),
+        "constant_units": law.units,
+        "consistent_with": law.consistent_with,
         "misfit": law.misfit,
         "chi_squared": law.chi_squared,
         "limits": [[node, *limit] for node, limit in law._limits.items()],
@@ -219,6 +223,18 @@ def law_from_json(saved: dict[str, Any], columns: Columns) -> Law:
     support, misfit, chi_squared = (
         None if (own := saved.get(key)) is None else float(own) for key in ("support", "misfit", "chi_squared")
     )
+    units, known = (
+        {str(k): str(v) for k, v in saved.get(key, {}).items()} for key in ("constant_units", "consistent_with")
+    )
     return Law(
-        estimate_from_json(saved, width, len(columns.labels)), columns, rmse, r2, support, misfit, chi_squared, limits
+        estimate_from_json(saved, width, len(columns.labels)),
+        columns,
+        rmse,
+        r2,
+        support,
+        misfit,
+        chi_squared,
+        limits,
+        units,
+        known,
     )

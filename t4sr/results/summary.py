@@ -15,7 +15,7 @@ from t4sr.results.law import Law
 from t4sr.results.rounding import significant
 from t4sr.wording import shortened
 
-_TEXT_COLUMNS = ("formula", "name", "constants", "95% interval")
+_TEXT_COLUMNS = ("formula", "name", "constants", "95% interval", "unit")
 MOST_GROUPS = 30  # that are listed
 
 
@@ -71,6 +71,15 @@ def interval_section(title: str, table: pd.DataFrame, lead: Written | None = Non
     return Section(title, ["", "value", "error", "95% interval"], rows, lead)
 
 
+def _constants(law: Law) -> Section:
+    section = interval_section(f"{law.name or 'Constants'}, given the form", law.constants, law._written("named"))
+    if not any(law.units.values()):
+        return section
+    return section._replace(
+        header=[*section.header, "unit"], rows=[[*row, law.units[str(row[0])]] for row in section.rows]
+    )
+
+
 def _by_group(law: Law) -> list[Section]:
     values, errors, spread, borrowed = law.group_constants, law.group_errors, law.group_spread, law.borrowed
     if values.empty:
@@ -86,7 +95,18 @@ def _by_group(law: Law) -> list[Section]:
     rows.append(["mean", *map(_with_error, spread["mean"], spread["error"]), ""])
     rows.append(["spread", *(f"{size:.2g}" for size in spread["spread"]), ""])
     title = f"{law.name}, by group" if law.name else "Constants that vary by group"
-    return [Section(title, [law._columns.group_name, *values, ""], rows, law._written("named"))]
+    return [
+        Section(
+            title,
+            [
+                law._columns.group_name,
+                *(f"{name} ({law.units[name]})" if law.units.get(name) else name for name in values),
+                "",
+            ],
+            rows,
+            law._written("named"),
+        )
+    ]
 
 
 def sections(result: Findings) -> list[Section]:
@@ -97,7 +117,7 @@ def sections(result: Findings) -> list[Section]:
         ),
         _guesses(result),
         _laws("Rivals that the data do not rule out (the chosen formula has support 1)", result.rivals, law, "support"),
-        interval_section(f"{law.name or 'Constants'}, given the form", law.constants, law._written("named")),
+        _constants(law),
         *_by_group(law),
     ]
     return [section for section in found if section.rows]
@@ -137,6 +157,9 @@ def remarks(result: Findings) -> list[str]:
         lines.append(f"{len(labels)} groups, which differ in {varying}.")
     if result.law.borrowed:
         lines.append(f"Too few rows to stand alone, so they borrow from the others: {shortened(result.law.borrowed)}.")
+    for name, product in result.law.consistent_with.items():
+        value, error = result.law.constants.loc[name, ["value", "error"]]
+        lines.append(f"{name} = {_with_error(value, error)} {result.law.units[name]}, consistent with {product}.")
     if result.law.chi_squared is not None:
         lines.append(_chi_squared(result, result.law.chi_squared))
     lines += [f"{result.columns[j]} is {clock}." for j, clock in result.law._columns.clocks.items()]

@@ -11,11 +11,10 @@ from t4sr.fitting.residuals import MOST_OUTLIERS, looks_like_noise
 from t4sr.fitting.starts import best_fit
 from t4sr.prior.cost import GUESS_COST, cost_of_named
 from t4sr.search.context import Context, Proposer
+from t4sr.search.framed import population_for
 from t4sr.search.named import fit_named
-from t4sr.search.population import Population
 from t4sr.search.schedule import SCHEDULE
 from t4sr.search.scorer import Candidate, Scorer
-from t4sr.search.variation import varied
 from t4sr.search.worker import Budget
 
 
@@ -23,10 +22,14 @@ def guess_key(text: str) -> str:
     return f"guess {text}"
 
 
+def is_guess(key: str) -> bool:
+    return key.startswith(guess_key(""))
+
+
 class Search:
     def __init__(self, scorer: Scorer, proposer: Proposer, relevance: FloatArray) -> None:
         self.scorer, self.worker, self.options = scorer, scorer.worker, scorer.options
-        self.proposer, self.relevance, self.population = proposer, relevance, Population(scorer)
+        self.proposer, self.relevance, self.population = proposer, relevance, population_for(scorer)
         self.schedule = {name: entry for name, entry in SCHEDULE.items() if entry.applies(scorer.prior)}
         self.spent, self.turns = dict.fromkeys(self.schedule, 0.0), dict.fromkeys(self.schedule, 0)
         self.progress_at = self.started_afresh_at = 0.0  # by the work done
@@ -105,13 +108,15 @@ class Search:
         worker, name = self.worker, min(self.schedule, key=lambda name: self.spent[name] / self.schedule[name].share)
         parent, before, best = self.population.island.choose(name, worker.rng), worker.work, self.leader.score
         visit = parent.visits[name] - 1
-        if worker.rng.random() < self.options.chance_to_vary[visit > 0] and self.turns[name]:
-            parent = varied(self.scorer, parent)
-        context = Context(self.scorer, self.proposer, parent, visit, self.turns[name], self.relevance)
-        parent_loss = self.scorer.screening_loss(parent.formula)
+        site = self.population.site(
+            parent, worker.rng.random() < self.options.chance_to_vary[visit > 0] and self.turns[name] > 0
+        )
+        relevance = self.relevance if site.scorer is self.scorer else np.ones(len(site.scorer.prior.columns))
+        context = Context(site.scorer, self.proposer, site.part, visit, self.turns[name], relevance)
+        parent_loss = self.scorer.screening_loss(site.whole.formula)
         worker.charge(1e-3)
-        for batch in self.schedule[name].move(context):
-            self.population.sift(batch, name, parent, parent_loss)
+        for batch in self.schedule[name].move(context) if self.schedule[name].applies(site.scorer.prior) else ():
+            self.population.sift(site.embed(batch), name, site.whole, parent_loss)
             if (self.leader.exact and self.leader.score < best) or not budget.allows(worker):
                 break
         self.spent[name] += worker.work - before
@@ -121,7 +126,8 @@ class Search:
     def run(self, budget: Budget, report: Callable[[Candidate], None]) -> str:
         """Returns why it stopped."""
         worker, population, next_review = self.worker, self.population, self.options.first_review
-        while self.scorer.prior.columns:
+        template = self.scorer.prior.known.template
+        while self.scorer.prior.columns and (not template or template.arguments):
             if self.leader.exact:
                 if worker.work - self.progress_at >= self._patience_when_exact() or not budget.allows(worker):
                     return "exact"

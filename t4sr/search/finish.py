@@ -13,10 +13,11 @@ from t4sr.prior.cost import cost_of_length
 from t4sr.search.named import is_proper, recognised
 from t4sr.search.pool import front_of
 from t4sr.search.population import Population
-from t4sr.search.scorer import Candidate, Scorer
+from t4sr.search.scorer import BROKEN, Candidate, Scorer
 from t4sr.search.tidy import in_any_units, polished, pruned, snapped
 from t4sr.search.weighing import Weighed, as_approximation, is_approximation, unweighed, weighed
 
+_CLEARLY_BETTER = 0.3  # in the loss per row
 _SAME_LOSS = 1e-3  # in nats over all rows
 
 
@@ -26,10 +27,16 @@ class Answer(NamedTuple):
     front: list[Weighed]  # holds the chosen formula
     guesses: list[Weighed]
     is_approximation: bool = False
+    contradicted: str = ""  # a statement of the user's that the data speak against
+
+
+def _is_allowed(scorer: Scorer, candidate: Candidate) -> bool:
+    prior = scorer.prior
+    return not candidate.broken and prior.permits(candidate.formula) and prior.known.has_the_shape(candidate.formula)
 
 
 def _is_usable(scorer: Scorer, candidate: Candidate) -> bool:
-    if not (candidate.defined and scorer.prior.permits(candidate.formula)):
+    if not (candidate.defined and _is_allowed(scorer, candidate)):
         return False
     return bool(np.isfinite(evaluate(candidate.formula, scorer.objective.data.inputs)).all())
 
@@ -72,7 +79,7 @@ def _rivals(scorer: Scorer, chosen: Weighed, others: list[Weighed]) -> list[Weig
 
 
 def _front(scorer: Scorer, chosen: Candidate, others: list[Candidate], longer: int) -> list[Candidate]:
-    size, others = chosen.formula.size, front_of(other for other in others if scorer.prior.permits(other.formula))
+    size, others = chosen.formula.size, front_of(other for other in others if _is_allowed(scorer, other))
     front = [m for m in others if m.formula.size < size and m.fit.loss > chosen.fit.loss + 1e-3] + [chosen]
     front += [m for m in others if m.formula.size > size and m.fit.loss < chosen.fit.loss - 0.02][:longer]
     while len(front) > scorer.options.longest_front:
@@ -85,7 +92,7 @@ def _exact_answer(population: Population, members: list[Candidate]) -> Answer | 
     """Of exact formulas, the cheapest to write down."""
     scorer = population.scorer
     close = [member for member in members[:3] if member.score < members[0].score + 2 * scorer.options.rival_margin]
-    tidied = [polished(scorer, member, 1 if rank else 3) for rank, member in enumerate(close)]
+    tidied = [polished(scorer, own, 1 if rank else 3) for rank, own in enumerate(close) if not own.fit.model.names]
     exact = [candidate for candidate in [*sorted(tidied, key=lambda one: one.score), *members] if candidate.exact]
     if not (best := next(filter(partial(_is_usable, scorer), exact), None)):
         return None
@@ -122,6 +129,18 @@ def _contenders(
     return found
 
 
+def nothing_keeps_to(broken: str) -> ValueError:
+    return ValueError(
+        f"no formula was found that keeps to {broken or 'what was stated'}; check that, or allow more time"
+    )
+
+
+def _contradicted(population: Population, chosen: Candidate) -> str:
+    breaker, options = population.best_breaker, population.scorer.options
+    is_better = breaker and breaker.score - BROKEN < chosen.score - options.rival_margin
+    return breaker.broken if breaker and is_better and breaker.fit.loss < chosen.fit.loss - _CLEARLY_BETTER else ""
+
+
 def finish(population: Population) -> Answer:
     """The rule: of the formulas that have a value on every row, choose the most probable."""
     scorer = population.scorer
@@ -129,9 +148,10 @@ def finish(population: Population) -> Answer:
         population.admit(scorer.prior.origins.counted(population.leader.formula), "origin", prune=True)
     if not population.leader.exact:
         population.widen()
+    population.settle()
     members = [m for m in population.pool.members if (is_proper(m) if m.fit.model.title else m.defined)]
-    members.sort(key=lambda member: member.score)
-    if members[0].exact and (answer := _exact_answer(population, members)):
+    members = sorted((member for member in members if not member.broken), key=lambda member: member.score)
+    if members and members[0].exact and (answer := _exact_answer(population, members)):
         return answer
     members = [member for member in members if not member.exact] or [population.flat]
     approximate = is_approximation(scorer, members[0])
@@ -150,9 +170,18 @@ def finish(population: Population) -> Answer:
     forms = [form for form in forms if form.score < forms[0].score + 2 * scorer.options.rival_margin]
     spare = (weigh(member) for member in members if _is_usable(scorer, member))
     chosen, *others = [form for form in forms if _is_usable(scorer, form.candidate)] or [next(spare, flat)]
+    if not _is_allowed(scorer, chosen.candidate) and any(scorer.prior.known):
+        raise nothing_keeps_to(population.leader.broken or population.flat.broken)
 
     known = {form.candidate: form for form in [*others, chosen]}
     longer = scorer.options.longest_front if approximate else 2
     on_front = _front(scorer, chosen.candidate, [*known, *members], longer)
     front, guesses = ([known.get(one) or weigh(one) for one in some] for some in (on_front, population.guesses))
-    return Answer([chosen, *others], _rivals(scorer, chosen, others), front, guesses, approximate)
+    return Answer(
+        [chosen, *others],
+        _rivals(scorer, chosen, others),
+        front,
+        guesses,
+        approximate,
+        _contradicted(population, chosen.candidate),
+    )

@@ -114,6 +114,6 @@ def recognised(scorer: Scorer, candidate: Candidate) -> Candidate | None:
                 if named and candidate.exact and named.exact:
                     held = scorer.assess_model(_with_simple_constants_held(scorer, named), named.key, named.cost)
                     return held if held and held.exact else named
-                if named and not candidate.exact:
+                if named and not (candidate.exact or named.broken):
                     return named
     return None

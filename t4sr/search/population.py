@@ -1,6 +1,8 @@
 """The formulas that one thread keeps, and how new ones get in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,13 +10,24 @@ from t4sr.expression.algebra import skeleton
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, constant
 from t4sr.fitting.fit import distinct_by_loss
+from t4sr.fitting.model import Model
 from t4sr.fitting.objective import Objective
 from t4sr.prior.cost import structural_cost_of
 from t4sr.search.pool import Pool
 from t4sr.search.scorer import Candidate, Scorer
 from t4sr.search.tidy import pruned
+from t4sr.search.variation import varied
 
 _WORTH_OF_FIT = (200, 8, 3, 20)  # nats for a unit of loss: a batch's best are picked under each in turn
+
+
+class Site(NamedTuple):
+    """What a move works on: a whole formula, or a part of one."""
+
+    scorer: Scorer
+    part: Candidate
+    whole: Candidate
+    embed: Callable[[Batch], Batch]  # puts each formula in the part's place
 
 
 class Population:
@@ -27,17 +40,30 @@ class Population:
         self.scorer = scorer
         self.named: dict[str, Candidate] = {}
         self.guesses: list[Candidate] = []
+        self.best_breaker: Candidate | None = None  # of a statement about the shape
         self.rescore(scorer.objective, [])
+
+    def _new_flat(self) -> Candidate:
+        y = self.scorer.objective.confirm_rows.y
+        flat = self.scorer.assess(self.scorer.normalised(constant(float(np.sort(y)[len(y) // 2]))))
+        assert flat is not None
+        return flat
+
+    def site(self, parent: Candidate, vary: bool) -> Site:
+        parent = varied(self.scorer, parent) if vary else parent
+        return Site(self.scorer, parent, parent, lambda batch: batch)
+
+    def settle(self) -> None:
+        """Called once the search is over, for formulas that `finish` cannot tidy."""
 
     def rescore(self, objective: Objective, members: Sequence[Candidate]) -> None:
         """Goes on with only these formulas, under another objective."""
-        scorer, y = self.scorer, objective.confirm_rows.y
+        scorer = self.scorer
         scorer.objective = objective
         self.pool = self.island = Pool(scorer.options)
-        flat = scorer.assess(scorer.normalised(constant(float(np.sort(y)[len(y) // 2]))))
-        assert flat is not None
-        self.leader = self.flat = flat
-        self.pool.add(flat)
+        self.leader = self.flat = self._new_flat()
+        self.pool.add(self.flat)
+        self.best_breaker = self.best_breaker and scorer.reassess(self.best_breaker, steps=20)
         for member in members:
             if again := scorer.reassess(member, steps=20):
                 again.visits = member.visits
@@ -50,12 +76,24 @@ class Population:
             self.keep_named(again)
         self.guesses = [scorer.reassess(guess) or guess for guess in self.guesses]
 
-    def keep_named(self, candidate: Candidate) -> None:
-        if candidate.exact:
-            self.keep(candidate, "catalogue")
+    def keep_named(self, candidate: Candidate, origin: str = "catalogue") -> None:
+        if candidate.broken:
+            self.keep(candidate, origin)
+            for mended in self._mended(candidate):
+                self.keep_named(mended, origin)
         elif candidate.key not in self.named or candidate.score < self.named[candidate.key].score:
-            self.named[candidate.key] = candidate
-            self.keep(candidate, "catalogue")
+            self.named |= {} if candidate.exact else {candidate.key: candidate}
+            self.keep(candidate, origin)
+
+    def _mended(self, candidate: Candidate) -> list[Candidate]:
+        """Made to pass through a point that it misses."""
+        scorer, shapes, found = self.scorer, self.scorer.prior.known.shapes, []
+        for model in shapes.through_the_point(candidate.fit.model, candidate.broken) if shapes else ():
+            if model.names:
+                found.append(scorer.assess_model(model, f"{candidate.key} through a point", candidate.cost - 1))
+            else:
+                found.append(scorer.assess(scorer.normalised(model.free_part().formula, loosen=False)))
+        return [own for own in found if own and own.broken != candidate.broken]
 
     def keep_guess(self, guess: Candidate) -> None:
         self.guesses.append(guess)
@@ -76,14 +114,26 @@ class Population:
         self.flat.visits.clear()
         self.island.add(self.flat)
 
+    def _competes_as_plain(self, candidate: Candidate) -> bool:
+        """An exact named model does, so that idle constants go."""
+        return candidate.exact and bool(candidate.fit.model.names)
+
+    def _note_breaker(self, candidate: Candidate) -> Candidate:
+        """As a parent it counts as no better than the leader, or it would crowd out the formulas that may be chosen."""
+        if candidate.defined and (not self.best_breaker or candidate.score < self.best_breaker.score):
+            self.best_breaker = candidate
+        return candidate if self.leader.broken else replace(candidate, misfit=max(candidate.misfit, self.leader.misfit))
+
     def keep(self, candidate: Candidate, origin: str) -> bool:
-        if candidate.exact and candidate.fit.model.names:  # it competes as a plain formula, so that idle constants go
+        if self._competes_as_plain(candidate):
             self.admit(candidate.formula, origin, prune=True)
             return False
         candidate.origin = origin
-        if not self.scorer.prior.permits(candidate.formula) or not self.island.add(candidate):
+        if not self.scorer.prior.permits(candidate.formula):
             return False
-        if self.island is not self.pool:
+        if not self.island.add(self._note_breaker(candidate) if candidate.broken else candidate):
+            return False
+        if self.island is not self.pool and not candidate.broken:
             self.pool.add(candidate)
         if candidate.defined and candidate.score < self.leader.score:
             self.leader = candidate
@@ -97,13 +147,22 @@ class Population:
         self.island = island
         return own
 
+    def _is_due(self, key: str) -> bool:
+        """Counts one more attempt at a form."""
+        self.island.attempts[key] += 1
+        return self.island.attempts[key] <= self.scorer.options.attempts_at_a_form
+
     def admit(self, formula: Formula, origin: str, prune: bool) -> None:
         """Confirms a formula on many rows."""
         terms = self.scorer.normalised(formula)
-        if terms is None or self.island.attempts[skeleton(terms)] >= self.scorer.options.attempts_at_a_form:
+        if terms is None or not self._is_due(skeleton(terms)):
             return
-        self.island.attempts[skeleton(terms)] += 1
         candidate = self.scorer.assess(terms)
+        for mended in self._mended(candidate) if candidate and candidate.broken else ():
+            if mended.fit.model.names or mended.broken:
+                self.keep_named(mended, origin)
+            else:
+                self.keep(mended, origin)
         if candidate and (self.keep(candidate, origin) and prune or candidate.exact):
             self.keep(pruned(self.scorer, candidate), origin)
 
@@ -115,9 +174,15 @@ class Population:
         is_idle = (np.abs(losses - parent_loss) < options.idle_change) & (costs > parent.structural_cost + 1)
         misfits = parent.misfit + scorer.objective.rows * (losses - parent_loss)
         hopeful = np.flatnonzero(np.isfinite(losses) & ~is_idle & self.island.has_room(costs, misfits))
+        if units := scorer.prior.known.units:
+            hopeful = np.unique(
+                [hopeful[np.argsort(worth * losses[hopeful] + costs[hopeful])[:8]] for worth in _WORTH_OF_FIT]
+            )
+            scorer.worker.charge(1e-4 * len(hopeful))
+        steering = costs[hopeful] + ([units.judge(Model.of(batch.formula(i)))[0] for i in hopeful] if units else 0.0)
         chosen: list[int] = []
         for turn in range(options.confirmed_of_a_batch):
-            merits = _WORTH_OF_FIT[turn % len(_WORTH_OF_FIT)] * losses[hopeful] + costs[hopeful]
+            merits = _WORTH_OF_FIT[turn % len(_WORTH_OF_FIT)] * losses[hopeful] + steering
             chosen = distinct_by_loss(losses, [*chosen, *hopeful[np.argsort(merits)[:20]]], 3)[: turn + 1]
         for turn, i in enumerate(chosen):
             if not scorer.worker.is_late() and self.island.has_room(costs[[i]], misfits[[i]])[0]:

@@ -15,6 +15,7 @@ from t4sr.search.moves import (
     requested,
     respell,
     shapes,
+    similarity,
     sums,
     waves,
 )
@@ -29,6 +30,7 @@ class Entry(NamedTuple):
 #: Ties go to the earlier move, so this is also the order of the opening.
 SCHEDULE = {
     "propose": Entry(questions.propose, 1.2),
+    "similarity": Entry(similarity.use_groups, 2.0, similarity.has_units),
     "grow": Entry(monomials.grow, 3.0),
     "edit": Entry(edits.edit, 2.5),
     "requested": Entry(requested.try_requested, 2.0, requested.requested_functions),

@@ -10,7 +10,6 @@ from t4sr.expression.algebra import Sum, skeleton
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula
 from t4sr.expression.normal_form import loosened, to_formula, to_normal_form
-from t4sr.expression.operators import POW
 from t4sr.fitting.fit import Fit, fit_model
 from t4sr.fitting.likelihood import Sample
 from t4sr.fitting.model import Model
@@ -21,6 +20,7 @@ from t4sr.search.options import OPTIONS, Options
 from t4sr.search.screening import screen
 from t4sr.search.worker import Worker
 
+BROKEN = 1e7  # in nats: a formula that breaks what the user stated comes after all others
 _EXACT = -1e6  # in the place of an exact formula's misfit
 _WORK_PER_NODE_AND_ROW = 5e-10
 _WORK_PER_NODE_ASSESSED = 1.2e-5
@@ -34,6 +34,8 @@ class Candidate:
     cost: float  # by the prior
     misfit: float  # by the objective
     exact: bool
+    unit_cost: float = 0.0  # of its constants' units
+    broken: str = ""  # what the user stated and it does not keep to. It is then only a parent of others
     origin: str = ""  # the move that made it
     visits: dict[str, int] = field(default_factory=dict)  # by each move
 
@@ -48,7 +50,8 @@ class Candidate:
     @property
     def score(self) -> float:
         """The length of the description. Exact formulas come before all others, and differ only by their cost."""
-        return self.cost + (_EXACT + 4 * len(self.fit.precision) if self.exact else self.misfit)
+        misfit = _EXACT + 4 * len(self.fit.precision) if self.exact else self.misfit
+        return self.cost + self.unit_cost + misfit + BROKEN * bool(self.broken)
 
 
 @dataclass
@@ -65,8 +68,7 @@ class Scorer:
 
         With `only_new`, a formula that was seen before or has a forbidden operator keeps an infinite loss.
         """
-        allowed = self.prior.allowed | (not only_new)
-        allowed[POW] = True  # whole powers are written with it
+        allowed = self.prior.screened | (not only_new)
         seen = self.worker.seen if only_new else np.zeros(256, np.int64)
         losses, costs, evaluated = screen(batch, sample, allowed, seen, steps, loss_threshold, self.prior.variable_cost)
         self.worker.charge(1e-4 + evaluated * _WORK_PER_NODE_AND_ROW)
@@ -110,10 +112,21 @@ class Scorer:
         structural_cost = structural_cost_of(fit.formula.tokens, self.prior.variable_cost) - _credit_for_ones(
             fit.formula
         )
+        unit_cost, broken = self.prior.known.judge(fit.model)
+        self.worker.charge(_WORK_PER_NODE_ASSESSED * size * sum(map(bool, self.prior.known[:2])))
         if objective.is_exact(fit):
-            return Candidate(key, fit, structural_cost, cost, objective.rows * math.log(objective.floor), True)
+            return Candidate(
+                key,
+                fit,
+                structural_cost,
+                cost,
+                objective.rows * math.log(objective.floor),
+                not broken,
+                unit_cost,
+                broken,
+            )
         misfit = objective.misfit(fit) + self.prior.cost_of_shape(fit.formula, objective.confirmed.y)
-        return Candidate(key, fit, structural_cost, cost, misfit, False)
+        return Candidate(key, fit, structural_cost, cost, misfit, False, unit_cost, broken)
 
 
 def _credit_for_ones(formula: Formula) -> float:

@@ -90,7 +90,8 @@ def in_any_units(scorer: Scorer, candidate: Candidate) -> Candidate:
                 formula = formula.replaced(node + 1, apply(ADD, constant(1e-3), argument))
     if formula is candidate.formula:
         return candidate
-    return scorer.assess(scorer.normalised(formula, loosen=False)) or candidate
+    general = scorer.assess(scorer.normalised(formula, loosen=False))
+    return general if general and not general.broken else candidate
 
 
 def _awkwardness(scorer: Scorer, spelling: Candidate) -> float:
@@ -136,7 +137,7 @@ def _gauges(scorer: Scorer, candidate: Candidate) -> Iterator[Sum | None]:
 
 def is_same(a: Candidate, b: Candidate) -> bool:
     fits_alike = a.exact if b.exact else abs(a.fit.loss - b.fit.loss) < 1e-3
-    return fits_alike and len(a.fit.precision) <= len(b.fit.precision)
+    return fits_alike and a.broken == b.broken and len(a.fit.precision) <= len(b.fit.precision)
 
 
 def spellings(scorer: Scorer, candidate: Candidate, breadth: int) -> list[Candidate]:
@@ -167,5 +168,5 @@ def polished(scorer: Scorer, candidate: Candidate, breadth: int = 3) -> Candidat
     finished = spellings(scorer, candidate, breadth)
     best = min(finished, key=lambda spelling: (not scorer.prior.permits(spelling.formula), spelling.score))
     same = [one for one in finished if one is best or (scorer.prior.permits(one.formula) and is_same(one, best))]
-    readable = min(same, key=lambda spelling: spelling.cost + _awkwardness(scorer, spelling))
-    return replace(readable, cost=best.cost, origin=candidate.origin)
+    readable = min(same, key=lambda spelling: spelling.cost + spelling.unit_cost + _awkwardness(scorer, spelling))
+    return replace(readable, cost=best.cost, unit_cost=best.unit_cost, origin=candidate.origin)

@@ -53,7 +53,7 @@ def unweighed(scorer: Scorer, candidate: Candidate, score: float) -> Weighed:
 
 def _cost(scorer: Scorer, candidate: Candidate) -> float:
     fit = candidate.fit
-    return scorer.prior.final_cost(
+    return (math.inf if candidate.broken else candidate.unit_cost) + scorer.prior.final_cost(
         fit.model, candidate.cost, fit.relative_errors, fit.scale, scorer.objective.confirmed
     )
 

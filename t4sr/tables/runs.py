@@ -24,7 +24,9 @@ def _like(first: Table, table: Table, path: Path) -> Table:
     if (table.sample_weight is None) != (first.sample_weight is None):
         raise ValueError(f"of {path} and the files before it, only some state uncertainties; all or none must")
     weight = None if table.sample_weight is None else table.sample_weight / scale**2
-    return Table(X[first.X.columns], table.y * scale, weight, table.notes, first.units, table.groups)
+    return Table(
+        X[first.X.columns], table.y * scale, weight, table.notes, first.units, table.groups, first._stated_units
+    )
 
 
 def read_runs(files: dict[str, Path], target: str | None, inputs: list[str] | None, **options: Any) -> Table:
@@ -50,4 +52,12 @@ def read_runs(files: dict[str, Path], target: str | None, inputs: list[str] | No
     X, y, weights = zip(*((own.X, own.y, own.sample_weight) for own in tables.values()), strict=True)
     weight = None if weights[0] is None else pd.concat(weights)
     notes.insert(0, f"Read {len(files)} files as groups.")
-    return Table(pd.concat(X), pd.concat(y), weight, notes, tables[name].units, pd.concat(labels).rename(FILE))
+    return Table(
+        pd.concat(X),
+        pd.concat(y),
+        weight,
+        notes,
+        tables[name].units,
+        pd.concat(labels).rename(FILE),
+        tables[name]._stated_units,
+    )

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from t4sr.fitting.fit import fit_model
+from t4sr.search.finish import nothing_keeps_to
 from t4sr.search.groups.forms import Form, Forms
 from t4sr.search.groups.stand_ins import aligned
+from t4sr.search.scorer import BROKEN
 
 _SAME_LOSS = 2e-3  # in nats over all rows
 _ROWS_TO_KNOW_THE_NOISE = 300
@@ -19,6 +21,7 @@ class GroupAnswer(NamedTuple):
     front: list[Form]
     guesses: list[Form]
     caution: float
+    contradicted: str  # a statement of the user's that the data speak against
 
     def support(self, kinds: list[Form]) -> float:
         """Of a form under these kinds of noise, against the chosen one."""
@@ -64,14 +67,19 @@ def _front(forms: Forms, chosen: Form) -> list[Form]:
 
 def finish_groups(forms: Forms) -> GroupAnswer:
     scorer, options = forms.scorer, forms.scorer.options
+    limit = forms.leader.score - options.rival_margin * forms.caution
+    better = (form for form in forms.ranked if form.score - BROKEN < limit and form.error < 0.75 * forms.leader.error)
+    contradicted = next((form.broken for form in better if form.broken), "")
     wide = scorer.objective.data.of_some_groups(*options.weighed, scorer.worker.rng)
     if len(wide.y) > len(forms.data.y):
         finalists = _finalists(forms)[: options.finalists // 2]
         forms = forms.widened(wide, [*finalists[:1], *forms.guesses(), *finalists, *forms.front()[:4]])
         forms.review_noise()
+    if forms.leader.broken:
+        raise nothing_keeps_to(forms.leader.broken)
     is_few = len(forms.data.y) <= _ROWS_TO_KNOW_THE_NOISE
     ranked = [
         forms.under_each_noise(form) if is_few and not scorer.worker.is_late() else [form] for form in _finalists(forms)
     ]
     ranked.sort(key=total_score)
-    return GroupAnswer(ranked, _front(forms, ranked[0][0]), forms.guesses(), forms.caution)
+    return GroupAnswer(ranked, _front(forms, ranked[0][0]), forms.guesses(), forms.caution, contradicted)

@@ -14,8 +14,10 @@ from t4sr.fitting.group_objective import GroupObjective
 from t4sr.fitting.likelihood import Likelihood
 from t4sr.fitting.model import Model
 from t4sr.fitting.varying import GroupFit, fit_groups, refitted
+from t4sr.search.engine import is_guess
+from t4sr.search.framed import flat_in_frame, without_redundancy
 from t4sr.search.named import VAGUE
-from t4sr.search.scorer import Scorer
+from t4sr.search.scorer import BROKEN, Scorer
 
 _WORK_PER_EVALUATION, _WORK_PER_ROW = 3e-4, 2e-7
 _REVIEWED, _NAMED_REVIEWED = 2, 3
@@ -38,6 +40,7 @@ class Form:
     fit: GroupFit
     objective: GroupObjective
     score: float
+    broken: str  # what the user stated, and some group's curve does not keep to
 
     @property
     def model(self) -> Model:
@@ -51,10 +54,6 @@ class Form:
     @property
     def identity(self) -> tuple[str, bytes]:
         return self.key, self.fit.varies.tobytes()
-
-
-def _is_guess(model: Model) -> bool:
-    return bool(model.names) and not model.title
 
 
 def _deserves_its_name(fit: GroupFit) -> bool:
@@ -78,7 +77,11 @@ class Forms:
         self.attempts: Counter[str] = Counter()
         self.most_varying: dict[str, int] = {}  # in a spelling that is worth having only if it needs fewer
         flat = Model.of(constant(float(np.mean(data.y)) or 1e-300))
-        self.confirm(flat, "flat", scorer.prior.cost(flat.formula))
+        if scorer.prior.known.template:
+            framed = flat_in_frame(scorer)
+            self.confirm(without_redundancy(scorer, framed).fit.model, "flat", framed.cost)
+        else:
+            self.confirm(flat, "flat", scorer.prior.cost(flat.formula))
 
     @property
     def ranked(self) -> list[Form]:
@@ -93,8 +96,18 @@ class Forms:
         objective.evaluations = 0
         errors = relative_errors(fit.precision) * ~fit.varies  # one that varies is not idle, whatever its mean is
         final = self.scorer.prior.final_cost(fit.model, cost, errors, fit.scale, self.data)
-        score = self.caution * final + fit.misfit if fit.misfit < math.inf else math.inf
-        return Form(key, cost, fit, objective, math.inf if fit.model.title and not _deserves_its_name(fit) else score)
+        unit_cost, broken = self.scorer.prior.known.judge(fit.model)
+        shapes, free = self.scorer.prior.known.shapes, fit.model.free_part()
+        for values in fit.point.values if shapes and fit.varies.any() else ():
+            broken = broken or (shapes.broken_by(free.with_values(values).formula) if shapes else "")
+        score = (
+            self.caution * (final + unit_cost) + fit.misfit + BROKEN * bool(broken)
+            if fit.misfit < math.inf
+            else math.inf
+        )
+        return Form(
+            key, cost, fit, objective, math.inf if fit.model.title and not _deserves_its_name(fit) else score, broken
+        )
 
     def under(self, form: Form, objective: GroupObjective) -> Form:
         if objective is form.objective:
@@ -113,7 +126,7 @@ class Forms:
                 self._keep(self._scored(key, cost, fit, objective))
 
     def confirm(self, model: Model, key: str, cost: float) -> None:
-        if self.attempts[key] < 2 and (_is_guess(model) or self.scorer.prior.permits(model.formula)):
+        if self.attempts[key] < 2 and (is_guess(key) or self.scorer.prior.permits(model.formula)):
             self.attempts[key] += 1
             self._fit(model, key, cost, self.objective)
 
@@ -126,7 +139,7 @@ class Forms:
         """Each form that fits better than all smaller ones."""
         front: list[Form] = []
         for form in sorted(self.best_of_each(), key=lambda form: (form.model.formula.size, form.error)):
-            if not front or form.error < 0.98 * front[-1].error:
+            if not form.broken and (not front or form.error < 0.98 * front[-1].error):
                 front.append(form)
         return front
 
@@ -155,7 +168,7 @@ class Forms:
         self.objective = self.leader.objective
 
     def guesses(self) -> list[Form]:
-        return [form for form in self.best_of_each() if _is_guess(form.model)]
+        return [form for form in self.best_of_each() if is_guess(form.key)]
 
     def widened(self, data: Dataset, finalists: list[Form]) -> "Forms":
         """These forms alone, on more groups and rows."""

@@ -12,9 +12,8 @@ from t4sr.fitting.model import Model
 from t4sr.fitting.objective import Objective
 from t4sr.fitting.residuals import looks_like_noise
 from t4sr.prior.cost import RESPELLING_COST
-from t4sr.prior.prior import Prior
 from t4sr.search.context import Proposer
-from t4sr.search.engine import Search
+from t4sr.search.engine import Search, is_guess
 from t4sr.search.groups.forms import Form, Forms
 from t4sr.search.groups.stand_ins import aligned, has_input_by_group, stand_in
 from t4sr.search.named import is_proper, recognised
@@ -47,9 +46,7 @@ class Rounds:
         objective, noise = Objective(table, rng), self.forms.objective.likelihood
         if turn and noise.has_outliers:
             objective = objective.using(replace(noise, degrees=objective.likelihood.degrees))
-        catalogue = whole.catalogue if turn in _TURNS_WITH_NAMES else None
-        prior = Prior(objective, whole.allowed, whole.max_size, rng, catalogue, whole.origins)
-        prior.positive, prior.variable_cost = whole.positive, whole.variable_cost
+        prior = whole.for_table(objective, rng, turn in _TURNS_WITH_NAMES)
         scorer = Scorer(objective, prior, Worker(rng, self.worker.deadline), self.options)
         search = Search(scorer, self.proposer, relevance(objective, prior.columns, rng))
         search.fit_guesses(self.guesses if turn in _TURNS_WITH_GUESSES else {})
@@ -61,7 +58,9 @@ class Rounds:
         """The likeliest first, in case time runs out."""
         scorer, population, options = search.scorer, search.population, self.options
         scorer.prior.catalogue = self.scorer.prior.catalogue
-        named = sorted(filter(is_proper, population.named.values()), key=lambda one: one.score)
+        population.settle()
+        exact = [member for member in population.pool.members if member.exact and member.fit.model.names]
+        named = sorted(filter(is_proper, [*exact, *population.named.values()]), key=lambda one: one.score)
         members = [member for member in population.pool.members if member.defined and not member.fit.model.names]
         members.sort(key=lambda member: member.score)
         yield from [*population.guesses, *named[:2]]
@@ -113,8 +112,7 @@ class Rounds:
     def _confirm(self, search: Search) -> None:
         forms, confirmed = self.forms, dict[str, Candidate]()
         for candidate in self._candidates(search):
-            is_guess = candidate in search.population.guesses
-            if self.worker.is_late() and len(confirmed) > 2 and not is_guess:
+            if self.worker.is_late() and len(confirmed) > 2 and not is_guess(candidate.key):
                 break
             if candidate.key not in confirmed:
                 forms.confirm(candidate.fit.model, candidate.key, candidate.cost)

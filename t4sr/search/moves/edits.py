@@ -88,7 +88,7 @@ def edit(context: Context) -> Iterator[Batch]:
     yield from _spliced(context, parts.products, _RARER_FACTORS, variables, 1000)
 
 
-def _edits_with(context: Context, pieces: list[Formula]) -> Iterator[Batch]:
+def edits_with(context: Context, pieces: list[Formula]) -> Iterator[Batch]:
     parts = context.parts
     yield Batch.joined(
         [
@@ -110,11 +110,11 @@ def edit_with_pairs(context: Context) -> Iterator[Batch]:
         ratio = abs(as_pieces([pieces[-1]], context.objective.screen_rows).sizes[0])
         if 0.01 < ratio < 100:  # or they are unlike quantities
             pieces += [apply(ADD, a, apply(NEG, b)), apply(ADD, a, b)]
-    yield from _edits_with(context, pieces)
+    yield from edits_with(context, pieces)
 
 
 def reuse(context: Context) -> Iterator[Batch]:
     """Edits with a part of the formula itself, since laws often repeat one."""
     parts = context.parts
     pieces = [part for part in parts.subtrees(sorted({*parts.products, *parts.factors})) if 1 < part.size < 16]
-    yield from _edits_with(context, pieces)
+    yield from edits_with(context, pieces)

@@ -27,7 +27,7 @@ _RECAST: tuple[tuple[Callable[[FloatArray], FloatArray], int], ...] = (
 )
 
 
-def _answers(context: Context, target: FloatArray, inputs: list[Formula], count: int) -> list[Formula]:
+def answers_for(context: Context, target: FloatArray, inputs: list[Formula], count: int) -> list[Formula]:
     """The network's best formulas in `inputs` for the target, in the user's units. Rows with NaN are not shown."""
     rng = context.rng
     inputs = [inputs[j] for j in rng.permutation(len(inputs))[: context.proposer.max_inputs]]
@@ -72,7 +72,7 @@ def _y(context: Context) -> FloatArray:
 
 
 def propose(context: Context) -> Iterator[Batch]:
-    yield Batch.of(_answers(context, _y(context), _inputs(context), 64 if context.turn else 24))
+    yield Batch.of(answers_for(context, _y(context), _inputs(context), 64 if context.turn else 24))
 
 
 def recast(context: Context) -> Iterator[Batch]:
@@ -83,16 +83,16 @@ def recast(context: Context) -> Iterator[Batch]:
     if kind < 2:
         function, inverse = _RECAST[rng.choice(len(_RECAST), p=[0.35, 0.3, 0.2, 0.1, 0.05])]
         sign = -1.0 if (y < 0).mean() > 0.5 else 1.0
-        answers = _answers(context, function(sign * y), inputs, 48)
+        answers = answers_for(context, function(sign * y), inputs, 48)
         yield Batch.of([apply(MUL, constant(sign), apply(inverse, answer)) for answer in answers])
     elif kind == 2:
         along = np.abs(context.values(inputs[rng.integers(len(inputs))])[: len(y)] if rng.random() < 0.5 else y)
         low, high = np.quantile(along, np.array([0, 0.5]) + rng.choice([0, 0.25, 0.5]))
-        yield Batch.of(_answers(context, np.where((low <= along) & (along <= high), y, np.nan), inputs, 48))
+        yield Batch.of(answers_for(context, np.where((low <= along) & (along <= high), y, np.nan), inputs, 48))
     else:
         part = merged[rng.integers(len(merged))]
         others = [column for column in inputs if column.columns[0] not in part.columns or rng.random() < 0.3]
-        yield Batch.of(_answers(context, y, [part, *others[: context.proposer.max_inputs - 1]], 48))
+        yield Batch.of(answers_for(context, y, [part, *others[: context.proposer.max_inputs - 1]], 48))
 
 
 def ask_about_leftover(context: Context) -> Iterator[Batch]:
@@ -105,6 +105,6 @@ def ask_about_leftover(context: Context) -> Iterator[Batch]:
     target = (wanted[node] / values[node], wanted[node] - values[node], wanted[node], wanted[node])[kind]
     if node:  # rows on which the subtree hardly matters say nothing about it
         target = np.where(effect >= np.quantile(np.nan_to_num(effect), 0.4), target, np.nan)
-    answers = _answers(context, target, _inputs(context), 48)
+    answers = answers_for(context, target, _inputs(context), 48)
     joined = answers if kind > 1 else [apply((MUL, ADD)[kind], hole, answer) for answer in answers]
     yield Batch.of([formula.replaced(node, subtree) for subtree in joined])

@@ -1,0 +1,34 @@
+"""With units known, a law is often a product with the target's unit, times a function of dimensionless groups."""
+
+from collections.abc import Iterator
+
+from t4sr.expression.batch import Batch
+from t4sr.expression.formula import apply, constant, variable
+from t4sr.expression.operators import INV, MUL
+from t4sr.fitting.dataset import typical_size
+from t4sr.prior.prior import Prior
+from t4sr.search.context import Context
+from t4sr.search.moves.edits import edits_with
+from t4sr.search.moves.questions import answers_for
+
+
+def has_units(prior: Prior) -> bool:
+    return bool(prior.known.units) and len(prior.columns) > 1
+
+
+def use_groups(context: Context) -> Iterator[Batch]:
+    """Each turn takes other columns for the basis."""
+    units, rows = context.scorer.prior.known.units, context.objective.rows
+    assert units
+    columns = context.rng.permutation(context.columns(16)).tolist()
+    groups, scale = units.groups(columns), units.monomial(columns)
+    context.charge(1e-3)
+    if scale:
+        left = context.objective.confirmed.y / context.values(scale)[:rows]
+        found = answers_for(context, left, groups, 48) if groups else []
+        yield Batch.of([apply(MUL, own, scale) for own in [constant(typical_size(left)), *found]])
+    elif groups:  # a constant with a unit is needed, so the groups stand beside some of the columns
+        others = [variable(j) for j in columns if not any(group.columns[-1:] == [j] for group in groups)]
+        yield Batch.of(answers_for(context, context.objective.confirmed.y, [*groups, *others], 48))
+    if groups and context.parent.formula.columns:
+        yield from edits_with(context, [*groups, *(apply(INV, group) for group in groups)])
