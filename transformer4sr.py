@@ -392,7 +392,12 @@ def batch(cfg: DictConfig) -> None:
     if weights and "://" not in weights:
         weights = str(Path(weights).expanduser().resolve())  # a worker may have another working folder
     task = Task(
-        _search_settings(keys, verbose=False), cfg.seed, weights, read_checkpoint(weights).digest, cfg.MODEL.heads
+        _search_settings(keys, verbose=False),
+        cfg.seed,
+        weights,
+        read_checkpoint(weights).digest,
+        cfg.MODEL.heads,
+        _units(keys),
     )
     files, summary = find_files(keys.data_path, Path(cfg.output_dir)), Summary(Path(cfg.output_dir), task)
     with open_workers(cfg.BATCH.workers, cfg.BATCH.scheduler) as workers, summary.summarised():

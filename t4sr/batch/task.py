@@ -22,6 +22,7 @@ class Task(NamedTuple):
     weights: str | None
     weights_digest: str
     heads: int  # for PaddleScience's files, which do not say
+    units: dict[str, str | None] | None = None
 
 
 class Solved(NamedTuple):
@@ -39,7 +40,7 @@ def _proposer(weights: str | None, digest: str, heads: int) -> Proposer:
 def solve(task: Task, table: Table) -> Solved:
     proposer = _proposer(task.weights, task.weights_digest, task.heads)
     warm_up()  # before the clock starts, so that a worker's first table gets as long as the others
-    result = discover_in_table(table, lambda: proposer, task.settings, task.seed)
+    result = discover_in_table(table, lambda: proposer, task.settings, task.seed, task.units)
     if result.stopped == "interrupted":
         raise InterruptedError("its search was interrupted")
     return Solved(result, report_files(result))

@@ -90,7 +90,9 @@ def next_start(laws: list[SystemLaw], shooting: Shooting) -> dict[str, float] | 
         is_tame = (
             np.abs(expected - visited[:, : expected.shape[1]].mean(axis=0)) < 5 * (high - low)[: expected.shape[1]]
         ).all()
-        return float(np.sqrt([law.support for law in laws[1:]]) @ np.log1p((gaps**2).mean(axis=(1, 2)))) * bool(is_tame)
+        return float(np.sqrt([law.support or 0.0 for law in laws[1:]]) @ np.log1p((gaps**2).mean(axis=(1, 2)))) * bool(
+            is_tame
+        )
 
     merits = [merit(start) for start in starts] if len(laws) > 1 else [0.0]
     if not max(merits) > 0:

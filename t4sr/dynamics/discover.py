@@ -10,6 +10,7 @@ import numpy as np
 
 from t4sr.dynamics.assemble import as_result, searched
 from t4sr.dynamics.finish import finish, on_all_rows, with_longer_pieces
+from t4sr.dynamics.frames import read_frames
 from t4sr.dynamics.given import GivenRates, GivenSystem, given_system, with_starting_values
 from t4sr.dynamics.integrator import load_integrator
 from t4sr.dynamics.rates import Rate
@@ -85,17 +86,22 @@ def discover_system(
     guesses = {str(guess): given_system(guess, series.variables) for guess in given}
     for guess in guesses.values() if settings.operators is None else ():
         allowed[guess.model.formula.tokens] = True
+    frames = {} if settings.template is None else read_frames(settings.template, series.variables)
+    if frames and guesses:
+        raise ValueError("a system takes a template or guesses, not both")
     catalogue, proposer = Catalogue(settings.catalogue, RATE_LAWS), load_proposer()
     with numerical_work():
         load_integrator()
         worker = Worker(np.random.default_rng(seed))
         budget, path = _budget(series, settings, worker, started), smooth_path(series)
         make_prior = partial(Prior, allowed=allowed, max_size=settings.max_size, rng=worker.rng)
-        search = SystemSearch(*_excerpt(series, path), make_prior, catalogue, proposer, worker)
+        search = SystemSearch(*_excerpt(series, path), make_prior, frames, catalogue, proposer, worker)
         for text, guess in guesses.items():
             _fit_guess(search, text, guess, GUESS_COST + math.log(len(guesses)))
         stopped = watched(partial(search.run, budget, settings.threads), budget, worker, settings.verbose)
-        return searched(finish(search, series, path), stopped)
+        result = searched(finish(search, series, path), stopped)
+    result.template = dict(settings.template) if isinstance(settings.template, Mapping) else settings.template
+    return result
 
 
 def fit_system(

@@ -26,6 +26,7 @@ class DynamicsRegressor(SearchEstimator):
     autonomous : if false, time itself may enter the rates.
     max_size : the most operators, variables and numbers in one rate.
     guesses : systems such as `"S' = -b*S*I, I' = b*S*I - g*I"`, or some of their rates.
+    template : partial forms for some or all of the rates, such as `"x'' = -k*x + f(x_dot)"`.
     catalogue : whether named rate laws take part; or a YAML file of your own, in which the first input is the state.
     time_limit, work_limit, operators, pretrained_model_path, n_jobs, random_state, verbose : as in `SymbolicRegressor`.
 
@@ -46,6 +47,7 @@ class DynamicsRegressor(SearchEstimator):
         operators: Sequence[str] | None = None,
         max_size: int = 45,
         guesses: Sequence[GivenRates] | None = None,
+        template: GivenRates | None = None,
         catalogue: bool | PathLike = True,
         pretrained_model_path: PathLike | None = None,
         n_jobs: int | None = None,
@@ -59,6 +61,7 @@ class DynamicsRegressor(SearchEstimator):
         self.operators = operators
         self.max_size = max_size
         self.guesses = guesses
+        self.template = template
         self.catalogue = catalogue
         self.pretrained_model_path = pretrained_model_path
         self.n_jobs = n_jobs

@@ -10,7 +10,7 @@ from t4sr.dynamics.series import Run, Series
 from t4sr.results.findings import STOPPED
 
 KIND = "dynamics"
-_PLAIN = ("rows", "stopped", "next_start", "warnings", "notes")
+_PLAIN = ("rows", "stopped", "next_start", "template", "warnings", "notes")
 
 
 @dataclass(repr=False, eq=False)
@@ -22,6 +22,7 @@ class SystemFindings:
     rivals: list[SystemLaw] = field(default_factory=list)
     guesses: list[SystemLaw] = field(default_factory=list)
     next_start: dict[str, float] | None = None  # of a new run that would tell the rivals apart
+    template: str | dict[str, str] | None = None
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # on how the file was read
 

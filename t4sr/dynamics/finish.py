@@ -13,7 +13,7 @@ from t4sr.dynamics.search import SystemSearch
 from t4sr.dynamics.series import Series
 from t4sr.dynamics.shooting import REACH, Shooting
 from t4sr.dynamics.smoothing import Path
-from t4sr.dynamics.system import roots, ties_by_rate
+from t4sr.dynamics.system import roots, tied, ties_by_rate
 from t4sr.dynamics.systems import System, Systems
 from t4sr.expression import operators as op
 from t4sr.expression.evaluate import value_and_jacobian
@@ -45,10 +45,7 @@ def _tied(model: Model, kept: int, dropped: int) -> Model:
     formula, values = model.formula, model.values
     for node in reversed(model.nodes_of(dropped)) if values[kept] * values[dropped] < 0 else ():
         formula = formula.replaced(node, apply(op.NEG, constant(1.0)))
-    others = np.arange(len(values)) != dropped
-    ties = (others.cumsum() - 1)[np.where(model.ties == dropped, kept, model.ties)]
-    names = tuple(name for j, name in enumerate(model.names) if j != dropped)
-    return Model(formula, ties, model.bounds[others], names).with_values(values[others])
+    return tied(model._replace(formula=formula.with_constants(model.formula.constants)), kept, dropped)
 
 
 def _with_fewer_constants(system: System, inputs: FloatArray) -> Iterator[tuple[Model, float]]:
@@ -57,7 +54,12 @@ def _with_fewer_constants(system: System, inputs: FloatArray) -> Iterator[tuple[
     values, errors, owners = model.values, system.errors + 30 * EXACT, ties_by_rate(model, count)
     for root, ties in zip(roots(model.formula, count), owners, strict=True):
         is_bare = model.formula.subtree(root).tokens.tolist() == [op.MUL, op.CONSTANT, op.VARIABLE]
-        if is_bare and model.free[ties[0]] and abs(values[ties[0]] - 1) < min(_ERRORS_TO_TIE * errors[ties[0]], _SHARP):
+        if (
+            is_bare
+            and model.free[ties[0]]
+            and not model.names[ties[0]]
+            and abs(values[ties[0]] - 1) < min(_ERRORS_TO_TIE * errors[ties[0]], _SHARP)
+        ):
             yield model.holding(ties[0], 1.0), -op.COST[op.CONSTANT]  # that state is this one's velocity
     slopes = value_and_jacobian(model.formula, inputs)[1]
     effects = np.array([slopes[:, np.argmax(model.ties == j)] for j in range(len(values))])
@@ -66,7 +68,10 @@ def _with_fewer_constants(system: System, inputs: FloatArray) -> Iterator[tuple[
         (abs(math.log(abs(values[i] / values[j]))), i, j)
         for i, j in combinations(np.flatnonzero(model.free & (values != 0)), 2)
     ]
-    for gap, i, j in sorted(pairs):
+    framed = {
+        j for rate, own in zip(system.rates, owners, strict=True) if rate.is_framed for j in own if model.names[j]
+    }
+    for gap, i, j in sorted(pair for pair in pairs if framed.isdisjoint(pair[1:])):
         is_close = gap < min(_ERRORS_TO_TIE * (errors[i] + errors[j]), _SHARP)
         if is_close and abs(effects[i] @ effects[j]) > _ALIKE and not any(i in own and j in own for own in owners):
             yield (

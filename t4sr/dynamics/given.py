@@ -65,7 +65,7 @@ def given_system(
 ) -> GivenSystem:
     """A name that is in several rates is one constant."""
     rates, clauses = rates_by_state(given, variables)
-    texts = []
+    texts: list[str] = []
     for text in rates.values():
         written, *own = re.findall(r"(?:`[^`]*`|[^;])+", text) or [""]
         given_model(f"{written} + 0*x1", variables.names, undeclared="constant")  # each is a whole formula by itself

@@ -67,7 +67,7 @@ def times_products(functions: list[Formula], columns: Sequence[int]) -> list[For
 
 def with_functions(nodes: Nodes, columns: Sequence[int], rng: np.random.Generator) -> list[Formula]:
     """Each is times the products of its own variable and one other."""
-    terms = {}
+    terms: dict[tuple[bytes, bytes], Formula] = {}
     for j in columns:
         functions = list(_functions(j, nodes.inputs[:, j], rng))
         for pair in [[j, other] for other in columns if other != j] or [[j]]:

@@ -56,7 +56,7 @@ def _draw_state(axes: Axes, found: SystemFindings, state: int, paths: dict[tuple
 
 def _draw_arrows(axes: Axes, law: SystemLaw) -> None:
     limits = np.array([axes.get_xlim(), axes.get_ylim()])
-    points = np.stack(np.meshgrid(*(np.linspace(*ends, _ARROWS) for ends in limits)), axis=-1).reshape(-1, 2)
+    points = np.stack(np.meshgrid(*(np.linspace(low, high, _ARROWS) for low, high in limits)), axis=-1).reshape(-1, 2)
     slopes = np.column_stack([points[:, 1], *(evaluate(formula, points) for formula in law._formulas)])[:, -2:]
     slopes /= np.hypot.reduce(slopes / np.ptp(limits, axis=1), axis=1, keepdims=True) * 1.6 * _ARROWS
     axes.quiver(*points.T, *np.nan_to_num(slopes).T, color=RIVAL, alpha=0.6, angles="xy", scale_units="xy", scale=1)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from t4sr.dynamics.frames import Frame
 from t4sr.dynamics.weak_form import WeakForm
 from t4sr.expression import operators as op
 from t4sr.expression.algebra import Free, skeleton
@@ -32,6 +33,7 @@ class Rate:
     cost: float
     loss: float = math.inf  # in the weak form, as is the score
     score: float = math.inf
+    is_framed: bool = False  # by a template
 
 
 def simpler(model: Model, errors: np.ndarray) -> Iterator[Formula]:
@@ -56,7 +58,8 @@ def deserves_its_name(model: Model, errors: np.ndarray) -> bool:
 
 
 class Rates:
-    def __init__(self, state: int, weak: WeakForm, prior: Prior) -> None:
+    def __init__(self, state: int, weak: WeakForm, prior: Prior, frame: Frame | None) -> None:
+        self.frame = frame
         self.state, self.weak, self.prior, self.known = state, weak, prior, dict[str, Rate]()
 
     def unscored(self, formula: Formula) -> Rate | None:
@@ -72,7 +75,7 @@ class Rates:
         return Rate(skeleton(terms), Model.of(formula), cost_of_rate(formula, self.state, len(self.prior.positive)))
 
     def add(self, rate: Rate | None, prune: bool = True) -> None:
-        if not (rate and (fit := self.weak.fit(rate.model))):
+        if not (rate and rate.is_framed == bool(self.frame) and (fit := self.weak.fit(rate.model))):
             return
         rate, errors = (
             replace(rate, model=fit.model, loss=fit.loss, score=rate.cost + fit.misfit),
@@ -82,7 +85,7 @@ class Rates:
         if not deserves_its_name(fit.model, errors) or not rate.score < (known.score - 0.01 if known else math.inf):
             return
         self.known[rate.key] = rate
-        if prune and not rate.model.names and rate.score < self.ranked()[0].score + 60:
+        if prune and not (rate.model.names or rate.is_framed) and rate.score < self.ranked()[0].score + 60:
             for shorter in filter(None, map(self.unscored, simpler(fit.model, errors))):
                 self.add(None if shorter.key in self.known else shorter)
 

@@ -6,6 +6,7 @@ from itertools import product, zip_longest
 import numpy as np
 
 from t4sr.dynamics import library
+from t4sr.dynamics.frames import Frame
 from t4sr.dynamics.named import NamedRates
 from t4sr.dynamics.rates import Rate, Rates, simpler
 from t4sr.dynamics.series import Series
@@ -17,6 +18,7 @@ from t4sr.expression.formula import constant
 from t4sr.fitting.model import Model
 from t4sr.fitting.objective import Objective
 from t4sr.prior.catalogue import Catalogue
+from t4sr.prior.knowledge import Knowledge
 from t4sr.prior.prior import Prior
 from t4sr.search.context import Proposer
 from t4sr.search.engine import Search
@@ -40,7 +42,8 @@ class SystemSearch:
         self,
         series: Series,
         path: Path,
-        make_prior: Callable[[Objective], Prior],
+        make_prior: Callable[..., Prior],
+        frames: dict[int, Frame],
         catalogue: Catalogue,
         proposer: Proposer,
         worker: Worker,
@@ -49,7 +52,7 @@ class SystemSearch:
         self.proposer, self.worker, self.rng = proposer, worker, worker.rng
         self.nodes, self.systems = Nodes(series, path), Systems(Shooting(series, path, REACH))
         self.prior = make_prior(self.table(0))
-        self.rates = [Rates(k, WeakForm(self.nodes, k), self.prior) for k in range(len(series.spread))]
+        self.rates = [Rates(k, WeakForm(self.nodes, k), self.prior, frames.get(k)) for k in range(len(series.spread))]
         positions = len(self.rates) * (series.variables.order - 1)
         self.named = [NamedRates(catalogue, rates, positions + rates.state, worker) for rates in self.rates]
         self.followed: System | None = None
@@ -100,21 +103,33 @@ class SystemSearch:
 
     def _add_searched(self, rates: Rates, budget: Budget, threads: int, report: Callable[[Candidate], None]) -> None:
         """From the network and the moves, on a table of the rate along the path."""
-        table = self.table(rates.state)
-        scorer = Scorer(table, self.make_prior(table), Worker(self.rng, self.worker.deadline))
+        table, frame, limits = self.nodes.stand_in(rates.state, self.rng), rates.frame, {}
+        if frame:
+            table, limits = (
+                frame.origins.extended_data(table),
+                {"origins": frame.origins, "known": Knowledge(template=frame.template)},
+            )
+        objective = Objective(table, self.rng)
+        scorer = Scorer(objective, self.make_prior(objective, **limits), Worker(self.rng, self.worker.deadline))
         search = Search(scorer, self.proposer, np.ones(len(scorer.prior.columns)))
         for rate in rates.front()[:3] + rates.ranked()[:2] if self.rng.random() < 0.6 else ():
             search.population.admit(rate.model.formula, "rates", prune=False)
         run_on_threads(search, budget.part(self.worker, _WORK_PER_TABLE, 0.5), threads, report)
+        search.population.settle()
         self.worker.charge(scorer.worker.work)
-        rates.add_formulas([member.formula for member in search.population.pool.best(2) if member.defined][:20])
+        found = [member for member in search.population.pool.best(2) if member.defined][:20]
+        if frame:
+            for member in found:
+                rates.add(Rate(member.key, frame.as_rate(member.fit.model), member.cost, is_framed=True))
+        else:
+            rates.add_formulas([member.formula for member in found])
 
     def _unsettled(self, turn: int) -> list[Rates]:
         """A rate of one or two plain terms that leaves only noise sits out most of the later rounds."""
 
         def is_settled(rates: Rates) -> bool:
             best = rates.ranked()[0]
-            return best.cost < _SHORT_COST and best.loss < 0.6 * len(rates.weak.target)
+            return not rates.frame and best.cost < _SHORT_COST and best.loss < 0.6 * len(rates.weak.target)
 
         return [
             rates for rates in self.rates if turn < 2 or not is_settled(rates) or self.rng.random() < 0.3
@@ -145,7 +160,9 @@ class SystemSearch:
         while leader is not (leader := self.systems.leader):
             for rates, rate, errors in zip(self.rates, leader.rates, leader.errors_by_rate, strict=True):
                 for shorter in (
-                    () if rate.model.names else filter(None, map(rates.unscored, simpler(rate.model, errors)))
+                    ()
+                    if rate.model.names or rate.is_framed
+                    else filter(None, map(rates.unscored, simpler(rate.model, errors)))
                 ):
                     yield self._replaced(rates.state, shorter)
 
@@ -183,7 +200,7 @@ class SystemSearch:
         def add_searched(rates: Rates) -> None:
             self._add_searched(rates, budget, threads, report)
 
-        rounds = [
+        rounds: list[list[Callable[[Rates], None]]] = [
             [self._add_sums],
             [self._add_waves, self._add_named],
             [self._add_functions, self._add_parts],
@@ -193,8 +210,13 @@ class SystemSearch:
         turn, progress_at, best = 0, 0, None
         while not turn or budget.allows(self.worker):
             for step, rates in product(rounds[turn % len(rounds)], self._unsettled(turn)):
-                if not turn or budget.share_used(self.worker) < _LAST_STEP:
-                    step(rates)
+                is_due = not rates.frame or (
+                    step is rounds[turn % len(rounds)][0] and (not turn or rates.frame.template.arguments)
+                )
+                if is_due and (not turn or budget.share_used(self.worker) < _LAST_STEP):
+                    (add_searched if rates.frame else step)(rates)
+            if not all(rates.known for rates in self.rates):
+                raise ValueError("the template has no value along the data")
             self._confirm(budget)
             turn += 1
             if not self.systems.known:

@@ -55,7 +55,8 @@ class _Smoother:
         self.t, y, self.counts = run.measured(state)
         self.is_logarithmic = noise.is_relative and 0 < _DECADES * y.min() < y.max()
         sizes = noise._replace(knees=noise.knees[state]).size_at(y)
-        self.y, self.sizes = (np.log(y), sizes / y) if self.is_logarithmic else (y, sizes)
+        self.y: FloatArray = np.log(y) if self.is_logarithmic else y
+        self.sizes: FloatArray = sizes / y if self.is_logarithmic else sizes
         self.weights = divided_differences((self.t - self.t[0]) / np.ptp(self.t) * len(self.t), _ORDER)
         self.rows = np.arange(len(self.weights))[:, None] + np.arange(_ORDER + 1)
         self.fit = self._smoothed()

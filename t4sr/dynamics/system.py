@@ -43,3 +43,11 @@ def split(system: Model, count: int) -> list[Model]:
         names = tuple(system.names[j] for j in own)
         rates.append(Model(system.formula.subtree(root), places, system.bounds[own], names if any(names) else ()))
     return rates
+
+
+def tied(system: Model, kept: int, dropped: int) -> Model:
+    """With one constant in the place of another."""
+    others = np.arange(len(system.bounds)) != dropped
+    ties = (others.cumsum() - 1)[np.where(system.ties == dropped, kept, system.ties)]
+    names = tuple(name for j, name in enumerate(system.names) if j != dropped)
+    return Model(system.formula, ties, system.bounds[others], names).with_values(system.values[others])

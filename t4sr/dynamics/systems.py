@@ -7,10 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from t4sr.dynamics.frames import sharing_names
 from t4sr.dynamics.noise import EXACT, NEARLY_CLEAN
 from t4sr.dynamics.rates import Rate, deserves_its_name
 from t4sr.dynamics.shooting import Shooting, SystemFit
-from t4sr.dynamics.system import joined, split, ties_by_rate
+from t4sr.dynamics.system import split, ties_by_rate
 from t4sr.fitting.fit import relative_errors
 from t4sr.fitting.model import Model
 from t4sr.fitting.objective import occam_factor
@@ -134,7 +135,10 @@ class Systems:
         if (key := tuple(rate.key for rate in rates)) in self.tried:
             return False
         self.tried.add(key)
-        model, cost = joined([rate.model for rate in rates]), sum(rate.cost for rate in rates)
+        model, cost = (
+            sharing_names([rate.model for rate in rates], [rate.is_framed for rate in rates]),
+            sum(rate.cost for rate in rates),
+        )
         is_near = self.known and self.shooting.relative_errors(self.leader.fit).max() < 3 * _ASTRAY
         shares_a_rate = is_near and sum(a != b for a, b in zip(key, self.leader.key, strict=True)) < 2
         self.keep(self.fitted(rates, model, cost, self.leader.fit.starts if shares_a_rate else None))

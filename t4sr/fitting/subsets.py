@@ -58,7 +58,7 @@ def best_subsets(
     for beam in reversed(_grown(terms, target, costs, loss, keys, width, min(depth, len(target) - 2))):
         subsets, size = beam[: width // 2] if shrunk is None else np.vstack([beam[: width // 2], shrunk]), beam.shape[1]
         with_target = np.concatenate([terms[subsets], np.tile(target, (len(subsets), 1, 1))], axis=1)
-        upper = np.linalg.qr(with_target.transpose(0, 2, 1), "r")
+        upper = np.asarray(np.linalg.qr(with_target.transpose(0, 2, 1), "r"))
         inverse = np.linalg.inv(upper[:, :size, :size] + 1e-30 * np.eye(size))
         coefficients, squares = (inverse @ upper[:, :size, size:])[..., 0], upper[:, size, size] ** 2
         merits = loss(squares) + costs[subsets].sum(axis=1)

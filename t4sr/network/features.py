@@ -98,10 +98,10 @@ def _median(values: FloatArray) -> float:
 @summing
 def _rank(value: float, column: FloatArray) -> float:
     """The share of a column that is below the value, less the share above it."""
-    balance = 0
+    balance = np.int64(0)
     for row in range(ROWS):
         balance += np.int64(column[row] < value) - np.int64(column[row] > value)
-    return balance / ROWS
+    return float(balance / ROWS)
 
 
 @elementwise

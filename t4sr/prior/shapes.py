@@ -75,7 +75,12 @@ class Shapes:
         on_an_edge = rng.random(shares.shape) < _ON_AN_EDGE * (width > 1) * 4 * rng.random((count, 1)) ** 3
         shares = np.where(on_an_edge, np.rint(shares), shares)
         return np.vstack(
-            [np.column_stack([_spread_over(*own, s) for own, s in zip(self.ranges, shares.T, strict=True)]), rows]
+            [
+                np.column_stack(
+                    [_spread_over(own[0], own[1], s) for own, s in zip(self.ranges, shares.T, strict=True)]
+                ),
+                rows,
+            ]
         )
 
     def _at(self, settings: tuple[tuple[int, float], ...]) -> FloatArray:
@@ -102,7 +107,9 @@ class Shapes:
         if (slopes * np.ptp(self.ranges[own.column]) < -self.slack).any():
             return False
         lines = self.points[0][: _LINES // 4].repeat(4 * _LINES, axis=0)  # a jump has no slope
-        lines[:, own.column] = np.tile(np.linspace(*self.ranges[own.column], 4 * _LINES), _LINES // 4)
+        lines[:, own.column] = np.tile(
+            np.linspace(self.ranges[own.column, 0], self.ranges[own.column, 1], 4 * _LINES), _LINES // 4
+        )
         return bool((own.low * np.diff(evaluate(formula, lines).reshape(_LINES // 4, -1)) >= -self.slack).all())
 
     def broken_by(self, formula: Formula, thorough: bool = False) -> str:

@@ -49,7 +49,9 @@ def _read(text: str, columns: Sequence[str], target: str) -> Statement:
         if found[1] or found[2]:
             return Statement(text, Kind.BOUNDS, -1, low, high)
     if found := match("Y (?:is|stays) (positive|negative|finite)"):
-        return Statement(text, Kind.BOUNDS, -1, *{"p": (0, math.inf), "n": (-math.inf, 0), "f": ()}[found[1][0]])
+        return Statement(
+            text, Kind.BOUNDS, -1, 0 if found[1] == "positive" else -math.inf, 0 if found[1] == "negative" else math.inf
+        )
     if found := match("Y (rises|increases|falls|decreases) with (.+)"):
         return Statement(text, Kind.TREND, column(found[2]), 1.0 if found[1] in ("rises", "increases") else -1.0)
     if found := match("Y (levels off with|depends on) (.+)"):

@@ -81,7 +81,7 @@ class _PartScorer(Scorer):
         own = model.ties[np.count_nonzero(whole.formula.tokens[:node] == CONSTANT) :][: len(part.constants)]
         errors = whole.fit.relative_errors[(model.free.cumsum() - 1)[own]]
         fit = whole.fit._replace(model=Model.of(part), precision=np.diag(1 / errors**2))
-        return _Part(**vars(whole) | {"fit": fit, "whole": whole})
+        return replace(_Part(**vars(whole), whole=whole), fit=fit)
 
     def assess_model(self, model: Model, key: str, cost: float, steps: int = 100) -> Candidate | None:
         assert self.outer

@@ -183,9 +183,9 @@ def table_of(
     notes += [] if reserved else _label_notes(file, roles)
     weight = None if deviation is None else weights(file, deviation[is_whole])
     units = {name: file.numeric[name].unit for name in numeric if file.numeric[name].unit}
-    stated = {name: file.stated_units.get(name, "") for name in numeric}
-    stated |= {name: "1" if unit == "%" else unit for name, unit in units.items()}  # those cells became fractions
-    return Table(X[is_whole], y[is_whole], weight, notes, units, None if labels is None else labels[is_whole], stated)
+    labelled = {name: file.stated_units.get(name, "") for name in numeric}
+    labelled |= {name: "1" if unit == "%" else unit for name, unit in units.items()}  # those cells became fractions
+    return Table(X[is_whole], y[is_whole], weight, notes, units, None if labels is None else labels[is_whole], labelled)
 
 
 def conversion(unit: str | None, wanted: str | None, what: str) -> Fraction:
