@@ -147,3 +147,25 @@ def test_the_wheel_works_beside_a_users_own_modules(tmp_path):
     command = [sys.executable, "-c", launch, "mode=infer", "INFER.work_limit=5"]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert "The prediction is: 25*x1 + x2*log(x1)\n" in done.stdout, done.stderr
+
+
+def test_a_time_series_from_a_file(tmp_path):
+    rows = (ROOT / "examples" / "pelts.csv").read_text().replace("\n1904,", "\n1904,,\n1904,")
+    (tmp_path / "pelts.csv").write_text(rows)
+    series = "INFER.data_path=pelts.csv", "INFER.time=Year", "INFER.work_limit=0.3", "INFER.catalogue=false"
+    assert "2 of the states' cells are missing" in infer(tmp_path, *series, "INFER.derive=[2*c1]").stdout
+    hare, lynx = sympy.symbols("Hare Lynx")
+    assert set(load_result(tmp_path / "out" / "result.json").law.sympy()[1].as_coefficients_dict()) == {
+        hare * lynx,
+        lynx,
+    }
+    assert (tmp_path / "out" / "report.html").exists() and (tmp_path / "out" / "derived.csv").exists()
+    (tmp_path / "pelts.csv").write_text(rows.replace("1910,", "1810,"))
+    assert "Year goes backwards on line 14" in infer(tmp_path, *series, succeeds=False).stderr
+
+
+def test_what_is_known_reaches_the_search(tmp_path):
+    known = "+INFER.units.length=m", "+INFER.units.period=s", "INFER.template=a*f(length)", "INFER.work_limit=0.3"
+    infer(tmp_path, f"INFER.data_path={PENDULUM}", *known, "INFER.constraints=[period > 0, length from 0 to 9]")
+    result = load_result(tmp_path / "out" / "result.json")
+    assert result.law.units == {"a": "s/m^0.5"} and result.constraints == ["period > 0", "length from 0 to 9"]

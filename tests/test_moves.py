@@ -1,6 +1,7 @@
 """Each move alone, on a table that it is meant for: from a given parent, it must make the exact law."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,10 @@ from formulas import scorer_of, table
 
 from t4sr import SymbolicRegressor
 from t4sr.expression.parse import parse
+from t4sr.prior.knowledge import Knowledge
+from t4sr.prior.units import Units
 from t4sr.search.context import Context
+from t4sr.search.moves.similarity import use_groups
 from t4sr.search.population import Population
 from t4sr.search.schedule import SCHEDULE
 
@@ -25,6 +29,9 @@ CASES = {
     "reuse": ("(x1 + 0.8*x2)*exp(-0.3*(x1 + 0.8*x2))", THREE[:2], "0.3*x1*x2*(x1 + 0.8*x2)/x1/x2"),
     "sum": ("x1*x2 - 1.7*x3**2 + 0.6*x1**3", [(-3, 3)] * 3, "1.0"),
     "ratio": ("(1.1 + 0.4*x1)/(1 + 0.3*x1 + 0.7*x1**2)", [(0, 8)], "1.0"),
+    "symmetry": ("x3*sqrt((1 + x1/x2)/(2.3 + x1/x2 + 0.6*(x1/x2)**2))", THREE, "0.7*x3*(x1/x2)**-0.1 + 0.01*x3*x1/x2"),
+    "linear": ("1.7 + 0.3*x1 - 2.1*x2 + 0.9*x3", THREE, "1.0"),
+    "similarity": ("x3*exp(-0.7*x1/x2)", THREE, "1.0"),
     "close": ("x1/sqrt(1 - 0.02*x2*x3)", THREE, "x1 + 0.01*x1*x2*x3"),
     "bend": ("x1*tanh(0.3*x2*x3)", THREE, "0.2*x1*x2*x3"),
     "wave": ("1.3 + 0.8*sin(23.1*x1 + 0.4)", [(0, 6)], "1.0"),
@@ -37,6 +44,9 @@ CASES = {
 def makes_the_law(move, law, ranges, parent, rng):
     X, y = table(law, rng, ranges)
     scorer = scorer_of(X, y, also="erf")
+    lengths = replace(scorer.objective.data, stated_units={"x1": "m", "x2": "m", "x3": "s", "y": "s"})
+    if move is use_groups:
+        scorer.prior.known = Knowledge(Units(lengths, scorer.prior.origins, True))
     population, proposer = Population(scorer), SymbolicRegressor()._proposer()
     with np.errstate(all="ignore"):
         start = scorer.assess(scorer.normalised(parse(parent, ["x1", "x2", "x3"]).formula))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri
 
-from t4sr.arrays import BoolArray, FloatArray
+from t4sr.arrays import BoolArray, FloatArray, IntArray
 from t4sr.expression import operators as op
 from t4sr.expression.evaluate import BLOCK, evaluate_columns, trace
 from t4sr.expression.formula import Formula
@@ -51,10 +51,15 @@ class Objective:
 
     def _set(self, likelihood: Likelihood, rows: int) -> None:
         self.likelihood, self.confirmed = likelihood, self.data.rows(self.order[:rows])
-        self.screen_rows = likelihood.for_screening(self.data.y).sample(self.data.rows(self.order[:BLOCK]), self.floor)
+        self.draw_screen_rows(np.arange(min(BLOCK, len(self.confirmed.y))))
         self.confirm_rows = likelihood.sample(self.confirmed, self.floor)
         self.rows = self.confirm_rows.rows
         self._outlier_loss = math.log(max(likelihood.spread(self.confirmed.y), self.floor)) + _OUTLIER_COST
+
+    def draw_screen_rows(self, places: IntArray) -> None:
+        """These places among the confirming rows."""
+        self.screen_places = places[np.arange(BLOCK).clip(max=len(places) - 1)]
+        self.screen_rows = self.likelihood.for_screening(self.data.y).sample(self.confirmed.rows(places), self.floor)
 
     def using(self, likelihood: Likelihood, rows: int | None = None) -> "Objective":
         other = copy.copy(self)

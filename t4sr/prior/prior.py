@@ -24,6 +24,7 @@ from t4sr.prior.cost import (
     cost_of_odd_roots,
     cost_of_suiting,
     cost_of_symbols,
+    credit_for_linear_terms,
 )
 from t4sr.prior.knowledge import Knowledge
 from t4sr.prior.poles import has_pole, has_wall, points_between
@@ -115,7 +116,11 @@ class Prior:
         return formula.size <= self.max_size and bool(self.allowed[tokens].all())
 
     def cost(self, formula: Formula) -> float:
-        return cost_of_symbols(formula.tokens, self.variable_cost) + cost_of_numbers(formula)
+        return (
+            cost_of_symbols(formula.tokens, self.variable_cost)
+            + cost_of_numbers(formula)
+            - credit_for_linear_terms(formula)
+        )
 
     def final_cost(self, model: Model, cost: float, relative_errors: FloatArray, scale: float, data: Dataset) -> float:
         """When forms are weighed against each other. `cost` is the one that steered the search."""

@@ -6,13 +6,16 @@ from collections.abc import Callable
 import numpy as np
 
 from t4sr.arrays import FloatArray
+from t4sr.expression.evaluate import BLOCK
 from t4sr.fitting.model import Model
-from t4sr.fitting.residuals import MOST_OUTLIERS, looks_like_noise
+from t4sr.fitting.objective import CONFIRM_ROWS
+from t4sr.fitting.residuals import MOST_OUTLIERS, looks_like_noise, neighbour_correlation
 from t4sr.fitting.starts import best_fit
 from t4sr.prior.cost import GUESS_COST, cost_of_named
 from t4sr.search.context import Context, Proposer
 from t4sr.search.framed import population_for
 from t4sr.search.named import fit_named
+from t4sr.search.relevance import with_what_is_left
 from t4sr.search.schedule import SCHEDULE
 from t4sr.search.scorer import Candidate, Scorer
 from t4sr.search.worker import Budget
@@ -30,6 +33,7 @@ class Search:
     def __init__(self, scorer: Scorer, proposer: Proposer, relevance: FloatArray) -> None:
         self.scorer, self.worker, self.options = scorer, scorer.worker, scorer.options
         self.proposer, self.relevance, self.population = proposer, relevance, population_for(scorer)
+        self.relevance_to_y = relevance
         self.schedule = {name: entry for name, entry in SCHEDULE.items() if entry.applies(scorer.prior)}
         self.spent, self.turns = dict.fromkeys(self.schedule, 0.0), dict.fromkeys(self.schedule, 0)
         self.progress_at = self.started_afresh_at = 0.0  # by the work done
@@ -62,6 +66,17 @@ class Search:
             self.population.rescore(objective.using(likelihood), self.population.pool.best(3))
         self.reviewed = self.leader
 
+    def _review_noise(self) -> None:
+        """Whether screening needs more rows, and which columns what is left over goes with."""
+        objective, columns, residuals = self.scorer.objective, self.scorer.prior.columns, self.leader.fit.residuals
+        inputs = objective.confirmed.inputs
+        if objective.rows > BLOCK and not objective.is_nearly_exact(self.leader.fit):
+            axes = inputs[:CONFIRM_ROWS, self.leader.formula.columns or columns]
+            is_rough = neighbour_correlation(residuals[:CONFIRM_ROWS], axes) < self.options.noisy_correlation
+            self.population.is_noisy = is_rough
+            self.worker.charge(4e-3)
+        self.relevance = with_what_is_left(self.relevance_to_y, inputs[:, columns], residuals)
+
     def _fit_named(self, budget: Budget) -> None:
         """Tries the catalogue on all columns and on the leader's, if it has not yet under this kind of noise."""
         prior, best = self.scorer.prior, self.leader.score
@@ -81,6 +96,7 @@ class Search:
     def _review(self, budget: Budget) -> None:
         """Comes after the opening, which finds most exact laws, so that it costs those nothing."""
         self._review_likelihood()
+        self._review_noise()
         self._fit_named(budget)
 
     def _is_settled(self) -> bool:
@@ -108,6 +124,8 @@ class Search:
         worker, name = self.worker, min(self.schedule, key=lambda name: self.spent[name] / self.schedule[name].share)
         parent, before, best = self.population.island.choose(name, worker.rng), worker.work, self.leader.score
         visit = parent.visits[name] - 1
+        if self.population.is_noisy:
+            self.scorer.objective.draw_screen_rows(worker.rng.permutation(self.scorer.objective.rows)[:BLOCK])
         site = self.population.site(
             parent, worker.rng.random() < self.options.chance_to_vary[visit > 0] and self.turns[name] > 0
         )

@@ -8,6 +8,8 @@ class Options:
     # Confirming
     most_confirm_rows: int = 2048
     confirmed_of_a_batch: int = 6
+    shortlist: int = 16  # of a batch, on noisy rows
+    noisy_correlation: float = 0.6  # of neighbouring residuals: under it, they are more noise than misfit
     attempts_at_a_form: int = 3  # in one start
     idle_change: float = 0.01  # in the loss per row: an edit that makes less does nothing
     gain_worth_pruning: float = 0.3  # in the loss per row
@@ -45,6 +47,8 @@ class Options:
     named_weighed: int = 16
     searched_weighed: int = 20
     rows_of_an_approximation: int = 20  # what errors that are alike from row to row count as
+    rows_of_gross_errors: int = 40  # and for each column, while they are over this share of the range of y:
+    gross_error: float = 0.02
     finest_approximation: float = 5e-5  # of the range of y
     rival_margin: float = 9.0
     most_rivals: tuple[int, int] = (5, 10)  # of any support, and of those that are serious

@@ -1,5 +1,6 @@
 """One search on several threads. Each works on its own pool, and they pass their best formulas around."""
 
+import copy
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -60,7 +61,7 @@ def run_on_threads(search: Search, budget: Budget, threads: int, report: Callabl
         report(leader)
 
     scorers = [
-        replace(search.scorer, worker=Worker(rng, search.worker.deadline))
+        replace(search.scorer, objective=copy.copy(search.scorer.objective), worker=Worker(rng, search.worker.deadline))
         for rng in search.worker.rng.spawn(threads - 1)
     ]
     helpers = [_Thread(Search(scorer, search.proposer, search.relevance), board) for scorer in scorers]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from t4sr.arrays import FloatArray
 from t4sr.expression.algebra import skeleton
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, constant
@@ -40,6 +41,7 @@ class Population:
         self.scorer = scorer
         self.named: dict[str, Candidate] = {}
         self.guesses: list[Candidate] = []
+        self.is_noisy = False  # with more rows than are screened on
         self.best_breaker: Candidate | None = None  # of a statement about the shape
         self.rescore(scorer.objective, [])
 
@@ -166,12 +168,26 @@ class Population:
         if candidate and (self.keep(candidate, origin) and prune or candidate.exact):
             self.keep(pruned(self.scorer, candidate), origin)
 
+    def _on_all_rows(self, batch: Batch, parent: Candidate, parent_loss: float) -> tuple[Batch, FloatArray, FloatArray]:
+        """Among many trials on a few noisy rows the best are lucky, so a shortlist is screened again on all rows."""
+        scorer, most = self.scorer, self.scorer.options.shortlist
+        if batch.length > most:
+            losses, costs = scorer.screen(batch, scorer.objective.screen_rows, 35, parent_loss, only_new=True)
+            ranked = np.ravel([np.argsort(worth * losses + costs)[: most // 2] for worth in _WORTH_OF_FIT], "F")
+            batch = Batch.of([batch.formula(i) for i in distinct_by_loss(losses, ranked, 3)[:most]])
+        return batch, *scorer.screen(batch, scorer.objective.confirm_rows, 12, parent.fit.loss, only_new=True)
+
     def sift(self, batch: Batch, origin: str, parent: Candidate, parent_loss: float) -> None:
         """Screens the batch, and confirms the best of it that the island would have room for."""
         scorer, options = self.scorer, self.scorer.options
-        losses, costs = scorer.screen(batch, scorer.objective.screen_rows, 35, parent_loss, only_new=True)
+        if self.is_noisy:
+            (batch, losses, costs), parent_loss = self._on_all_rows(batch, parent, parent_loss), parent.fit.loss
+        else:
+            losses, costs = scorer.screen(batch, scorer.objective.screen_rows, 35, parent_loss, only_new=True)
         costs += parent.structural_cost - structural_cost_of(parent.formula.tokens, scorer.prior.variable_cost)
-        is_idle = (np.abs(losses - parent_loss) < options.idle_change) & (costs > parent.structural_cost + 1)
+        is_idle = (np.abs(losses - parent_loss) < options.idle_change / (1 + 3 * self.is_noisy)) & (
+            costs > parent.structural_cost + 1
+        )
         misfits = parent.misfit + scorer.objective.rows * (losses - parent_loss)
         hopeful = np.flatnonzero(np.isfinite(losses) & ~is_idle & self.island.has_room(costs, misfits))
         if units := scorer.prior.known.units:

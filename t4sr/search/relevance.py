@@ -4,8 +4,10 @@ import numpy as np
 
 from t4sr.arrays import FloatArray
 from t4sr.fitting.objective import Objective
+from t4sr.fitting.residuals import normal_scores
 
 _WIDE, _ROWS = 8, 1500
+_BY_CHANCE = 8.0  # a chi-squared on four degrees of freedom
 
 
 def relevance(objective: Objective, columns: list[int], rng: np.random.Generator) -> FloatArray:
@@ -27,3 +29,15 @@ def relevance(objective: Objective, columns: list[int], rng: np.random.Generator
     )
     importance = forest.feature_importances_.reshape(2, -1).sum(0)
     return np.maximum(importance - np.quantile(importance, 0.3), 0) + 0.01 / inputs.shape[1]
+
+
+def with_what_is_left(of_y: FloatArray, inputs: FloatArray, residuals: FloatArray) -> FloatArray:
+    """With as much weight again for the columns that the residuals, or their sizes, lean or bend along."""
+    if len(of_y) <= _WIDE:
+        return of_y
+    columns, left = (
+        np.array([normal_scores(row) for row in rows]) for rows in (inputs.T, [residuals, np.abs(residuals)])
+    )
+    shapes = np.stack([columns, (columns**2 - 1) / np.sqrt(2)])
+    excess = np.maximum(((shapes @ left.T) ** 2).sum(axis=(0, 2)) / len(residuals) - _BY_CHANCE, 0.0)
+    return of_y + of_y.sum() * excess / (excess.sum() + _BY_CHANCE)

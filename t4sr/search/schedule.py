@@ -9,6 +9,7 @@ from t4sr.search.moves import (
     bends,
     closed_forms,
     edits,
+    linear,
     monomials,
     questions,
     ratios,
@@ -17,6 +18,7 @@ from t4sr.search.moves import (
     shapes,
     similarity,
     sums,
+    symmetry,
     waves,
 )
 
@@ -35,6 +37,8 @@ SCHEDULE = {
     "edit": Entry(edits.edit, 2.5),
     "requested": Entry(requested.try_requested, 2.0, requested.requested_functions),
     "sum": Entry(sums.sparse_sums, 1.2),
+    "symmetry": Entry(symmetry.reduce_by_symmetry, 1.2, symmetry.has_several_inputs),
+    "linear": Entry(linear.add_linear_terms, 0.3, linear.is_wide),
     "close": Entry(closed_forms.close_series, 0.6),
     "bend": Entry(bends.bend, 0.6),
     "pair": Entry(edits.edit_with_pairs, 1.0),

@@ -61,8 +61,12 @@ def _cost(scorer: Scorer, candidate: Candidate) -> float:
 def as_approximation(scorer: Scorer, candidate: Candidate) -> Weighed:
     """Errors that are alike from row to row count as a few rows, and far digits not at all."""
     options = scorer.options
-    error = math.hypot(_relative_error(scorer.objective, candidate), options.finest_approximation)
-    misfit = min(options.rows_of_an_approximation, scorer.objective.rows) * math.log(error)
+    error, rows = _relative_error(scorer.objective, candidate), scorer.objective.rows
+    few = min(options.rows_of_an_approximation, rows)
+    more = min(options.rows_of_gross_errors * (len(scorer.prior.columns) - 1), rows - few)
+    misfit = few * math.log(math.hypot(error, options.finest_approximation)) + more * math.log(
+        math.hypot(error, options.gross_error)
+    )
     return unweighed(scorer, candidate, _cost(scorer, candidate) + 2 * len(candidate.fit.precision) + misfit)
 
 

@@ -56,8 +56,8 @@ class Atoms:
         logs = np.log(np.maximum(np.abs(values), least))
         self.logs, self.signs = logs - logs.mean(1, keepdims=True), np.where(values < 0, -1.0, 1.0)
         self.signed = np.flatnonzero(np.ptp(self.signs, axis=1))[:_MOST_SIGNED]
-        self.first, rows = len(context.objective.screen_rows.columns), len(context.objective.screen_rows.y)
-        extra = np.vstack([np.ones(rows), self.logs[:, :rows], self.signs[:, :rows]])
+        self.first, places = len(context.objective.screen_rows.columns), context.objective.screen_places
+        extra = np.vstack([np.ones(len(places)), self.logs[:, places], self.signs[:, places]])
         self.sample = context.objective.screen_rows._replace(
             columns=np.vstack([context.objective.screen_rows.columns, extra])
         )

@@ -12,6 +12,8 @@ from t4sr.expression.operators import ADD, INV, MUL
 from t4sr.search.context import Context
 from t4sr.search.moves.sums import choose_atoms, exponent_table, library, monomial, sparse_fits
 
+_ROWS = 256
+
 
 def _ratio(atoms: list[Formula], above: IntArray, below: IntArray, coefficients: FloatArray) -> Formula:
     terms = [monomial(atoms, row, value) for row, value in zip([*above, *below], coefficients, strict=True)]
@@ -30,21 +32,31 @@ def _reweighted(above: FloatArray, below: FloatArray, y: FloatArray, weight: Flo
     return solution
 
 
+def polynomial_ratios(context: Context, x: Formula, y: FloatArray, weight: FloatArray) -> list[Formula]:
+    """In one variable, of each low degree above and below."""
+    y, weight, exponents = y[:_ROWS], weight[:_ROWS], np.arange(5)[:, None]
+    terms = library(context.values(x)[None, : len(y)], exponents)
+    context.charge(5e-3)
+    return [
+        _ratio([x], exponents[:top], exponents[1:bottom], _reweighted(terms[:top], terms[1:bottom], y, weight))
+        for top, bottom in product(range(1, 6), range(2, 6))
+        if 2 * (top + bottom) <= len(y) and np.isfinite(terms * y * weight).all()
+    ]
+
+
 def ratios(context: Context) -> Iterator[Batch]:
-    atoms = choose_atoms(context, 5)
-    rows = min(256, context.objective.rows)
-    values = np.array([context.values(atom)[:rows] for atom in atoms])
-    y, weight = context.traced[1][0, :rows], context.traced[2][0, :rows]
+    atoms, y, weight = choose_atoms(context, 5), context.traced[1][0, :_ROWS], context.traced[2][0, :_ROWS]
     exponents = exponent_table(len(atoms), False, (12, 40, 150)[context.turn % 3])
-    terms, formulas = library(values, exponents), []
+    terms, degrees = (
+        library(np.array([context.values(atom)[: len(y)] for atom in atoms]), exponents),
+        exponents.sum(axis=1),
+    )
     if not np.isfinite(terms * y * weight).all():
         return
-    if len(atoms) == 1:
-        for top, bottom in product(range(1, 6), range(2, 6)):
-            if 2 * (top + bottom) <= rows:
-                solution = _reweighted(terms[:top], terms[1:bottom], y, weight)
-                formulas.append(_ratio(atoms, exponents[:top], exponents[1:bottom], solution))
-    for path, coefficients in sparse_fits(np.vstack([terms, -y * terms[1:]]) * weight, y * weight):
+    formulas = polynomial_ratios(context, atoms[0], y, weight) if len(atoms) == 1 else []
+    for path, coefficients in sparse_fits(
+        np.vstack([terms, -y * terms[1:]]) * weight, y * weight, np.r_[degrees, degrees[1:]]
+    ):
         order, picked = np.argsort(path), np.sort(path)
         above, below = picked[picked < len(terms)], picked[picked >= len(terms)] - len(terms) + 1
         if len(above) and len(below):

@@ -9,10 +9,12 @@ import numpy as np
 from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, apply, constant, number
-from t4sr.expression.operators import ADD, COS, EXP, LOG, MUL, POW, SIN, SQRT
+from t4sr.expression.operators import ADD, COS, EXP, LOG, MUL, POW, SIN, SQ, SQRT
+from t4sr.fitting.subsets import best_subsets
 from t4sr.search.context import Context
 
-_LIBRARY, _ROWS, _MOST_TRIED, _MOST_KEPT = 1200, 128, 14, 10
+_LIBRARY, _ROWS, _BEAM, _MOST_TERMS = 1200, 96, 12, 10
+_WORTH_OF_FIT, _TERM_COST = 15.0, 4.0  # in nats: for each factor of e in the sum of squares, and of a term
 
 
 @cache
@@ -44,30 +46,17 @@ def monomial(atoms: list[Formula], exponents: IntArray, coefficient: float) -> F
     return apply(MUL, constant(coefficient), *powers)
 
 
-def sparse_fits(terms: FloatArray, target: FloatArray) -> Iterator[tuple[list[int], FloatArray]]:
-    """Choices of rows of `terms` with their coefficients: adding the most useful, then dropping the least."""
-    sizes = np.abs(terms).max(axis=1) + 1e-300
-    terms = terms / sizes[:, None]
-    rest, left = terms.copy(), target.copy()
-    chosen: list[int] = []
-    paths = []
-    while len(chosen) < min(_MOST_TRIED, len(target) // 2) and left @ left > 1e-26 * (target @ target):
-        lengths = np.einsum("ij,ij->i", rest, rest)
-        gains = np.where(lengths > 1e-20, (rest @ left) ** 2 / lengths, 0.0)
-        if not gains.max() > 0:
-            break
-        chosen.append(int(np.argmax(gains >= 0.999 * gains.max())))  # the simplest among equals
-        direction = rest[chosen[-1]] / np.sqrt(lengths[chosen[-1]])
-        left -= (left @ direction) * direction
-        rest -= np.outer(rest @ direction, direction)
-        paths.append(chosen.copy())
-    while len(chosen) > 1:
-        inverse = np.linalg.pinv(terms[chosen])
-        del chosen[np.argmin((target @ inverse) ** 2 / (inverse**2).sum(0))]
-        paths.append(chosen.copy())
-    for path in paths:
-        if len(path) <= _MOST_KEPT:
-            yield path, np.linalg.lstsq(terms[path].T, target, rcond=None)[0] / sizes[path]
+def sparse_fits(terms: FloatArray, target: FloatArray, degrees: FloatArray) -> list[tuple[IntArray, FloatArray]]:
+    """The best choice of each size among the rows of `terms`, with its coefficients. Lower degrees are preferred."""
+    terms, size = np.where((np.abs(terms) < 1e140).all(axis=1, keepdims=True), terms, 0.0), np.abs(target).max()
+    if not 0 < size < 1e140:
+        return []
+
+    def loss(squares: FloatArray) -> FloatArray:
+        return _WORTH_OF_FIT * np.log(squares + 1e-26)
+
+    found = best_subsets(terms, target / size, _TERM_COST + degrees, loss, _BEAM, min(_MOST_TERMS, len(target) // 2))
+    return list({len(subset): (subset, size * values) for _, subset, values in reversed(found)}.values())
 
 
 def choose_atoms(context: Context, most: int) -> list[Formula]:
@@ -80,6 +69,11 @@ def choose_atoms(context: Context, most: int) -> list[Formula]:
         turned = [angle for angle in angles if np.abs(values(angle)).max() > 1.1 or rng.random() < 0.5]
         plain = [atom for atom in atoms if not any(atom is angle for angle in turned)]
         return plain + [apply(wave, angle) for angle in turned for wave in (SIN, COS)]
+    if len(atoms) > 2 and rng.random() < 0.2:
+        return [apply(SQ, atom) for atom in atoms]
+    if len(atoms) == 1 and rng.random() < 0.5:  # there is room for its functions too
+        (x,), size = atoms, np.abs(values(atoms[0])).max()
+        return [x, *[apply(EXP, x)] * int(0.5 < size < 40), *[apply(LOG, x)] * int(values(x).min() > 0)]
     atoms += context.some(parts.subtrees(parts.brackets + parts.functions), rng.integers(3))
     for atom in context.some(atoms, rng.integers(3)):
         fitting = [SIN, COS, EXP] * int(0.5 < np.abs(values(atom)).max() < 20) + [LOG, SQRT] * int(
@@ -89,31 +83,47 @@ def choose_atoms(context: Context, most: int) -> list[Formula]:
     return atoms
 
 
-def _power(base: Formula, exponent: float) -> Formula:
-    return apply(EXP, base) if exponent == 0 else apply(POW, base, number(1 / exponent))
+def raised(total: Formula, power: float) -> Formula:
+    """What has `total` for this power of it. A power of 0 is the logarithm."""
+    return total if power == 1 else apply(POW, total, number(1 / power)) if power else apply(EXP, total)
+
+
+def sums_for(
+    context: Context, atoms: list[Formula], wanted: FloatArray, weight: FloatArray, power: float, negative: bool
+) -> list[Formula]:
+    """Formulas near `wanted`, of which a power is a sum of monomials. `weight` is that of a relative error."""
+    wanted, weight, exponents = wanted[:_ROWS], weight[:_ROWS], exponent_table(len(atoms), negative)
+    values = np.array([context.values(atom)[: len(wanted)] for atom in atoms])
+    terms, degrees = library(values, exponents), np.abs(exponents).sum(axis=1)
+    logs = [] if power else [j for j in range(len(atoms)) if values[j].min() > 0]  # these stand for a factor outside
+    terms, degrees = np.vstack([terms, np.log(values[logs])]), np.append(degrees, np.ones(len(logs)))
+    target = wanted**power if power else np.log(wanted)
+    weight = weight / np.abs(target if power else 1.0)
+    usable = np.isfinite(target * weight)
+    weight = np.where(usable, weight, 0.0) / (np.abs(weight[usable]).max(initial=0.0) + 1e-300)
+    context.charge(4e-3 + 3e-8 * terms.size)
+
+    def term(i: int, coefficient: float) -> Formula:
+        if i < len(exponents):
+            return monomial(atoms, exponents[i], coefficient)
+        return apply(MUL, constant(coefficient), apply(LOG, atoms[logs[i - len(exponents)]]))
+
+    fits = sparse_fits(terms * weight, np.where(usable, target * weight, 0.0), degrees)
+    return [raised(apply(ADD, *map(term, *fit)), power) for fit in fits]
 
 
 def sparse_sums(context: Context) -> Iterator[Batch]:
     """Looks for a sum that equals a power of what some node should be, or of the factor that it lacks."""
-    rng, formula, parts = context.rng, context.parent.formula, context.parts
-    present, wanted, slopes = (a[:, :_ROWS] for a in context.traced)
-    atoms = choose_atoms(context, 8)
-    values = np.array([context.values(atom)[: wanted.shape[1]] for atom in atoms])
-    exponents = exponent_table(len(atoms), bool(context.turn % 2))
-    terms, formulas = library(values, exponents), []
-    for question in range(4):
-        lacking = question % 2 == 1
+    rng, formula, parts, (present, wanted, slopes) = context.rng, context.parent.formula, context.parts, context.traced
+    atoms, formulas = choose_atoms(context, 8), []
+    for question in range(3 if context.turn else 2):
+        lacking = question == 1 or (question == 2 and rng.random() < 0.5)
         node = 0 if question < 2 else rng.choice(parts.products if lacking else parts.sums)
-        power = rng.choice([1, 1, -1, -1, 2, -2, 0]) if context.turn or question else 1  # 0 is the logarithm
+        power = rng.choice([1, 1, -1, -1, 2, -2, 0, 0]) if context.turn or question else 1
         base = wanted[node] / present[node] if lacking else wanted[node]
         sign = -1.0 if power % 2 == 0 and (base < 0).mean() > 0.5 else 1.0
-        target = base**power if power else np.log(sign * base)
-        weight = slopes[node] * np.abs(wanted[node] / (target if power else 1.0))
-        usable = np.isfinite(target * weight)
-        weight = np.where(usable, weight, 0.0) / (np.abs(weight[usable]).max(initial=0.0) + 1e-300)
-        for path, coefficients in sparse_fits(terms * weight, np.where(usable, target * weight, 0.0)):
-            total = apply(ADD, *(monomial(atoms, exponents[i], c) for i, c in zip(path, coefficients, strict=True)))
-            factors = [number(sign), total if power == 1 else _power(total, power), *[formula.subtree(node)] * lacking]
-            formulas.append(formula.replaced(node, apply(MUL, *factors)))
-        context.charge(3e-3 + 3e-8 * terms.size)
+        for own in sums_for(
+            context, atoms, sign * base, slopes[node] * np.abs(wanted[node]), power, bool(context.turn % 2)
+        ):
+            formulas.append(formula.replaced(node, apply(MUL, number(sign), own, *[formula.subtree(node)] * lacking)))
     yield Batch.of(formulas)
