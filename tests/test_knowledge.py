@@ -184,7 +184,7 @@ def test_statements_hold_in_every_group():
 
 
 def test_a_template_keeps_its_frame_and_finds_the_rest(tmp_path):
-    X, y = table(lambda T, c: 7 * np.exp(-2.5 / T) * c / (0.8 + c), 2, 80)
+    X, y = table(lambda T, c: 7 * np.exp(-2.5 / T) * c / (0.8317 + c), 2, 80)
     result = search(pd.DataFrame(X, columns=["T", "conc"]), y, template="a*exp(-E/T)*f(conc)", work=1)
     assert result.stopped == "exact" and len(result.law.constants) == 3
     assert result.law.constants.value["E"] == pytest.approx(2.5)

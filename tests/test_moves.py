@@ -10,12 +10,15 @@ from formulas import scorer_of, table
 
 from t4sr import SymbolicRegressor
 from t4sr.expression.parse import parse
+from t4sr.fitting.least_squares import fit_from_starts
 from t4sr.prior.knowledge import Knowledge
 from t4sr.prior.units import Units
 from t4sr.search.context import Context
 from t4sr.search.moves.similarity import use_groups
 from t4sr.search.population import Population
 from t4sr.search.schedule import SCHEDULE
+from t4sr.search.screening import screen
+from t4sr.search.splice import splice
 
 THREE = [(1, 3)] * 3
 #: The law, its inputs' ranges, and the parent.
@@ -69,3 +72,10 @@ def test_the_manuals_example_move(rng):
     exec(re.search(r"```python\n(.*?)```", (ROOT / "docs" / "code.md").read_text(), re.DOTALL)[1], names)
     assert makes_the_law(names["damp"], *CASES["edit"], rng)
     assert not makes_the_law(names["damp"], *CASES["wave"], rng)
+
+
+def test_no_search_compiles_anything_again(rng):
+    """A new kind of array, such as one in Fortran's order, would stop it for a minute."""
+    X, y = table("x1*x2/(1.3 + x3)", rng, THREE)
+    SymbolicRegressor(work_limit=0.6, random_state=0).fit(X, y * rng.normal(1, 0.05, len(y)))
+    assert [len(function.signatures) for function in (screen, splice, fit_from_starts)] == [1, 1, 1]

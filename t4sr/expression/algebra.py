@@ -6,6 +6,7 @@ square root of a negative one, raise ArithmeticError or ValueError.
 
 import math
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 from t4sr.expression.operators import ABS, ADD, COS, EXP, FUNCTIONS, LOG, SIN, VARIABLE, Parity, Trait
@@ -96,6 +97,7 @@ def scalar(value: float) -> Sum:
     return (Term(value, ()),) if value else ()
 
 
+@cache
 def column(index: int, positive: bool) -> Sum:
     name = f"x{index:03}"
     return (Term(1.0, ((Base((1, name), name, VARIABLE, (), index, positive), 1.0),)),)
@@ -147,8 +149,9 @@ def bracketed(terms: Sum) -> Term:
 
 def as_term(terms: Sum) -> Term:
     """One product: what all terms share, times the rest in brackets."""
-    common = _common_factors(terms) if len(terms) > 1 else []
-    if not common:
+    if len(terms) == 1:
+        return terms[0]
+    if not (common := _common_factors(terms)):
         return bracketed(terms)
     divisor = [(base, -exponent) for base, exponent in common]
     rest = add(*[product(term.coefficient, [*term.factors, *divisor]) for term in terms])
@@ -169,6 +172,8 @@ def product(coefficient: float, factors: Iterable[tuple[Base, float]]) -> Sum:
         known = merged.get(base.identity)
         merged[base.identity] = (base, plus(known[1], exponent) if known else exponent)
     kept = [pair for pair in merged.values() if pair[1] != 0]
+    if {base.token for base, _ in kept} <= {VARIABLE}:
+        return (Term(coefficient, tuple(sorted(kept))),)
     exponentials = [pair for pair in kept if pair[0].token == EXP]
     if len(exponentials) > 1 or (exponentials and not is_fixed_at(exponentials[0][1], 1)):
         joined = function(EXP, add(*[scaled(base.argument, exponent) for base, exponent in exponentials]))
@@ -187,6 +192,9 @@ def multiply(a: Sum, b: Sum) -> Sum:
     if not a or not b:
         return ()
     first, second = as_term(a), as_term(b)
+    if not (first.factors and second.factors):  # a number times a term that is in the normal form already
+        result = (Term(times(first.coefficient, second.coefficient), first.factors or second.factors),)
+        return opened(result) if is_fixed_at(result[0].coefficient, 1) else result
     return product(times(first.coefficient, second.coefficient), first.factors + second.factors)
 
 

@@ -119,6 +119,9 @@ class Formula(NamedTuple):
         return stack[0]
 
 
+_ALONE = {token: Formula(np.array([token], np.int64), np.zeros(1)) for token in BY_TOKEN}
+
+
 def complete_length(tokens: Sequence[int]) -> int | None:
     """How many of the first tokens make one whole tree; None if they run out first."""
     open_slots = 1
@@ -129,16 +132,20 @@ def complete_length(tokens: Sequence[int]) -> int | None:
     return None
 
 
+def _leaf(token: int, value: float) -> Formula:
+    return Formula(_ALONE[token].tokens.copy(), np.array([value], np.float64))
+
+
 def variable(column: int) -> Formula:
-    return Formula.of([(VARIABLE, column)])
+    return _leaf(VARIABLE, column)
 
 
 def constant(value: float) -> Formula:
-    return Formula.of([(CONSTANT, value)])
+    return _leaf(CONSTANT, value)
 
 
 def number(value: float) -> Formula:
-    return Formula.of([(NUMBER, value)])
+    return _leaf(NUMBER, value)
 
 
 def chain(operator: T, operands: Sequence[Sequence[T]]) -> list[T]:
@@ -148,6 +155,6 @@ def chain(operator: T, operands: Sequence[Sequence[T]]) -> list[T]:
 
 def apply(token: int, *operands: Formula) -> Formula:
     """The operator over its operands. A binary one takes any number of them."""
-    if _ARITY[token] == 1:
-        return Formula.of([(token, 0.0), *operands[0].nodes()])
-    return Formula.of(chain((token, 0.0), [operand.nodes() for operand in operands]))
+    own = _ALONE[token]
+    pieces = [own, *operands] if _ARITY[token] == 1 else chain(own, [[operand] for operand in operands])
+    return Formula(np.concatenate([piece[0] for piece in pieces]), np.concatenate([piece[1] for piece in pieces]))

@@ -102,11 +102,9 @@ def _pivoted(terms: Sum, pivot: int | None, keep_sign: bool) -> tuple[float, Sum
 
 
 def _loosened_term(term: Term, pivot: int | None) -> Sum:
-    result = algebra.scalar(Free(term.coefficient))
-    for base, exponent in term.factors:
-        if base.token == VARIABLE:
-            result = algebra.multiply(result, (Term(1.0, ((base, exponent),)),))
-            continue
+    powers = tuple([pair for pair in term.factors if pair[0].token == VARIABLE])
+    result: Sum = (Term(Free(term.coefficient), powers),) if term.coefficient else ()
+    for base, exponent in term.factors[: len(term.factors) - len(powers)]:  # columns are sorted last
         argument = algebra.opened(loosened(base.argument, pivot))
         is_bare = len(argument) == 1 and len(base.argument) == 1 and is_fixed_at(base.argument[0].coefficient, 1)
         others = tuple(loosened(terms, pivot) for terms in base.others)

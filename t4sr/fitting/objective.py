@@ -27,6 +27,7 @@ from t4sr.fitting.model import Model
 from t4sr.fitting.residuals import MOST_OUTLIERS, lie_together, outlying
 
 CONFIRM_ROWS = 8 * BLOCK
+_FIRST_ROWS = 4 * BLOCK  # enough until the data turn out to be noisy
 _OUTLIER_COST = 6.0  # in nats, beyond that of a value drawn from the whole range of y
 _USUAL_OUTLIERS = 0.1  # of the rows, at most
 _MANY_OUTLIERS = 0.12  # of the rows: Student's t with four degrees breaks down not far above this
@@ -47,7 +48,7 @@ class Objective:
         is_single = np.array_equal(y, y.astype(np.float32)) and not are_counts(np.abs(y))
         self.rounding = 2.0**-24 if is_single else 2.0**-53
         self.floor = 2 * self.rounding + ROUNDING
-        self._set(Likelihood() if data.has_stated_noise else likelihoods_for(y)[0].for_screening(y), CONFIRM_ROWS)
+        self._set(Likelihood() if data.has_stated_noise else likelihoods_for(y)[0].for_screening(y), _FIRST_ROWS)
 
     def _set(self, likelihood: Likelihood, rows: int) -> None:
         self.likelihood, self.confirmed = likelihood, self.data.rows(self.order[:rows])
@@ -120,6 +121,8 @@ class Objective:
     def misfit(self, fit: Fit) -> float:
         """Minus the log-likelihood, averaged over the values that the constants could have had."""
         losses = row_losses(fit.residuals, fit.scale, self.likelihood.degrees)
+        if losses.max() <= self._outlier_loss:
+            return float(losses.sum()) + occam_factor(fit.precision)
         excess = np.sort(losses[losses > self._outlier_loss] - self._outlier_loss)[::-1]
         most = MOST_OUTLIERS if self.likelihood.degrees == 1 else _USUAL_OUTLIERS * self.likelihood.has_outliers
         return float(losses.sum() - excess[: int(most * self.rows)].sum()) + occam_factor(fit.precision)

@@ -27,13 +27,18 @@ def points_between(inputs: FloatArray, rng: np.random.Generator) -> FloatArray:
 
 def has_pole(formula: Formula, between: FloatArray, y: FloatArray, is_one_input: bool) -> bool:
     """Whether something that the formula divides by changes sign, or, along one input, the formula runs wild."""
-    tokens, values = formula.tokens, trace(formula, between)[0]
-    for node in np.flatnonzero((tokens == INV) | (tokens == TAN)):
+    tokens = formula.tokens.tolist()
+
+    def is_plain(node: int) -> bool:
+        return VARIABLE in tokens[node : node + 3] and ADD not in tokens[node : formula.end_of(node)]
+
+    dividing = [node for node, token in enumerate(tokens) if token == TAN or (token == INV and not is_plain(node))]
+    if not (dividing or is_one_input):
+        return False
+    values = trace(formula, between)[0]
+    for node in dividing:
         below = np.cos(values[node + 1]) if tokens[node] == TAN else values[node + 1]
-        is_plain = (
-            tokens[node] == INV and ADD not in formula.subtree(node).tokens and VARIABLE in tokens[node : node + 3]
-        )
-        if not is_plain and below.min() < 0 < below.max():
+        if below.min() < 0 < below.max():
             return True
     return is_one_input and not np.all(np.abs(values[0] - y.mean()) <= 2 * np.ptp(y) + 1e-9 * np.abs(y).max())
 

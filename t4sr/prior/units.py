@@ -135,8 +135,8 @@ class Units:
     def judge(self, model: Model) -> tuple[float, bool]:
         """The cost of its constants' units in nats, and whether it is allowed."""
         found = self._balanced(model, self.columns, self.target)
-        needed = np.vstack([found.constants, found.references])[:, :-1]
-        needed = needed[(np.abs(needed) > _ZERO).any(axis=1)]
+        needed = np.vstack([found.constants, found.references])
+        needed = needed[(np.abs(needed) > _ZERO).any(axis=1), :-1]  # one that only converts, such as m/km, counts too
         if not len(needed):
             return 0.0, found.holds
         roots = np.count_nonzero((np.abs(needed - np.rint(needed)) > _ZERO).any(axis=1))

@@ -79,4 +79,4 @@ def known_product(value: float, reach: float, unit: ConstantUnit) -> str | None:
         return None
     i, j = np.unravel_index(np.where(gaps < width, every_cost, np.inf).argmin(), gaps.shape)
     density = np.count_nonzero((gaps < 1) & (every_cost <= every_cost[i, j] + 1))  # within a factor of e, either way
-    return "-" * (value < 0) + str(_Product(products[alike[i]], factors[j])) if density * width < _CHANCE else None
+    return "-" * bool(value < 0) + str(_Product(products[alike[i]], factors[j])) if density * width < _CHANCE else None

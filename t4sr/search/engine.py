@@ -76,6 +76,8 @@ class Search:
             self.population.is_noisy = is_rough
             self.worker.charge(4e-3)
         self.relevance = with_what_is_left(self.relevance_to_y, inputs[:, columns], residuals)
+        if self.population.is_noisy and self.worker.work > self.options.work_before_more_rows:
+            self.population.widen(CONFIRM_ROWS)
 
     def _fit_named(self, budget: Budget) -> None:
         """Tries the catalogue on all columns and on the leader's, if it has not yet under this kind of noise."""

@@ -101,9 +101,9 @@ class Population:
         self.guesses.append(guess)
         self.admit(guess.formula, "guess", prune=True)
 
-    def widen(self) -> bool:
+    def widen(self, most: int | None = None) -> bool:
         """Confirms on more rows from now on, if the table has more: faint terms show only there."""
-        objective, most = self.scorer.objective, self.scorer.options.most_confirm_rows
+        objective, most = self.scorer.objective, most or self.scorer.options.most_confirm_rows
         if objective.rows >= min(most, len(objective.order)):
             return False
         self.rescore(objective.using(objective.likelihood, most), self.pool.best(2))

@@ -59,7 +59,7 @@ class Atoms:
         self.first, places = len(context.objective.screen_rows.columns), context.objective.screen_places
         extra = np.vstack([np.ones(len(places)), self.logs[:, places], self.signs[:, places]])
         self.sample = context.objective.screen_rows._replace(
-            columns=np.vstack([context.objective.screen_rows.columns, extra])
+            columns=np.ascontiguousarray(np.vstack([context.objective.screen_rows.columns, extra]))
         )
 
     def regress(self, targets: FloatArray, weights: FloatArray) -> list[Formula]:
