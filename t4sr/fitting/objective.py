@@ -100,7 +100,7 @@ class Objective:
                 return discrete
 
         def judged(likelihood: Likelihood) -> tuple[float, Likelihood, Fit]:
-            fit = fit_model(model, likelihood.sample(data, self.floor))
+            fit = fit_model(model, likelihood.sample(data, self.floor), 100 if self.rows <= BLOCK else 8)
             loss = fit.loss + np.log(likelihood.stretch(data.y)).mean() + normalising_loss(likelihood.degrees)
             cost = likelihood.prior_cost(self.rows) - _INERTIA * (likelihood == self.likelihood)
             return self.rows * loss + cost, likelihood, fit

@@ -99,7 +99,9 @@ class Search:
         """Comes after the opening, which finds most exact laws, so that it costs those nothing."""
         self._review_likelihood()
         self._review_noise()
-        self._fit_named(budget)
+        is_smooth = self.scorer.objective.rows > BLOCK and not self.population.is_noisy  # the law may yet be exact
+        if not is_smooth or self.worker.work > self.options.work_before_names or budget.share_used(self.worker) > 0.8:
+            self._fit_named(budget)
 
     def _is_settled(self) -> bool:
         """Whether the leader leaves only noise, and has long had no challenger."""
@@ -123,7 +125,15 @@ class Search:
         return min(1.0 * is_faint + 0.07 * (self.leader.cost - self.options.cost_of_a_plain_law), self.options.patience)
 
     def _make_move(self, budget: Budget) -> None:
-        worker, name = self.worker, min(self.schedule, key=lambda name: self.spent[name] / self.schedule[name].share)
+        worker, name = (
+            self.worker,
+            min(
+                self.schedule,
+                key=lambda name: (
+                    (self.spent[name] + self.options.head_start * (name != "propose")) / self.schedule[name].share
+                ),
+            ),
+        )
         parent, before, best = self.population.island.choose(name, worker.rng), worker.work, self.leader.score
         visit = parent.visits[name] - 1
         if self.population.is_noisy:

@@ -16,10 +16,12 @@ class Options:
 
     # The loop
     work_per_start: float = 1.5
+    head_start: float = 0.012  # work that each move but the first counts as spent, so that large shares come sooner
     share_for_fresh_starts: float = 0.75  # the rest of the budget goes to the best of all starts
     chance_to_vary: tuple[float, float] = (0.2, 0.6)  # a parent, on a move's first visit and on later ones
     first_review: float = 0.15  # the work after which the likelihood is first reconsidered
     work_before_more_rows: float = 0.5  # are confirmed on, if they are noisy
+    work_before_names: float = 0.6  # are tried on many rows that show no noise
     second_look_at_names: float = 1.5  # the work after which the catalogue's models get other starts
     progress: float = 2.0  # a gain in the leader's score that counts
     patience: float = 2.0  # the least work without progress after which a formula that leaves only noise is accepted

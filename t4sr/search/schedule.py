@@ -29,24 +29,23 @@ class Entry(NamedTuple):
     applies: Callable[[Prior], object] = lambda prior: True
 
 
-#: Ties go to the earlier move, so this is also the order of the opening.
 SCHEDULE = {
     "propose": Entry(questions.propose, 1.2),
-    "similarity": Entry(similarity.use_groups, 2.0, similarity.has_units),
+    "similarity": Entry(similarity.use_groups, 3.0, similarity.has_units),
     "grow": Entry(monomials.grow, 3.0),
     "edit": Entry(edits.edit, 2.5),
     "requested": Entry(requested.try_requested, 2.0, requested.requested_functions),
-    "sum": Entry(sums.sparse_sums, 1.2),
-    "symmetry": Entry(symmetry.reduce_by_symmetry, 1.2, symmetry.has_several_inputs),
-    "linear": Entry(linear.add_linear_terms, 0.3, linear.is_wide),
-    "close": Entry(closed_forms.close_series, 0.6),
-    "bend": Entry(bends.bend, 0.6),
+    "symmetry": Entry(symmetry.reduce_by_symmetry, 1.5, symmetry.has_several_inputs),
+    "sum": Entry(sums.sparse_sums, 1.3),
+    "close": Entry(closed_forms.close_series, 1.0),
     "pair": Entry(edits.edit_with_pairs, 1.0),
-    "reuse": Entry(edits.reuse, 1.0),
-    "leftover": Entry(questions.ask_about_leftover, 1.4),
-    "wave": Entry(waves.add_waves, 0.5),
-    "ratio": Entry(ratios.ratios, 0.3),
-    "respell": Entry(respell.respell, 0.5),
-    "shape": Entry(shapes.add_shapes, 0.6),
+    "reuse": Entry(edits.reuse, 0.8),
+    "leftover": Entry(questions.ask_about_leftover, 0.9),
     "recast": Entry(questions.recast, 0.8),
+    "bend": Entry(bends.bend, 0.6),
+    "wave": Entry(waves.add_waves, 0.5),
+    "shape": Entry(shapes.add_shapes, 0.5),
+    "ratio": Entry(ratios.ratios, 0.4),
+    "linear": Entry(linear.add_linear_terms, 0.4, linear.is_wide),
+    "respell": Entry(respell.respell, 0.3),
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import compress
 from math import comb
 
 import numpy as np
@@ -56,7 +57,21 @@ def sparse_fits(terms: FloatArray, target: FloatArray, degrees: FloatArray) -> l
         return _WORTH_OF_FIT * np.log(squares + 1e-26)
 
     found = best_subsets(terms, target / size, _TERM_COST + degrees, loss, _BEAM, min(_MOST_TERMS, len(target) // 2))
-    return list({len(subset): (subset, size * values) for _, subset, values in reversed(found)}.values())
+    best = {len(subset): (merit, subset, size * values) for merit, subset, values in reversed(found)}
+    return [(subset, values) for count, (_, subset, values) in best.items() if count <= max(len(found[0][1]), 3)]
+
+
+def _as_waves(context: Context, atoms: list[Formula], share: float) -> list[Formula]:
+    """With the sine and cosine of each column that may be an angle; of small ones, only this share."""
+    sizes = [np.abs(context.values(atom)).max() for atom in atoms]
+    turns = [0.3 < size < 7 and (size > 1.1 or context.rng.random() < share) for size in sizes]
+    waves = [apply(wave, atom) for atom in compress(atoms, turns) for wave in (SIN, COS)]
+    return [atom for atom, turned in zip(atoms, turns, strict=True) if not turned] + waves
+
+
+def _with_functions(context: Context, x: Formula) -> list[Formula]:
+    values = context.values(x)
+    return [x, *[apply(EXP, x)] * int(0.5 < np.abs(values).max() < 40), *[apply(LOG, x)] * int(values.min() > 0)]
 
 
 def choose_atoms(context: Context, most: int) -> list[Formula]:
@@ -64,16 +79,8 @@ def choose_atoms(context: Context, most: int) -> list[Formula]:
     rng, parts, atoms, values = context.rng, context.parts, context.variables(most), context.values
     if not context.turn:
         return atoms
-    angles = [atom for atom in atoms if 0.3 < np.abs(values(atom)).max() < 7]
-    if angles and rng.random() < 0.35:
-        turned = [angle for angle in angles if np.abs(values(angle)).max() > 1.1 or rng.random() < 0.5]
-        plain = [atom for atom in atoms if not any(atom is angle for angle in turned)]
-        return plain + [apply(wave, angle) for angle in turned for wave in (SIN, COS)]
-    if len(atoms) > 2 and rng.random() < 0.2:
-        return [apply(SQ, atom) for atom in atoms]
-    if len(atoms) == 1 and rng.random() < 0.5:  # there is room for its functions too
-        (x,), size = atoms, np.abs(values(atoms[0])).max()
-        return [x, *[apply(EXP, x)] * int(0.5 < size < 40), *[apply(LOG, x)] * int(values(x).min() > 0)]
+    if rng.random() < 0.3 and len(waves := _as_waves(context, atoms, 0.5)) > len(atoms):
+        return waves
     atoms += context.some(parts.subtrees(parts.brackets + parts.functions), rng.integers(3))
     for atom in context.some(atoms, rng.integers(3)):
         fitting = [SIN, COS, EXP] * int(0.5 < np.abs(values(atom)).max() < 20) + [LOG, SQRT] * int(
@@ -89,10 +96,16 @@ def raised(total: Formula, power: float) -> Formula:
 
 
 def sums_for(
-    context: Context, atoms: list[Formula], wanted: FloatArray, weight: FloatArray, power: float, negative: bool
+    context: Context,
+    atoms: list[Formula],
+    wanted: FloatArray,
+    weight: FloatArray,
+    power: float,
+    negative: bool,
+    size: int = _LIBRARY,
 ) -> list[Formula]:
     """Formulas near `wanted`, of which a power is a sum of monomials. `weight` is that of a relative error."""
-    wanted, weight, exponents = wanted[:_ROWS], weight[:_ROWS], exponent_table(len(atoms), negative)
+    wanted, weight, exponents = wanted[:_ROWS], weight[:_ROWS], exponent_table(len(atoms), negative, size)
     values = np.array([context.values(atom)[: len(wanted)] for atom in atoms])
     terms, degrees = library(values, exponents), np.abs(exponents).sum(axis=1)
     logs = [] if power else [j for j in range(len(atoms)) if values[j].min() > 0]  # these stand for a factor outside
@@ -101,7 +114,7 @@ def sums_for(
     weight = weight / np.abs(target if power else 1.0)
     usable = np.isfinite(target * weight)
     weight = np.where(usable, weight, 0.0) / (np.abs(weight[usable]).max(initial=0.0) + 1e-300)
-    context.charge(4e-3 + 3e-8 * terms.size)
+    context.charge(3e-3 + 5e-8 * terms.size)
 
     def term(i: int, coefficient: float) -> Formula:
         if i < len(exponents):
@@ -112,9 +125,29 @@ def sums_for(
     return [raised(apply(ADD, *map(term, *fit)), power) for fit in fits]
 
 
+def _survey(context: Context) -> list[Formula]:
+    """Small libraries of each kind, for y and its plainest powers."""
+    y, weight, variables = (
+        context.traced[1][0],
+        context.traced[2][0] * np.abs(context.traced[1][0]),
+        context.variables(8),
+    )
+    sign, waves = -1.0 if (y < 0).mean() > 0.5 else 1.0, _as_waves(context, variables, 1.0)
+    if len(variables) == 1:
+        asked = [(_with_functions(context, variables[0]), power, True, 30) for power in (1, -1, 0, 2, -0.5)]
+    else:
+        asked = [([apply(SQ, x) for x in variables], power, True, 160) for power in (2, -2, 0)]
+    asked += [(waves, power, False, 170) for power in (1, -1) if 0 < len(waves) - len(variables) <= 4]
+    found = [own for atoms, *how in asked for own in sums_for(context, atoms, sign * y, weight, *how)]
+    return [apply(MUL, number(sign), own) for own in found]
+
+
 def sparse_sums(context: Context) -> Iterator[Batch]:
     """Looks for a sum that equals a power of what some node should be, or of the factor that it lacks."""
     rng, formula, parts, (present, wanted, slopes) = context.rng, context.parent.formula, context.parts, context.traced
+    if context.turn == 1:
+        yield Batch.of(_survey(context))
+        return
     atoms, formulas = choose_atoms(context, 8), []
     for question in range(3 if context.turn else 2):
         lacking = question == 1 or (question == 2 and rng.random() < 0.5)
