@@ -1,18 +1,18 @@
 """Printed comparisons of targets with predictions, and the plots of training and evaluation."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from t4sr.arrays import FloatArray
 from t4sr.expression.operators import VOCABULARY
-from t4sr.expression.skeleton import NotAFormula
 from t4sr.files import replacing
+from t4sr.lazy import pd
 from t4sr.network.checkpoint import Description
 from t4sr.network.models import CompactModel, PaperModel
-from utils import simplify_output, to_words
 
 DEMO_LAW = "25*x1 + x2*log(x1)"
 
@@ -24,6 +24,9 @@ def demo_table(seed: int = 0) -> FloatArray:
 
 
 def _readable(ids: Any) -> str:
+    from t4sr.expression.skeleton import NotAFormula  # the demo does without SymPy
+    from utils import simplify_output, to_words
+
     try:
         return str(simplify_output(ids, "sympy"))
     except NotAFormula:

@@ -281,10 +281,10 @@ def _demo(cfg: DictConfig, settings: "Settings") -> "Result":
     from deploy.selection import model_to_infer_with
     from functions_vis import DEMO_LAW, demo_table
     from t4sr.discover import discover
-    from t4sr.validation import training_data
+    from t4sr.fitting.dataset import Dataset
 
     rows, folder = demo_table(cfg.seed), Path(cfg.output_dir)
-    data = training_data(rows[:, 1:], rows[:, 0])
+    data = Dataset.of(rows[:, 1:], rows[:, 0])
     result = discover(data, lambda: model_to_infer_with(cfg), settings, cfg.seed, time.perf_counter())
     _save_and_print(result, folder, f"The ground truth is: {DEMO_LAW}\n")
     print(f"Saved {folder / 'result.json'}")

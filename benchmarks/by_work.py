@@ -9,9 +9,9 @@ from functools import partial
 from t4sr import SymbolicRegressor
 
 
-def on(X, y, seconds, catalogue=True):
+def on(X, y, seconds, catalogue=True, **known):
     model = SymbolicRegressor(work_limit=float(os.environ["WORK"]), catalogue=catalogue, random_state=0)
-    return model.fit(X, y).sympy()
+    return model.fit(X, y, **known).sympy()
 
 
 off = partial(on, catalogue=False)

@@ -16,8 +16,8 @@ import t4sr
 curve = partial(t4sr_solver, catalogue=False)
 
 
-def law(X, y, seconds):
-    return t4sr.SymbolicRegressor(time_limit=seconds, catalogue=False, random_state=0).fit(X, y).sympy()
+def law(X, y, seconds, **known):
+    return t4sr.SymbolicRegressor(time_limit=seconds, catalogue=False, random_state=0).fit(X, y, **known).sympy()
 
 
 if __name__ == "__main__":

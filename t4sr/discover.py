@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,16 +25,18 @@ from t4sr.search.engine import Search, guess_key
 from t4sr.search.finish import finish
 from t4sr.search.groups.finish import finish_groups
 from t4sr.search.groups.rounds import Rounds
-from t4sr.search.parallel import run_on_threads
+from t4sr.search.parallel import run_on_cores
 from t4sr.search.progress import watched
 from t4sr.search.relevance import relevance
 from t4sr.search.scorer import Scorer
 from t4sr.search.warm_up import numerical_work
 from t4sr.search.worker import Budget, Worker
 from t4sr.settings import Settings, as_list
-from t4sr.tables.table import Table
 from t4sr.validation import training_data
 from t4sr.wording import shortened
+
+if TYPE_CHECKING:
+    from t4sr.tables.table import Table
 
 
 def _check_guesses(guesses: dict[str, Model], fitted: list[str]) -> None:
@@ -59,7 +62,7 @@ def _search_groups(
     data: Dataset, scorer: Scorer, proposer: Proposer, guesses: dict[str, Model], budget: Budget, settings: Settings
 ) -> Result:
     rounds, worker = Rounds(scorer, proposer, guesses), scorer.worker
-    stopped = watched(partial(rounds.run, budget, settings.threads), budget, worker, settings.verbose)
+    stopped = watched(partial(rounds.run, budget, settings.cores), budget, worker, settings.verbose)
     _check_guesses(guesses, [form.key for form in rounds.forms.guesses()])
     answer = finish_groups(rounds.forms)
     return GroupAssembler(data, scorer.prior.origins, worker.rng, scorer.prior.known).searched_groups(
@@ -74,12 +77,12 @@ def _search_rows(
     search = Search(scorer, proposer, relevance(objective, scorer.prior.columns, worker.rng))
     search.fit_guesses(guesses)
     _check_guesses(guesses, [guess.key for guess in search.population.guesses])
-    stopped = watched(partial(run_on_threads, search, budget, settings.threads), budget, worker, settings.verbose)
+    stopped = watched(partial(run_on_cores, search, budget, settings.cores), budget, worker, settings.verbose)
     return Assembler(data, objective.order, scorer.prior.known).searched(finish(search.population), scorer, stopped)
 
 
 def discover_in_table(
-    table: Table,
+    table: "Table",
     load_proposer: Callable[[], Proposer],
     settings: Settings,
     seed: int,

@@ -38,7 +38,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
     dimensional_constants : if false, every constant must be a pure number. It needs the units of all columns.
     absolute_sigma : whether `sample_weight` is exactly 1/sigma**2, so that errors are not scaled to the scatter.
     pretrained_model_path : a file or URL of other weights than the bundled ones.
-    n_jobs : threads for the search; -1 is one for each core.
+    n_jobs : cores for the search; -1 is all.
     random_state : the seed.
     verbose : whether to show progress on a terminal.
 

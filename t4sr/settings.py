@@ -50,5 +50,5 @@ class Settings:
             raise ValueError(f"n_jobs must be a whole number above 0, or -1 for all cores, not {self.n_jobs!r}")
 
     @property
-    def threads(self) -> int:
+    def cores(self) -> int:
         return usable_cores() if self.n_jobs == -1 else self.n_jobs or 1

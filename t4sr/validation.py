@@ -1,17 +1,19 @@
 """Checks the arrays and frames that users pass, and finds their columns' names."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from t4sr.arrays import BoolArray, FloatArray
 from t4sr.fitting.clocks import Clock, as_times
 from t4sr.fitting.dataset import Dataset, merged_repeats
 from t4sr.fitting.labels import coded
+from t4sr.lazy import pd
 
 MIN_ROWS, MAX_ROWS, MAX_INPUTS = 3, 5_000_000, 200
 LARGEST = 1e150  # squares of larger values overflow

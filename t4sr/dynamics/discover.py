@@ -98,7 +98,7 @@ def discover_system(
         search = SystemSearch(*_excerpt(series, path), make_prior, frames, catalogue, proposer, worker)
         for text, guess in guesses.items():
             _fit_guess(search, text, guess, GUESS_COST + math.log(len(guesses)))
-        stopped = watched(partial(search.run, budget, settings.threads), budget, worker, settings.verbose)
+        stopped = watched(partial(search.run, budget, settings.cores), budget, worker, settings.verbose)
         result = searched(finish(search, series, path), stopped)
     result.template = dict(settings.template) if isinstance(settings.template, Mapping) else settings.template
     return result

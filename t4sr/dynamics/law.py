@@ -64,7 +64,9 @@ class SystemLaw:
     def constants(self) -> pd.DataFrame:
         """Each constant's value, standard error and 95% interval."""
         estimate = self._estimate
-        return derived.intervals(estimate, estimate.model.values, estimate.errors, self._constant_names)
+        return derived.as_frame(
+            self._constant_names, derived.intervals(estimate, estimate.model.values, estimate.errors)
+        )
 
     def derive(self, *expressions: str) -> pd.DataFrame:
         """Like `constants`, for expressions of them such as `"log(2)/k"`."""
@@ -76,7 +78,9 @@ class SystemLaw:
     def _starts(self, run: int) -> pd.DataFrame:
         piece = self._first_piece(run)
         errors = np.hypot.reduce(self._pieces.spreads[piece], axis=1)
-        return derived.intervals(self._estimate, self._pieces.starts[piece], errors, self._variables.integrated)
+        return derived.as_frame(
+            self._variables.integrated, derived.intervals(self._estimate, self._pieces.starts[piece], errors)
+        )
 
     @property
     def _formulas(self) -> list[Formula]:

@@ -22,7 +22,7 @@ from t4sr.prior.knowledge import Knowledge
 from t4sr.prior.prior import Prior
 from t4sr.search.context import Proposer
 from t4sr.search.engine import Search
-from t4sr.search.parallel import run_on_threads
+from t4sr.search.parallel import run_on_cores
 from t4sr.search.scorer import Candidate, Scorer
 from t4sr.search.worker import Budget, Worker
 
@@ -101,7 +101,7 @@ class SystemSearch:
         is_exact = bool(self.systems.known) and self.systems.is_exact(self.systems.leader)
         self.named[rates.state].fit(self.table(rates.state), self._columns(rates, _FUNCTION_COLUMNS), not is_exact)
 
-    def _add_searched(self, rates: Rates, budget: Budget, threads: int, report: Callable[[Candidate], None]) -> None:
+    def _add_searched(self, rates: Rates, budget: Budget, cores: int, report: Callable[[Candidate], None]) -> None:
         """From the network and the moves, on a table of the rate along the path."""
         table, frame, limits = self.nodes.stand_in(rates.state, self.rng), rates.frame, {}
         if frame:
@@ -114,7 +114,7 @@ class SystemSearch:
         search = Search(scorer, self.proposer, np.ones(len(scorer.prior.columns)))
         for rate in rates.front()[:3] + rates.ranked()[:2] if self.rng.random() < 0.6 else ():
             search.population.admit(rate.model.formula, "rates", prune=False)
-        run_on_threads(search, budget.part(self.worker, _WORK_PER_TABLE, 0.5), threads, report)
+        run_on_cores(search, budget.part(self.worker, _WORK_PER_TABLE, 0.5), cores, report)
         search.population.settle()
         self.worker.charge(scorer.worker.work)
         found = [member for member in search.population.pool.best(2) if member.defined][:20]
@@ -192,13 +192,13 @@ class SystemSearch:
         for rates in self.rates:
             rates.rescore(WeakForm(self.nodes, rates.state))
 
-    def run(self, budget: Budget, threads: int, report: Callable[[Candidate], None]) -> str:
+    def run(self, budget: Budget, cores: int, report: Callable[[Candidate], None]) -> str:
         """Returns why it stopped."""
         for rates in self.rates:
             rates.add(Rate("flat", Model.of(constant(1e-9)), self.prior.cost(constant(1.0))))
 
         def add_searched(rates: Rates) -> None:
-            self._add_searched(rates, budget, threads, report)
+            self._add_searched(rates, budget, cores, report)
 
         rounds: list[list[Callable[[Rates], None]]] = [
             [self._add_sums],

@@ -7,6 +7,7 @@ import numpy as np
 from t4sr.dynamics.findings import SystemFindings
 from t4sr.dynamics.law import SystemLaw
 from t4sr.expression.writing import Written
+from t4sr.results.derived import rows_of
 from t4sr.results.findings import STOPPED
 from t4sr.results.report import as_html
 from t4sr.results.summary import Section, as_lines, interval_section
@@ -32,11 +33,11 @@ def sections(found: SystemFindings) -> list[Section]:
         _systems("Your guesses, fitted", found.guesses),
         _systems("Rivals that the data do not rule out (the chosen system has support 1)", found.rivals),
         *(
-            interval_section(f"The fitted start{f' of the run {label}' * (len(labels) > 1)}", law._starts(run))
+            interval_section(f"The fitted start{f' of the run {label}' * (len(labels) > 1)}", rows_of(law._starts(run)))
             for run, label in enumerate(labels[:_MOST_RUNS])
         ),
         Section("The system", header, [[f"{left} =", rate, name or ""] for left, rate, name in rates]),
-        interval_section("Constants, given the form", law.constants[law._estimate.model.free]),
+        interval_section("Constants, given the form", rows_of(law.constants[law._estimate.model.free])),
     ]
     return [section for section in every if section.rows]
 

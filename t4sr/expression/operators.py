@@ -6,9 +6,9 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import erfinv
 
 from t4sr.expression import vector_math as vm
+from t4sr.lazy import special
 
 PAD, SOS, ADD, MUL, SIN, COS, LOG, EXP, NEG, INV, SQRT, SQ, CB, CONSTANT, VARIABLE = range(15)
 NUMBER, POW, TAN, TANH, ASIN, ATAN, ABS, SINH, COSH = range(22, 31)
@@ -115,7 +115,7 @@ OPERATORS = (
              Function(abs, EVEN, KEPT, (NEVER_NEGATIVE,),
                       Forms("Abs", "numpy.abs({})", "ABS({})", r"\operatorname{abs}"), None)),
     Operator(31, "erf", 1, 4.0, lambda a: (math.erf(a), 2.0 / math.sqrt(_PI) * vm.exp(-a * a)),
-             lambda v, a: erfinv(v),
+             lambda v, a: special.erfinv(v),
              Function(math.erf, ODD, NONLINEAR, (ON_REQUEST,),
                       Forms("erf", "numpy.vectorize(math.erf)({})", "ERF({})", r"\operatorname{erf}"), None)),
     Operator(32, "acos", 1, 5.5, lambda a: (math.acos(a), -1.0 / math.sqrt(1.0 - a * a)), lambda v, a: np.cos(v),

@@ -84,6 +84,12 @@ class _Plain:
         raise AssertionError(node)
 
 
+class _SymPy(_Plain):
+    def call(self, token: int, operands: str) -> str:
+        form = FUNCTIONS[token].forms.sympy
+        return form.format(operands) if "{}" in form else f"{form}({operands})"
+
+
 class _Python(_Plain):
     pi, root = "numpy.pi", "numpy.sqrt({})"
 
@@ -177,6 +183,10 @@ class Written:
 
     def text(self) -> str:
         return _Plain([quoted(name) for name in self.names]).write(self._root())
+
+    def sympy_text(self) -> str:
+        """For names that are plain words."""
+        return _SymPy(self.names).write(self._root())
 
     def latex(self) -> str:
         return _Latex([_latex_name(name) for name in self.names]).write(self._root())

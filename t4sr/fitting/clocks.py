@@ -1,11 +1,12 @@
 """Dates, clock times and durations as numbers: the time since an origin, in a unit that suits their span."""
 
+from __future__ import annotations
+
 import datetime
 from typing import NamedTuple
 
-import pandas as pd
-
 from t4sr.arrays import FloatArray
+from t4sr.lazy import pd
 
 _SECONDS = {"years": 365.25 * 86400, "days": 86400.0, "hours": 3600.0, "minutes": 60.0, "seconds": 1.0}
 _FEWEST_UNITS = 5  # in the span
@@ -29,7 +30,7 @@ class Clock(NamedTuple):
     unit: str
 
     @classmethod
-    def for_times(cls, times: pd.Series) -> "Clock":
+    def for_times(cls, times: pd.Series) -> Clock:
         span = (times.max() - times.min()).total_seconds()
         unit = next((unit for unit, seconds in _SECONDS.items() if span >= _FEWEST_UNITS * seconds), "seconds")
         return cls(str(times.min().floor(_ROUND[unit])) if times.dtype.kind == "M" else None, unit)

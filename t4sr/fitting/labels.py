@@ -1,14 +1,16 @@
 """The labels of groups. Two are the same if they read the same, so 1, 1.0 and "1" name one group."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from t4sr.arrays import IntArray
+from t4sr.lazy import pd
 
 Label = str | int | float
 MAX_GROUPS = 5000

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from scipy.special import pdtr
 
 from t4sr.arrays import FloatArray
 from t4sr.compiled import ZERO, compiled, elementwise, inner, summing
 from t4sr.expression import vector_math as vm
 from t4sr.expression.evaluate import as_columns
 from t4sr.fitting.dataset import Dataset, typical_size
+from t4sr.lazy import special
 
 ADDITIVE, RELATIVE, POISSON, BINOMIAL = range(4)
 _EDGE = 1e-9  # nearer to the end of its range, a mean count or a probability is out of it
@@ -149,7 +149,7 @@ class Poisson(Likelihood):
         return np.sqrt(y + 1)
 
     def _chance_of_at_most(self, y: FloatArray, mean: FloatArray) -> FloatArray:
-        return np.where(y < 0, 0.0, pdtr(y, np.maximum(mean, _EDGE)))
+        return np.where(y < 0, 0.0, special.pdtr(y, np.maximum(mean, _EDGE)))
 
     def alike_residuals(self, predicted: FloatArray, data: Dataset) -> FloatArray:
         """Dunn and Smyth's randomised quantiles: plain residuals of whole numbers lie on curves."""

@@ -5,7 +5,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtri
 
 from t4sr.arrays import BoolArray, FloatArray, IntArray
 from t4sr.expression import operators as op
@@ -25,6 +24,7 @@ from t4sr.fitting.likelihood import (
 )
 from t4sr.fitting.model import Model
 from t4sr.fitting.residuals import MOST_OUTLIERS, lie_together, outlying
+from t4sr.lazy import special
 
 CONFIRM_ROWS = 8 * BLOCK
 _FIRST_ROWS = 4 * BLOCK  # enough until the data turn out to be noisy
@@ -129,7 +129,7 @@ class Objective:
 
     def typical_error(self, fit: Fit) -> float:
         """The loss, as the size of Gaussian noise that would give it: in y's unit, or as a share of y."""
-        offset = row_losses(ndtri(np.linspace(0.005, 0.995, 100)), 1.0, self.likelihood.degrees).mean()
+        offset = row_losses(special.ndtri(np.linspace(0.005, 0.995, 100)), 1.0, self.likelihood.degrees).mean()
         return math.exp(min(fit.loss - offset, 700)) * self.likelihood.unit(self.confirmed.y)
 
     def rounding_only(self, fit: Fit) -> BoolArray:

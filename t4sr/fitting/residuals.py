@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from scipy.special import chdtrc, ndtr, ndtri
 
 from t4sr.arrays import BoolArray, FloatArray
+from t4sr.lazy import special
 
 MOST_OUTLIERS = 0.3  # of the rows
 _SMOOTH_SHAPES = 6
@@ -13,7 +13,7 @@ _ROWS_FOR_NEIGHBOURS = 512
 
 
 def normal_scores(values: FloatArray) -> FloatArray:
-    return ndtri((values.argsort().argsort() + 0.5) / len(values))
+    return special.ndtri((values.argsort().argsort() + 0.5) / len(values))
 
 
 def chance_of_structure(residuals: FloatArray, axes: FloatArray) -> FloatArray:
@@ -27,8 +27,8 @@ def chance_of_structure(residuals: FloatArray, axes: FloatArray) -> FloatArray:
     shapes = np.cos(np.pi * np.outer(np.arange(count) + 0.5, np.arange(1, min(_SMOOTH_SHAPES, count // 4) + 1)) / count)
     scores = normal_scores(residuals)
     along = scores[axes.argsort(axis=1, kind="stable")] / scores.std()
-    trends = chdtrc(shapes.shape[1], 2 / count * ((along @ shapes) ** 2).sum(1))
-    runs = ndtr(-(along[:, 1:] * along[:, :-1]).sum(1) / math.sqrt(count))
+    trends = special.chdtrc(shapes.shape[1], 2 / count * ((along @ shapes) ** 2).sum(1))
+    runs = special.ndtr(-(along[:, 1:] * along[:, :-1]).sum(1) / math.sqrt(count))
     return np.minimum(1.0, 2 * len(axes) * np.minimum(trends, runs))
 
 
@@ -41,7 +41,7 @@ def outlying(residuals: FloatArray, constants: int, floor: float = 0.0) -> BoolA
     far = np.zeros(count, bool)
     for _ in range(2):  # many outliers inflate the first estimate of the spread
         spread = max(1.4826 * float(np.median(np.sort(sizes[~far])[constants:])), floor)
-        far = sizes > (1 - ndtri(0.005 / count)) * (1 + 6 / freedom) * spread
+        far = sizes > (1 - special.ndtri(0.005 / count)) * (1 + 6 / freedom) * spread
         if far.mean() > MOST_OUTLIERS:
             return np.zeros(count, bool)
     return far

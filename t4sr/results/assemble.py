@@ -86,7 +86,7 @@ class Assembler:
             (searched or fitted.model).with_values(fitted.model.values)
         )
         for (name, row), unit, varies in (
-            zip(law._all_constants.iterrows(), units, fitted.varies, strict=True) if units else ()
+            zip(law._intervals.items(), units, fitted.varies, strict=True) if units else ()
         ):
             law.units[name] = unit.text
             if not varies and (product := known_product(row.value, row.high - row.value, unit)):

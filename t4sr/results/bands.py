@@ -1,22 +1,23 @@
 """The doubt about a new measurement when the form, too, is in doubt."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
 
 from t4sr.arrays import FloatArray, IntArray
 from t4sr.fitting.estimate import Estimate
+from t4sr.lazy import special
 from t4sr.results.law import Law
 
-_COVERED = float(ndtr(2) - ndtr(-2))
+_COVERED = math.erf(math.sqrt(2))  # within two standard deviations
 _ROWS_AT_ONCE = 2**14
 _BISECTIONS = 9
 
 
 def widening(estimate: Estimate) -> float:
     """Of a deviation, as Student's t is wider, since the size of the noise is itself an estimate."""
-    return float(stdtrit(max(estimate.freedom, 2), ndtr(2)) / 2)
+    return float(special.stdtrit(max(estimate.freedom, 2), special.ndtr(2)) / 2)
 
 
 def half_width(gaps: FloatArray, deviations: FloatArray, shares: FloatArray) -> FloatArray:
@@ -27,7 +28,10 @@ def half_width(gaps: FloatArray, deviations: FloatArray, shares: FloatArray) -> 
     high = np.minimum(high, 1e6 * low)
     for _ in range(_BISECTIONS):
         middle = np.sqrt(low) * np.sqrt(high)
-        covers = shares @ (ndtr((middle - gaps) / deviations) - ndtr((-middle - gaps) / deviations)) >= _COVERED
+        covers = (
+            shares @ (special.ndtr((middle - gaps) / deviations) - special.ndtr((-middle - gaps) / deviations))
+            >= _COVERED
+        )
         low, high = np.where(covers, low, middle), np.where(covers, middle, high)
     return high
 

@@ -1,24 +1,42 @@
 """What is worked out from a fit: an expression of its constants, and the input at which it reaches a value."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy.special import stdtrit
 
 from t4sr.arrays import FloatArray
 from t4sr.expression.evaluate import evaluate, value_and_jacobian
 from t4sr.expression.parse import parse
 from t4sr.fitting.estimate import Estimate
+from t4sr.lazy import pd, special
 from t4sr.results.columns import Columns
 
 _POINTS = 2000
 _FARTHEST = 1e3  # ranges beyond the measured one
 
 
-def intervals(estimate: Estimate, values: FloatArray, errors: FloatArray, index: Sequence[str]) -> pd.DataFrame:
-    reach = stdtrit(estimate.freedom, 0.975) * errors
-    return pd.DataFrame({"value": values, "error": errors, "low": values - reach, "high": values + reach}, index=index)
+class Interval(NamedTuple):
+    value: float
+    error: float
+    low: float
+    high: float
+
+
+def intervals(estimate: Estimate, values: FloatArray, errors: FloatArray) -> list[Interval]:
+    """Of 95%."""
+    reach = special.stdtrit(estimate.freedom, 0.975) * errors if len(errors) else errors
+    return [Interval(*row) for row in np.column_stack([values, errors, values - reach, values + reach]).tolist()]
+
+
+def as_frame(names: Sequence[str], found: list[Interval]) -> pd.DataFrame:
+    return pd.DataFrame(found, names, Interval._fields, float)
+
+
+def rows_of(frame: pd.DataFrame) -> list[tuple[str, Interval]]:
+    return [(name, Interval(*row)) for name, *row in frame.itertuples()]
 
 
 def derive(estimate: Estimate, names: list[str], texts: Sequence[str]) -> pd.DataFrame:
@@ -34,7 +52,7 @@ def derive(estimate: Estimate, names: list[str], texts: Sequence[str]) -> pd.Dat
         is_vague = estimate.undetermined[ties].any() and error > abs(value[0])
         found.append((value[0], np.inf if is_vague else error))
     values, errors = np.reshape(found, (-1, 2)).T
-    return intervals(estimate, values, errors, texts)
+    return as_frame(texts, intervals(estimate, values, errors))
 
 
 def _grid(low: float, high: float) -> FloatArray:
@@ -74,7 +92,7 @@ def invert(
     estimate: Estimate, columns: Columns, levels: FloatArray, at: Mapping[str, float], readings: int | None
 ) -> pd.DataFrame:
     """The interval holds the inputs at which the band includes the level. It is open where the band never leaves it."""
-    column, t = _unknown_column(estimate, columns, at), stdtrit(estimate.freedom, 0.975)
+    column, t = _unknown_column(estimate, columns, at), special.stdtrit(estimate.freedom, 0.975)
     if readings is not None and not (isinstance(readings, int | np.integer) and readings > 0):
         raise ValueError(f"readings must be a whole number above 0, not {readings!r}")
     others, grid = np.array([at.get(name, 0.0) for name in columns.names], float), _grid(*columns.ranges[column])

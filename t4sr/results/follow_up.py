@@ -1,12 +1,14 @@
 """What the command works out from a law on request: expressions of its constants, and inputs for given outputs."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
-import pandas as pd
-
+from t4sr.lazy import pd
 from t4sr.outputs import DERIVED_FILE, INVERTED_FILE
+from t4sr.results.derived import rows_of
 from t4sr.results.law import Law
 from t4sr.results.rounding import significant
 from t4sr.results.summary import MOST_GROUPS, Section, aligned, interval_section
@@ -18,7 +20,7 @@ class Request(NamedTuple):
     at: Mapping[str, float]
     readings: int | None
 
-    def checked(self) -> "Request":
+    def checked(self) -> Request:
         if not all(isinstance(value, Real) for value in [*self.levels, *self.at.values()]):
             raise ValueError("INFER.invert and INFER.at take numbers, as in INFER.invert=[0.5,2] +INFER.at.T=300")
         return self
@@ -54,7 +56,7 @@ def follow_up(law: Law, request: Request) -> tuple[dict[str, pd.DataFrame], str]
         tables[DERIVED_FILE] = table = _for_each_group(law, derived)
         shown = table[: MOST_GROUPS * len(request.expressions)]
         names = shown.iloc[:, :-4].astype(str).agg(": ".join, axis=1)
-        lines += aligned(interval_section("Derived, given the form", shown.iloc[:, -4:].set_axis(names)))
+        lines += aligned(interval_section("Derived, given the form", rows_of(shown.iloc[:, -4:].set_axis(names))))
     if request.levels:
         tables[INVERTED_FILE] = table = _for_each_group(
             law, lambda group: law.invert(request.levels, request.at, request.readings, group=group)

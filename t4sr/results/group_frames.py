@@ -1,9 +1,11 @@
 """The constants that vary by group, as frames."""
 
+from __future__ import annotations
+
 import numpy as np
-import pandas as pd
 
 from t4sr.fitting.estimate import Estimate
+from t4sr.lazy import pd
 from t4sr.results.columns import Columns
 
 

@@ -1,5 +1,7 @@
 """One fitted formula."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,13 +10,13 @@ from string import ascii_uppercase
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.formula import Formula
 from t4sr.expression.writing import Written
 from t4sr.fitting.estimate import Estimate
 from t4sr.fitting.labels import UNSEEN, Label
+from t4sr.lazy import pd
 from t4sr.results import derived, group_frames, release_1
 from t4sr.results.columns import Columns
 from t4sr.results.encoding import FORMAT, check_format, estimate_from_json, estimate_to_json
@@ -69,14 +71,18 @@ class Law:
         return list(compress(self._constant_names, self._estimate.varies))
 
     @property
-    def _all_constants(self) -> pd.DataFrame:
-        estimate = self._estimate
-        return derived.intervals(estimate, estimate.model.values, estimate.errors, self._constant_names)
+    def _intervals(self) -> dict[str, derived.Interval]:
+        found = derived.intervals(self._estimate, self._estimate.model.values, self._estimate.errors)
+        return dict(zip(self._constant_names, found, strict=True))
+
+    @property
+    def _shared(self) -> dict[str, derived.Interval]:
+        return dict(compress(self._intervals.items(), ~self._estimate.varies))
 
     @property
     def constants(self) -> pd.DataFrame:
         """Each constant's value, standard error and 95% interval. With groups, those that all groups share."""
-        return self._all_constants.loc[~self._estimate.varies]
+        return derived.as_frame(list(self._shared), list(self._shared.values()))
 
     @property
     def group_constants(self) -> pd.DataFrame:
@@ -98,7 +104,7 @@ class Law:
         """The groups whose rows do not fix their constants, which are therefore drawn towards the others'."""
         return list(compress(self._columns.labels, self._estimate.by_group.borrowed if self._estimate.by_group else []))
 
-    def _of(self, group: Any) -> "Law":
+    def _of(self, group: Any) -> Law:
         """As that group has it."""
         return (
             self if group is None else replace(self, _estimate=self._estimate.of_group(self._columns.place_of(group)))
@@ -144,14 +150,20 @@ class Law:
         model = self._estimate.model
         return model.free_part().as_inputs(len(self._names), self._estimate.varies[model.free])
 
-    def _sympy(self, names: Sequence[str]) -> "sympy.Expr":
+    def _sympy(self, names: Sequence[str]) -> sympy.Expr:
         from t4sr.expression.symbolic import to_sympy
 
         return to_sympy(self._formula, [*names, *self._varying_names])
 
-    def sympy(self, group: Any = None) -> "sympy.Expr":
+    def sympy(self, group: Any = None) -> sympy.Expr:
         """As in the other written forms, a constant that varies is a symbol, unless a `group` is named."""
         return self._of(group)._sympy(self._names)
+
+    def _sympy_text(self) -> str:
+        """In x1, x2 and so on."""
+        written = self._written("full")
+        written.names[: len(self._names)] = [f"x{j + 1}" for j in range(len(self._names))]
+        return written.sympy_text()
 
     def latex(self, rounded: bool = False, group: Any = None) -> str:
         """At full precision, or with only the digits that mean something."""
@@ -207,7 +219,7 @@ def law_to_json(law: Law) -> dict[str, Any]:
         "rmse": law.rmse,
         "r2": law.r2,
         "support": law.support,
-        "constants": law._all_constants.rename_axis("name").reset_index().to_dict("records"),
+        "constants": [{"name": name, **own._asdict()} for name, own in law._intervals.items()],
         "constant_units": law.units,
         "consistent_with": law.consistent_with,
         "misfit": law.misfit,

@@ -1,11 +1,12 @@
 """What a fit returns: its findings, with the means to predict, show and save them."""
 
+from __future__ import annotations
+
 import warnings
 from typing import Any
 
-import pandas as pd
-
 from t4sr.files import PathLike, write_json, write_text
+from t4sr.lazy import pd
 from t4sr.results import release_1
 from t4sr.results.diagnostics import extrapolation
 from t4sr.results.findings import LISTS_OF_LAWS, Findings, findings_from_json, findings_to_json
@@ -33,10 +34,10 @@ class Result(Findings):
 
     def save(self, path: PathLike) -> None:
         """As JSON, which `load_result` reads."""
-        saved, numbered = findings_to_json(self), [f"x{j + 1}" for j in range(len(self.columns))]
+        saved = findings_to_json(self)
         for name in LISTS_OF_LAWS:  # for other programs to read
             pairs = zip(getattr(self, name), saved[name], strict=True)
-            saved[name] = [{"expression": str(law._sympy(numbered))} | entry for law, entry in pairs]
+            saved[name] = [{"expression": law._sympy_text()} | entry for law, entry in pairs]
         saved = {"format": saved["format"], "expression": saved["front"][saved["chosen"]]["expression"]} | saved
         write_json(path, saved)
 

@@ -1,15 +1,18 @@
 """A result in words and small tables: the content that the terminal, the notebook and the report share."""
 
+from __future__ import annotations
+
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy.special import chdtrc
 
 from t4sr.expression.parse import quoted
 from t4sr.expression.writing import Written
 from t4sr.fitting.estimate import KNOWN
 from t4sr.fitting.likelihood import Binomial, Poisson, Relative
+from t4sr.lazy import special
+from t4sr.results.derived import Interval
 from t4sr.results.findings import STOPPED, Findings
 from t4sr.results.law import Law
 from t4sr.results.rounding import significant
@@ -53,18 +56,15 @@ def _with_error(value: float, error: float) -> str:
 def _guesses(result: Findings) -> Section:
     rows: list[list[str | Written]] = []
     for law in result.guesses:
-        table = law.constants
-        values = [
-            f"{name} = {_with_error(v, e)}" for name, v, e in zip(table.index, table.value, table.error, strict=True)
-        ]
+        values = [f"{name} = {_with_error(own.value, own.error)}" for name, own in law._shared.items()]
         varying = [f"{name} by group" for name in law._varying_names]
         rows.append([f"{law.rmse:.3g}", f"{law.support:.2g}", law._written("named"), ", ".join(values + varying)])
     return Section("Your guesses, fitted", ["RMSE", "support", "formula", "constants"], rows)
 
 
-def interval_section(title: str, table: pd.DataFrame, lead: Written | None = None) -> Section:
+def interval_section(title: str, table: Iterable[tuple[str, Interval]], lead: Written | None = None) -> Section:
     rows: list[list[str | Written]] = []
-    for name, (value, error, low, high) in zip(table.index, table.to_numpy().tolist(), strict=True):
+    for name, (value, error, low, high) in table:
         interval = f"{significant(low, error)} to {significant(high, error)}" if 0 < error < np.inf else ""
         size = "not determined" if error == np.inf else f"{error:.2g}"
         rows.append([name, significant(value, abs(value) / 100 if error == np.inf else error), size, interval])
@@ -72,7 +72,7 @@ def interval_section(title: str, table: pd.DataFrame, lead: Written | None = Non
 
 
 def _constants(law: Law) -> Section:
-    section = interval_section(f"{law.name or 'Constants'}, given the form", law.constants, law._written("named"))
+    section = interval_section(f"{law.name or 'Constants'}, given the form", law._shared.items(), law._written("named"))
     if not any(law.units.values()):
         return section
     return section._replace(
@@ -81,9 +81,9 @@ def _constants(law: Law) -> Section:
 
 
 def _by_group(law: Law) -> list[Section]:
-    values, errors, spread, borrowed = law.group_constants, law.group_errors, law.group_spread, law.borrowed
-    if values.empty:
+    if not law._varying_names:
         return []
+    values, errors, spread, borrowed = law.group_constants, law.group_errors, law.group_spread, law.borrowed
     rows: list[list[str | Written]] = [
         [str(label), *map(_with_error, own, its_errors), "borrows" * (label in borrowed)]
         for label, own, its_errors in zip(
@@ -144,7 +144,7 @@ def _chi_squared(result: Findings, value: float) -> str:
     source = "them" if result.law._estimate.freedom == KNOWN else "the scatter; absolute_sigma takes them as they stand"
     return (
         f"By the stated uncertainties, chi-squared is {value:.4g} on {freedom} degrees of freedom "
-        f"(p = {chdtrc(freedom, value):.2g}). The errors come from {source}."
+        f"(p = {special.chdtrc(freedom, value):.2g}). The errors come from {source}."
     )
 
 
@@ -158,7 +158,7 @@ def remarks(result: Findings) -> list[str]:
     if result.law.borrowed:
         lines.append(f"Too few rows to stand alone, so they borrow from the others: {shortened(result.law.borrowed)}.")
     for name, product in result.law.consistent_with.items():
-        value, error = result.law.constants.loc[name, ["value", "error"]]
+        value, error = result.law._shared[name][:2]
         lines.append(f"{name} = {_with_error(value, error)} {result.law.units[name]}, consistent with {product}.")
     if result.law.chi_squared is not None:
         lines.append(_chi_squared(result, result.law.chi_squared))

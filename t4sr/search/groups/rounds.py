@@ -17,7 +17,7 @@ from t4sr.search.engine import Search, is_guess
 from t4sr.search.groups.forms import Form, Forms
 from t4sr.search.groups.stand_ins import aligned, has_input_by_group, stand_in
 from t4sr.search.named import is_proper, recognised
-from t4sr.search.parallel import run_on_threads
+from t4sr.search.parallel import run_on_cores
 from t4sr.search.relevance import relevance
 from t4sr.search.scorer import Candidate, Scorer
 from t4sr.search.tidy import in_any_units, is_same, polished, spellings
@@ -133,7 +133,7 @@ class Rounds:
         axes = np.vstack([data.inputs.T[self.scorer.prior.columns], fit.point.predicted])
         return looks_like_noise(fit.point.residuals, axes, len(fit.varies), False)
 
-    def run(self, budget: Budget, threads: int, report: Callable[[Candidate], None]) -> str:
+    def run(self, budget: Budget, cores: int, report: Callable[[Candidate], None]) -> str:
         """Returns why it stopped."""
         worker, turn, progress_at = self.worker, 0, 0.0
         while not turn or budget.allows(worker):
@@ -141,7 +141,7 @@ class Rounds:
             search = self._search_on(stand_in(turn, before.objective, before.fit), turn)
             part = budget.part(worker, self.options.work_per_round * (1 + 0.1 * turn), 0.6 if turn else 0.35)
             try:
-                run_on_threads(search, part, threads, report)
+                run_on_cores(search, part, cores, report)
             finally:  # after Ctrl-C, too, what the round has found is kept
                 self._confirm(search)
                 worker.charge(search.worker.work + _WORK_TO_SET_UP)

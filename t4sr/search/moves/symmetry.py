@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
-from scipy.linalg import qr
 
 from t4sr.arrays import FloatArray
 from t4sr.expression.batch import Batch
 from t4sr.expression.evaluate import trace
 from t4sr.expression.formula import Formula, apply, number, variable
 from t4sr.expression.operators import ADD, MUL, SQ, VARIABLE
+from t4sr.lazy import linalg
 from t4sr.prior.prior import Prior
 from t4sr.search.context import Context
 from t4sr.search.moves.questions import answers_for
@@ -65,7 +65,7 @@ def _products(slopes: FloatArray, tolerance: float) -> tuple[FloatArray, FloatAr
     basis = directions[:, sizes > tolerance * sizes[0] + 1e-6].T
     if not len(basis):
         return np.rint(2 * centre) / 2, basis
-    pivots = qr(basis, pivoting=True, mode="r")[1][: len(basis)]
+    pivots = linalg.qr(basis, pivoting=True, mode="r")[1][: len(basis)]
     inner = np.linalg.solve(basis[:, pivots], basis)
     outer = centre - centre[pivots] @ inner
     return np.rint(2 * outer) / 2, np.rint(2 * inner) / 2
