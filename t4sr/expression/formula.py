@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from t4sr.arrays import FloatArray, IntArray
-from t4sr.expression.operators import ARITY, BY_NAME, BY_TOKEN, CB, CONSTANT, NUMBER, SQ, SQRT, VARIABLE
+from t4sr.expression.operators import ARITY, BY_NAME, BY_TOKEN, CB, CONSTANT, MUL, NUMBER, POW, SQ, SQRT, VARIABLE
 
 T = TypeVar("T")
 MAX_SIZE = 200
@@ -158,3 +158,8 @@ def apply(token: int, *operands: Formula) -> Formula:
     own = _ALONE[token]
     pieces = [own, *operands] if _ARITY[token] == 1 else chain(own, [[operand] for operand in operands])
     return Formula(np.concatenate([piece[0] for piece in pieces]), np.concatenate([piece[1] for piece in pieces]))
+
+
+def monomial(atoms: list[Formula], exponents: IntArray | FloatArray, coefficient: float) -> Formula:
+    powers = [atom if n == 1 else apply(POW, atom, number(n)) for atom, n in zip(atoms, exponents, strict=True) if n]
+    return apply(MUL, constant(coefficient), *powers)

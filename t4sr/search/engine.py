@@ -6,19 +6,24 @@ from collections.abc import Callable
 import numpy as np
 
 from t4sr.arrays import FloatArray
-from t4sr.expression.evaluate import BLOCK
+from t4sr.expression.evaluate import BLOCK, evaluate
+from t4sr.expression.formula import apply
+from t4sr.expression.operators import MUL
+from t4sr.fitting.dataset import Dataset
 from t4sr.fitting.model import Model
-from t4sr.fitting.objective import CONFIRM_ROWS
+from t4sr.fitting.objective import CONFIRM_ROWS, Objective
 from t4sr.fitting.residuals import MOST_OUTLIERS, looks_like_noise, neighbour_correlation
 from t4sr.fitting.starts import best_fit
 from t4sr.prior.cost import GUESS_COST, cost_of_named
+from t4sr.prior.prior import Prior
 from t4sr.search.context import Context, Proposer
 from t4sr.search.framed import population_for
 from t4sr.search.named import fit_named
+from t4sr.search.reduction import reduction_of
 from t4sr.search.relevance import with_what_is_left
 from t4sr.search.schedule import SCHEDULE
 from t4sr.search.scorer import Candidate, Scorer
-from t4sr.search.worker import Budget
+from t4sr.search.worker import Budget, Worker
 
 
 def guess_key(text: str) -> str:
@@ -153,10 +158,35 @@ class Search:
         self.turns[name] += 1
         self.note_progress(best)
 
+    def _solve_reduced(self, budget: Budget) -> None:
+        """Searches the smaller table, if the closest formula so far shows that there is one."""
+        scorer, rng, objective = self.scorer, self.worker.rng, self.scorer.objective
+        closest = min(self.population.pool.members, key=lambda member: member.fit.loss)
+        if self.population.is_noisy or objective.rows <= BLOCK or closest.fit.scale > self.options.close_approximation:
+            return
+        reduction = reduction_of(closest.formula, objective, min(0.1, rng.uniform(1, 4) * closest.fit.scale**0.4))
+        if not reduction or not 0 < len(reduction.groups) < len(closest.formula.columns):
+            return
+        rows = objective.data.rows(objective.order[:CONFIRM_ROWS])
+        inputs = np.column_stack([evaluate(group, rows.inputs) for group in reduction.groups])
+        table = Dataset.of(inputs, rows.y / evaluate(reduction.scale, rows.inputs))
+        if not (np.abs(np.column_stack([inputs, table.y])) < 1e150).all():
+            return
+        own, worker, best = Objective(table, rng), Worker(rng, self.worker.deadline), self.leader.score
+        own.rounding, own.floor = objective.rounding, 4 * objective.floor
+        prior = Prior(own, scorer.prior.allowed, scorer.prior.max_size, rng)
+        smaller = Search(Scorer(own, prior, worker), self.proposer, np.ones(len(prior.columns)))
+        smaller.run(budget.part(self.worker, self.options.work_per_reduction, 0.5), lambda _: None)
+        self.worker.charge(worker.work)
+        for member in smaller.population.pool.best(1)[:8]:
+            whole = apply(MUL, reduction.scale, member.formula.substituted(reduction.groups))
+            self.population.admit(whole, "reduction", prune=member is smaller.leader)
+        self.note_progress(best)
+
     def run(self, budget: Budget, report: Callable[[Candidate], None]) -> str:
         """Returns why it stopped."""
         worker, population, next_review = self.worker, self.population, self.options.first_review
-        template = self.scorer.prior.known.template
+        template, next_reduction = self.scorer.prior.known.template, 1.3 * self.options.work_per_reduction
         while self.scorer.prior.columns and (not template or template.arguments):
             if self.leader.exact:
                 if worker.work - self.progress_at >= self._patience_when_exact() or not budget.allows(worker):
@@ -168,6 +198,12 @@ class Search:
                 next_review = 1.25 * worker.work + 0.1
                 if not self.leader.exact and self._is_settled() and (not population.widen() or self._is_settled()):
                     return "settled"
+            if worker.work > next_reduction and not self.leader.exact and not template:
+                before = worker.work
+                self._solve_reduced(budget)
+                self.started_afresh_at += worker.work - before
+                next_reduction = worker.work + (self.options.work_per_start if worker.work > before else 0.3)
+                continue
             if self.leader.exact or budget.share_used(worker) > self.options.share_for_fresh_starts:
                 population.island = population.pool
             elif worker.work - self.started_afresh_at > self.options.work_per_start:

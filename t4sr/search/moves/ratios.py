@@ -7,10 +7,10 @@ import numpy as np
 
 from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.batch import Batch
-from t4sr.expression.formula import Formula, apply, number
+from t4sr.expression.formula import Formula, apply, monomial, number
 from t4sr.expression.operators import ADD, INV, MUL
 from t4sr.search.context import Context
-from t4sr.search.moves.sums import choose_atoms, exponent_table, library, monomial, sparse_fits
+from t4sr.search.moves.sums import choose_atoms, exponent_table, library, sparse_fits
 
 _ROWS = 256
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.batch import Batch
-from t4sr.expression.formula import Formula, apply, constant, number
+from t4sr.expression.formula import Formula, apply, constant, monomial, number
 from t4sr.expression.operators import ADD, COS, EXP, LOG, MUL, POW, SIN, SQ, SQRT
 from t4sr.fitting.subsets import best_subsets
 from t4sr.search.context import Context
@@ -40,11 +40,6 @@ def library(values: FloatArray, exponents: IntArray) -> FloatArray:
     for atom, own in enumerate(exponents.T):
         terms *= powers[atom, own + 6]
     return np.where(np.isfinite(terms).all(axis=1, keepdims=True), terms, 0.0)
-
-
-def monomial(atoms: list[Formula], exponents: IntArray, coefficient: float) -> Formula:
-    powers = [atom if n == 1 else apply(POW, atom, number(n)) for atom, n in zip(atoms, exponents, strict=True) if n]
-    return apply(MUL, constant(coefficient), *powers)
 
 
 def sparse_fits(terms: FloatArray, target: FloatArray, degrees: FloatArray) -> list[tuple[IntArray, FloatArray]]:
@@ -135,6 +130,7 @@ def _survey(context: Context) -> list[Formula]:
     sign, waves = -1.0 if (y < 0).mean() > 0.5 else 1.0, _as_waves(context, variables, 1.0)
     if len(variables) == 1:
         asked = [(_with_functions(context, variables[0]), power, True, 30) for power in (1, -1, 0, 2, -0.5)]
+        asked += [([apply(SQ, variables[0])], power, True, 30) for power in (1, 2, -2)]
     else:
         asked = [([apply(SQ, x) for x in variables], power, True, 160) for power in (2, -2, 0)]
     asked += [(waves, power, False, 170) for power in (1, -1) if 0 < len(waves) - len(variables) <= 4]
