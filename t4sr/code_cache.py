@@ -16,6 +16,7 @@ import numba
 import numpy as np
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from t4sr.files import replacing
@@ -32,6 +33,30 @@ def say_once(message: str) -> None:
     print(f"t4sr: {message}", file=sys.stderr)
 
 
+class _Progress:
+    """A line on the terminal that names what is being compiled."""
+
+    def __init__(self) -> None:
+        self.open: list[str] = []  # one function's compiling may need another's
+        self.done = 0
+
+    def _show(self) -> None:
+        if sys.stderr and sys.stderr.isatty():
+            line = f"compiling {self.open[0]}; {self.done} functions are done" if self.open else ""
+            print(f"\r{line:70}\r", end="", file=sys.stderr, flush=True)
+
+    def begin(self, name: str) -> None:
+        self.open.append(name)
+        self._show()
+
+    def end(self) -> None:
+        self.open, self.done = self.open[:-1], self.done + 1
+        self._show()
+
+
+_PROGRESS = _Progress()
+
+
 class CodeCache(NullCache):
     """One file for each function and signature: a checksum, then the pickled code."""
 
@@ -45,7 +70,6 @@ class CodeCache(NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """None makes numba compile the function, and then save it over any damaged file."""
-        context.refresh()
         try:
             stored = self._path(signature, context.codegen()).read_bytes()
         except OSError:
@@ -53,10 +77,13 @@ class CodeCache(NullCache):
         checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
         if checksum != hashlib.sha256(code).digest():
             say_once(COMPILING)
+            _PROGRESS.begin(self.dispatcher.__name__)
             return None
+        rtsys.initialize(context)  # all that the code needs; `context.refresh` would load the whole compiler
         return CompileResult._rebuild(context, *pickle.loads(code))
 
     def save_overload(self, signature: Any, result: Any) -> None:
+        _PROGRESS.end()
         if result.library.has_dynamic_globals:  # addresses, which hold in this process only
             say_once(f"{self.dispatcher.__name__} cannot be cached, since it reads a pointer or a large global array")
             return

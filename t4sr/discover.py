@@ -51,7 +51,7 @@ def _budget(data: Dataset, settings: Settings, worker: Worker, started: float) -
         return Budget(work=settings.work_limit)
     now = time.perf_counter()
     left = max(started + settings.time_limit - now, settings.time_limit / 2)
-    reserve = min(0.3 * left, 0.12 + 0.04 * left + 4e-8 * data.inputs.size)  # for tidying and statistics
+    reserve = min(0.2 * left, 0.12 + 0.04 * left + 4e-8 * data.inputs.size)  # for tidying and statistics
     if data.labels:
         reserve = min(0.5 * left, 0.5 + 0.07 * left + 1e-5 * len(data.y) + 0.01 * min(len(data.labels), 250))
     worker.deadline = now + left - 0.4 * reserve

@@ -5,12 +5,13 @@ It follows values and not files, so it sees a constant from any module, and igno
 
 import hashlib
 import re
-from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numba
 import numpy as np
+
+_PLAIN = {str, bytes, int, float, bool, type(None)}
 
 
 def _names(code: CodeType) -> list[str]:
@@ -64,24 +65,24 @@ def _parts(value: Any) -> list[Any] | None:
     return None
 
 
-def _words(value: Any, met: dict[FunctionType, int], package: str) -> Iterator[str]:
+def _describe(value: Any, met: dict[FunctionType, int], package: str, words: list[str]) -> None:
     if isinstance(value, FunctionType):
         if value.__module__.partition(".")[0] != package:  # a library's, for which its version stands
-            yield f"{value.__module__}.{value.__qualname__}"
-            return
+            return words.append(f"{value.__module__}.{value.__qualname__}")
         if value in met:
-            yield f"function {met[value]}"
-            return
+            return words.append(f"function {met[value]}")
         met[value] = len(met)
+    if type(value) in _PLAIN:
+        return words.append(repr(value))
     if (parts := _parts(value)) is None:
-        yield re.sub(r" at 0x\w+", "", repr(value))
-        return
-    yield f"{type(value).__name__} of {len(parts)}"
+        return words.append(re.sub(r" at 0x\w+", "", repr(value)))
+    words.append(f"{type(value).__name__} of {len(parts)}")
     for part in parts:
-        yield from _words(part, met, package)
+        _describe(part, met, package, words)
 
 
 def fingerprint(function: Any, *circumstances: Any) -> str:
     """`circumstances` are whatever else decides the machine code, such as the arguments' types."""
-    words = _words([function, *circumstances], {}, function.__module__.partition(".")[0])
+    words: list[str] = []
+    _describe([function, *circumstances], {}, function.__module__.partition(".")[0], words)
     return hashlib.sha256("\n".join(words).encode()).hexdigest()

@@ -16,8 +16,8 @@ class _OnFirstUse:
 
 if TYPE_CHECKING:
     import pandas as pd
-    from scipy import linalg, special
+    from scipy import special
 else:
-    pd, linalg, special = map(_OnFirstUse, ("pandas", "scipy.linalg", "scipy.special"))
+    pd, special = _OnFirstUse("pandas"), _OnFirstUse("scipy.special")
 
-__all__ = ["linalg", "pd", "special"]
+__all__ = ["pd", "special"]

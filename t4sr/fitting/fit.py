@@ -99,6 +99,6 @@ def distinct_by_loss(losses: FloatArray, ranked: Iterable[int], digits: int) -> 
     """The positions in `ranked`, without those that ended at the loss of an earlier one: they are the same fit."""
     firsts: dict[float, int] = {}
     for position in ranked:
-        if losses[position] < np.inf:
-            firsts.setdefault(round(losses[position], digits), position)
+        if (loss := float(losses[position])) < np.inf:
+            firsts.setdefault(round(loss, digits), position)
     return list(firsts.values())

@@ -3,6 +3,7 @@
 import copy
 import math
 from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 
@@ -24,7 +25,6 @@ from t4sr.fitting.likelihood import (
 )
 from t4sr.fitting.model import Model
 from t4sr.fitting.residuals import MOST_OUTLIERS, lie_together, outlying
-from t4sr.lazy import special
 
 CONFIRM_ROWS = 8 * BLOCK
 _FIRST_ROWS = 4 * BLOCK  # enough until the data turn out to be noisy
@@ -36,6 +36,7 @@ _RELATIVE_COST, _KNEE_COST = 0.7, 2.5  # in nats against additive noise, among f
 _INERTIA = 1.0  # in nats: what another likelihood must gain over the one in use
 _NEARLY_EXACT = 1e3  # times the floor
 _SHARE_EXACT = 0.995
+_NORMAL_QUANTILES = np.array([NormalDist().inv_cdf((i + 0.5) / 100) for i in range(100)])
 
 
 class Objective:
@@ -129,7 +130,7 @@ class Objective:
 
     def typical_error(self, fit: Fit) -> float:
         """The loss, as the size of Gaussian noise that would give it: in y's unit, or as a share of y."""
-        offset = row_losses(special.ndtri(np.linspace(0.005, 0.995, 100)), 1.0, self.likelihood.degrees).mean()
+        offset = row_losses(_NORMAL_QUANTILES, 1.0, self.likelihood.degrees).mean()
         return math.exp(min(fit.loss - offset, 700)) * self.likelihood.unit(self.confirmed.y)
 
     def rounding_only(self, fit: Fit) -> BoolArray:

@@ -1,6 +1,7 @@
 """Whether what a formula leaves unexplained looks like noise."""
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def outlying(residuals: FloatArray, constants: int, floor: float = 0.0) -> BoolA
     far = np.zeros(count, bool)
     for _ in range(2):  # many outliers inflate the first estimate of the spread
         spread = max(1.4826 * float(np.median(np.sort(sizes[~far])[constants:])), floor)
-        far = sizes > (1 - special.ndtri(0.005 / count)) * (1 + 6 / freedom) * spread
+        far = sizes > (1 - NormalDist().inv_cdf(0.005 / count)) * (1 + 6 / freedom) * spread
         if far.mean() > MOST_OUTLIERS:
             return np.zeros(count, bool)
     return far

@@ -120,14 +120,36 @@ def _attend(query: Singles, known: Singles, places: IntArray, scores: Singles, r
                 mixed[j] += share * value[j]
 
 
+@summing
+def _add_products(x: Singles, weight: Singles, result: Singles) -> None:
+    """For a few rows. BLAS would spend longer on rearranging the weights than on multiplying."""
+    whole = len(weight) - len(weight) % 8
+    for k in range(0, whole, 8):
+        w0, w1, w2, w3 = weight[k], weight[k + 1], weight[k + 2], weight[k + 3]
+        w4, w5, w6, w7 = weight[k + 4], weight[k + 5], weight[k + 6], weight[k + 7]
+        for i in range(len(x)):
+            row, a = result[i], x[i, k:]
+            a0, a1, a2, a3, a4, a5, a6, a7 = a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7]
+            for j in range(len(row)):
+                row[j] += (a0 * w0[j] + a1 * w1[j] + a2 * w2[j] + a3 * w3[j]) + (
+                    a4 * w4[j] + a5 * w5[j] + a6 * w6[j] + a7 * w7[j]
+                )
+    for k in range(whole, len(weight)):
+        for i in range(len(x)):
+            for j in range(result.shape[1]):
+                result[i, j] += x[i, k] * weight[k, j]
+
+
 @compiled
 def _dense(x: Singles, dense: Dense, layer: int, residual: Singles) -> Singles:
     """Added to `residual`, unless that has no rows."""
-    result, bias = np.dot(x, dense.weight[layer]), dense.bias[layer]
+    bias = dense.bias[layer]
+    result = np.empty((len(x), len(bias)), np.float32)
     for i in range(len(result)):
         row = result[i]
         for j in range(len(row)):
-            row[j] += bias[j] + residual[i, j] if len(residual) else bias[j]
+            row[j] = bias[j] + residual[i, j] if len(residual) else bias[j]
+    _add_products(x, dense.weight[layer], result)
     return result
 
 

@@ -1,7 +1,7 @@
 """The search inside a template. Moves work on one part, and each trial is fitted and scored as a whole formula."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 
 import numpy as np
@@ -81,7 +81,7 @@ class _PartScorer(Scorer):
         own = model.ties[np.count_nonzero(whole.formula.tokens[:node] == CONSTANT) :][: len(part.constants)]
         errors = whole.fit.relative_errors[(model.free.cumsum() - 1)[own]]
         fit = whole.fit._replace(model=Model.of(part), precision=np.diag(1 / errors**2))
-        return replace(_Part(**vars(whole), whole=whole), fit=fit)
+        return replace(_Part(**{own.name: getattr(whole, own.name) for own in fields(Candidate)}, whole=whole), fit=fit)
 
     def assess_model(self, model: Model, key: str, cost: float, steps: int = 100) -> Candidate | None:
         assert self.outer

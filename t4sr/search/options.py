@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Options:
     # Confirming
     most_confirm_rows: int = 2048
-    confirmed_of_a_batch: int = 6
+    confirmed_of_a_batch: int = 3
     shortlist: int = 16  # of a batch, on noisy rows
     noisy_correlation: float = 0.6  # of neighbouring residuals: under it, they are more noise than misfit
     attempts_at_a_form: int = 3  # in one start
@@ -31,10 +31,10 @@ class Options:
     work_between_posts: float = 1.0  # from one thread to the others
 
     # The pool
-    pool_depth: int = 6  # a formula is kept until this many are both lighter and better
+    pool_depth: int = 4  # a formula is kept until this many are both lighter and better
     parent_costs: tuple[float, float] = (8.0, 65.0)  # the range of structural cost that parents are sought in
     parent_spread: tuple[float, float] = (1.5, 1.8)  # of a beta distribution over that range
-    share_of_the_leader: float = 0.08
+    share_of_the_leader: tuple[float, float] = (0.08, 0.6)  # of parents: once the move has had it, and before
     visit_penalty: float = 2.5  # places in the ranking of parents, after a first visit
 
     # Groups

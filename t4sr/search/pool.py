@@ -70,7 +70,8 @@ class Pool:
         scores = np.array([member.score for member in self.members])
         lightest, heaviest = self.options.parent_costs
         heaviest = max(min(costs[scores.argmin()] + 8, heaviest), lightest + 10)
-        if rng.random() < self.options.share_of_the_leader:
+        is_new = move not in self.members[scores.argmin()].visits
+        if rng.random() < self.options.share_of_the_leader[is_new]:
             merits = scores
         else:
             limit = max(lightest + (heaviest - lightest) * rng.beta(*self.options.parent_spread), costs.min())

@@ -14,7 +14,6 @@ from t4sr.expression.evaluate import trace
 from t4sr.expression.formula import Formula, apply, monomial, number, variable
 from t4sr.expression.operators import ADD, MUL, VARIABLE
 from t4sr.fitting.objective import Objective
-from t4sr.lazy import linalg
 
 _ROWS = 192
 _IN_ONE_RATIO = 0.1  # the spread of two slopes' ratio, as a share of it
@@ -63,7 +62,11 @@ def _products(slopes: FloatArray, tolerance: float) -> tuple[FloatArray, FloatAr
     basis = directions[:, sizes > tolerance * sizes[0] + 1e-6].T
     if not len(basis):
         return np.rint(2 * centre) / 2, basis
-    pivots = linalg.qr(basis, pivoting=True, mode="r")[1][: len(basis)]
+    pivots, left = [], basis
+    for _ in basis:  # the atoms along which the directions differ most
+        pivots.append(int(np.linalg.norm(left, axis=0).argmax()))
+        longest = left[:, pivots[-1]] / np.linalg.norm(left[:, pivots[-1]])
+        left = left - np.outer(longest, longest @ left)
     inner = np.linalg.solve(basis[:, pivots], basis)
     outer = centre - centre[pivots] @ inner
     return np.rint(2 * outer) / 2, np.rint(2 * inner) / 2

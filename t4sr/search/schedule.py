@@ -30,7 +30,7 @@ class Entry(NamedTuple):
 
 
 SCHEDULE = {
-    "propose": Entry(questions.propose, 1.2),
+    "propose": Entry(questions.propose, 0.7),
     "similarity": Entry(similarity.use_groups, 3.0, similarity.has_units),
     "grow": Entry(monomials.grow, 3.0),
     "edit": Entry(edits.edit, 2.5),
@@ -40,12 +40,12 @@ SCHEDULE = {
     "close": Entry(closed_forms.close_series, 1.0),
     "pair": Entry(edits.edit_with_pairs, 1.0),
     "reuse": Entry(edits.reuse, 0.8),
-    "leftover": Entry(questions.ask_about_leftover, 0.9),
-    "recast": Entry(questions.recast, 0.8),
+    "leftover": Entry(questions.ask_about_leftover, 0.4),
+    "recast": Entry(questions.recast, 0.4),
     "bend": Entry(bends.bend, 0.6),
-    "wave": Entry(waves.add_waves, 0.5),
-    "shape": Entry(shapes.add_shapes, 0.5),
+    "wave": Entry(waves.add_waves, 0.4),
+    "shape": Entry(shapes.add_shapes, 0.3),
     "ratio": Entry(ratios.ratios, 0.4),
-    "linear": Entry(linear.add_linear_terms, 0.4, linear.is_wide),
-    "respell": Entry(respell.respell, 0.3),
+    "linear": Entry(linear.add_linear_terms, 0.3, linear.is_wide),
+    "respell": Entry(respell.respell, 0.2),
 }

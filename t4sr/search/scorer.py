@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -47,7 +48,7 @@ class Candidate:
     def defined(self) -> bool:
         return self.fit.defined
 
-    @property
+    @cached_property
     def score(self) -> float:
         """The length of the description. Exact formulas come before all others, and differ only by their cost."""
         misfit = _EXACT + 4 * len(self.fit.precision) if self.exact else self.misfit
