@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, permutations
 
 from t4sr.expression import algebra
 from t4sr.expression.algebra import GROUP, Base, Free, Sum, Term, add, is_fixed_at, is_whole, multiply, power, product
@@ -61,6 +61,20 @@ def _joined_logarithms(terms: Sum) -> Iterator[Sum]:
             yield add(algebra.scaled(algebra.function(LOG, inside), first.coefficient), _without(terms, i, j))
 
 
+def _joined_angles(terms: Sum) -> Iterator[Sum]:
+    """k*cos(a - b) for k*cos(a)*cos(b) + k*sin(a)*sin(b), and its three kin."""
+    for (i, first), (j, second) in permutations(enumerate(terms), 2):
+        waves = [pair for pair in first.factors if pair[0].token in (SIN, COS) and is_fixed_at(pair[1], 1)]
+        ratio = second.coefficient / first.coefficient
+        for (a, _), (b, _) in permutations(waves, 2) if 0.8 < abs(ratio) < 1.25 else ():
+            rest = product(first.coefficient, [pair for pair in first.factors if pair[0] not in (a, b)])
+            partner = multiply(*(algebra.function(SIN + COS - own.token, own.argument) for own in (a, b)))
+            if b.token == COS and multiply(rest, partner)[0].factors == second.factors:
+                sign = math.copysign(1.0, ratio if a.token == SIN else -ratio)
+                joined = algebra.function(a.token, add(a.argument, algebra.scaled(b.argument, sign)))
+                yield add(multiply(rest, joined), _without(terms, i, j))
+
+
 def _respelled_factors(base: Base, exponent: float) -> Iterator[Sum]:
     """Other spellings of base**exponent by the identities of its function."""
     argument = base.argument
@@ -98,7 +112,7 @@ def _respelled_terms(term: Term) -> Iterator[Sum]:
 
 def _respellings(terms: Sum) -> Iterator[Sum]:
     if len(terms) > 1:
-        for rule in (_gathered, _divided_through, _completed_squares, _joined_logarithms):
+        for rule in (_gathered, _divided_through, _completed_squares, _joined_logarithms, _joined_angles):
             yield from rule(terms)
     for position, term in enumerate(terms):
         for spelling in _respelled_terms(term):

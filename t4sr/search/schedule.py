@@ -36,7 +36,7 @@ SCHEDULE = {
     "edit": Entry(edits.edit, 2.5),
     "requested": Entry(requested.try_requested, 2.0, requested.requested_functions),
     "symmetry": Entry(symmetry.reduce_by_symmetry, 1.5, symmetry.has_several_inputs),
-    "sum": Entry(sums.sparse_sums, 1.3),
+    "sum": Entry(sums.sparse_sums, 2.2),
     "close": Entry(closed_forms.close_series, 1.0),
     "pair": Entry(edits.edit_with_pairs, 1.0),
     "reuse": Entry(edits.reuse, 0.8),

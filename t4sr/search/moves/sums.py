@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
-from itertools import compress
+from itertools import combinations, compress
 from math import comb
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, apply, constant, monomial, number
-from t4sr.expression.operators import ADD, COS, EXP, LOG, MUL, POW, SIN, SQ, SQRT
+from t4sr.expression.operators import ADD, COS, EXP, LOG, MUL, NEG, POW, SIN, SQ, SQRT
 from t4sr.fitting.subsets import best_subsets
 from t4sr.search.context import Context
 
@@ -56,12 +56,22 @@ def sparse_fits(terms: FloatArray, target: FloatArray, degrees: FloatArray) -> l
     return [(subset, values) for count, (_, subset, values) in best.items() if count <= max(len(found[0][1]), 3)]
 
 
-def _as_waves(context: Context, atoms: list[Formula], share: float) -> list[Formula]:
-    """With the sine and cosine of each column that may be an angle; of small ones, only this share."""
+def as_waves(context: Context, atoms: list[Formula], share: float, relative: bool = False) -> list[Formula]:
+    """With the sine and cosine of each column that may be an angle; of small ones, only this share.
+
+    If `relative`, with those of the differences of angles instead, where there are two or three.
+    """
     sizes = [np.abs(context.values(atom)).max() for atom in atoms]
     turns = [0.3 < size < 7 and (size > 1.1 or context.rng.random() < share) for size in sizes]
-    waves = [apply(wave, atom) for atom in compress(atoms, turns) for wave in (SIN, COS)]
+    angles = list(compress(atoms, turns))
+    if relative and len(angles) in (2, 3):
+        angles = [apply(ADD, a, apply(NEG, b)) for a, b in combinations(angles, 2)]
+    waves = [apply(wave, angle) for angle in angles for wave in (SIN, COS)]
     return [atom for atom, turned in zip(atoms, turns, strict=True) if not turned] + waves
+
+
+def _has_waves(atoms: list[Formula]) -> bool:
+    return atoms[-1].tokens[0] == COS
 
 
 def _with_functions(context: Context, x: Formula) -> list[Formula]:
@@ -74,7 +84,7 @@ def choose_atoms(context: Context, most: int) -> list[Formula]:
     rng, parts, atoms, values = context.rng, context.parts, context.variables(most), context.values
     if not context.turn:
         return atoms
-    if rng.random() < 0.3 and len(waves := _as_waves(context, atoms, 0.5)) > len(atoms):
+    if rng.random() < 0.3 and _has_waves(waves := as_waves(context, atoms, 0.5, rng.random() < 0.4)):
         return waves
     atoms += context.some(parts.subtrees(parts.brackets + parts.functions), rng.integers(3))
     for atom in context.some(atoms, rng.integers(3)):
@@ -127,7 +137,7 @@ def _survey(context: Context) -> list[Formula]:
         context.traced[2][0] * np.abs(context.traced[1][0]),
         context.variables(8),
     )
-    sign, waves = -1.0 if (y < 0).mean() > 0.5 else 1.0, _as_waves(context, variables, 1.0)
+    sign, waves = -1.0 if (y < 0).mean() > 0.5 else 1.0, as_waves(context, variables, 1.0)
     if len(variables) == 1:
         asked = [(_with_functions(context, variables[0]), power, True, 30) for power in (1, -1, 0, 2, -0.5)]
         asked += [([apply(SQ, variables[0])], power, True, 30) for power in (1, 2, -2)]
@@ -138,11 +148,37 @@ def _survey(context: Context) -> list[Formula]:
     return [apply(MUL, number(sign), own) for own in found]
 
 
+def _survey_of_the_rest(context: Context) -> list[Formula]:
+    """The same for what is left of y beside the powers that a regression on logarithms finds clearly."""
+    y, weight, variables = (
+        context.traced[1][0],
+        context.traced[2][0] * np.abs(context.traced[1][0]),
+        context.variables(8),
+    )
+    logs = np.log(np.abs([*(context.values(x)[: len(y)] for x in variables), y]))
+    logs = logs[:, np.isfinite(logs).all(axis=0)]
+    if len(variables) < 2 or logs.shape[1] < 3 * len(variables):
+        return []
+    logs -= logs.mean(axis=1, keepdims=True)
+    powers = np.linalg.lstsq(logs[:-1].T, logs[-1], rcond=None)[0]
+    errors = np.std(logs[-1] - powers @ logs[:-1]) / (np.linalg.norm(logs[:-1], axis=1) + 1e-300)
+    whole = np.rint(powers)
+    whole[(np.abs(powers - whole) > 0.02 + 2.5 * errors) | (errors > 0.25)] = 0.0
+    scale, others = monomial(variables, whole, 1.0).frozen(), list(compress(variables, whole == 0)) or variables
+    left = y / context.values(scale)[: len(y)]
+    sign, waves = np.sign(np.median(left)), as_waves(context, others, 0.0, relative=True)
+    atoms = waves if _has_waves(waves) else others
+    found = [
+        own for power in (1, -1, 2, -2) for own in sums_for(context, atoms, sign * left, weight, power, False, 220)
+    ]
+    return [apply(MUL, number(sign), scale, own) for own in found]
+
+
 def sparse_sums(context: Context) -> Iterator[Batch]:
     """Looks for a sum that equals a power of what some node should be, or of the factor that it lacks."""
     rng, formula, parts, (present, wanted, slopes) = context.rng, context.parent.formula, context.parts, context.traced
-    if context.turn == 1:
-        yield Batch.of(_survey(context))
+    if context.turn in (1, 2):
+        yield Batch.of((_survey_of_the_rest if context.turn == 1 else _survey)(context))
         return
     atoms, formulas = choose_atoms(context, 8), []
     for question in range(3 if context.turn else 2):

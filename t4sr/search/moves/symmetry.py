@@ -11,7 +11,7 @@ from t4sr.prior.prior import Prior
 from t4sr.search.context import Context
 from t4sr.search.moves.questions import answers_for
 from t4sr.search.moves.ratios import polynomial_ratios
-from t4sr.search.moves.sums import raised, sums_for
+from t4sr.search.moves.sums import as_waves, raised, sums_for
 from t4sr.search.reduction import reduction_of
 
 
@@ -40,12 +40,7 @@ def reduce_by_symmetry(context: Context) -> Iterator[Batch]:
             ]
             found += sums_for(context, [x], sign * left, weight, power, True)
         else:
-            found = sums_for(
-                context,
-                [apply(SQ, own) for own in groups] if rng.random() < 0.4 else groups,
-                sign * left,
-                weight,
-                power,
-                True,
-            )
+            atoms = [apply(SQ, own) for own in groups] if rng.random() < 0.4 else groups
+            atoms = as_waves(context, groups, 0.0) if rng.random() < 0.4 else atoms
+            found = sums_for(context, atoms, sign * left, weight, power, True, 400)
         yield Batch.of([apply(MUL, number(sign), scale, own) for own in found])
