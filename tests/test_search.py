@@ -1,5 +1,7 @@
 """Whole searches, under budgets of work so that none depends on the machine's speed."""
 
+import os
+import sys
 import threading
 
 import numpy as np
@@ -8,7 +10,7 @@ import sympy
 from formulas import is_law, table
 
 from t4sr import SymbolicRegressor
-from t4sr.search import engine, schedule
+from t4sr.search import engine, helpers, parallel, schedule
 from t4sr.search.moves import questions
 
 
@@ -129,17 +131,35 @@ def test_ctrl_c_returns_the_best_so_far(rng, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:The residuals")
-def test_threads_share_a_budget_of_work_and_give_one_result(rng):
+def test_cores_share_a_budget_of_work_and_give_one_result(rng):
     X, y = table("x1**x2*cos(x3*x1)/(x2 + tanh(x3))", rng, [(1, 3)] * 3)
     first, second = (fit(X, y, work=0.8, n_jobs=2) for _ in range(2))
     assert [law.sympy() for law in first.result_.front] == [law.sympy() for law in second.result_.front]
 
 
+@pytest.fixture(params=[helpers.in_a_thread, *[helpers.in_a_process] * (sys.platform == "linux")])
+def is_helper(request, monkeypatch):
+    monkeypatch.setattr(parallel, "helper", request.param)
+    first = os.getpid(), threading.get_ident()
+    return lambda: (os.getpid(), threading.get_ident()) != first
+
+
+def test_a_helpers_error_reaches_the_caller(is_helper, rng, monkeypatch):
+    def fails_in_helpers(context):
+        if is_helper():
+            raise MemoryError("in a helper")
+        yield from ()
+
+    monkeypatch.setattr(engine, "SCHEDULE", {"propose": schedule.Entry(fails_in_helpers, 1.0)})
+    with pytest.raises(MemoryError, match="in a helper"):
+        fit(*table("3.7*x1/x2", rng, [(1, 5)] * 2), work=0.1, n_jobs=2, catalogue=False)
+
+
 @pytest.mark.parametrize("budget", [{"work_limit": 1.0}, {"time_limit": 120}])
-def test_a_law_that_only_a_helping_thread_finds_is_the_answer(budget, rng, monkeypatch):
+def test_a_law_that_only_a_helper_finds_is_the_answer(budget, is_helper, rng, monkeypatch):
     def only_for_helpers(context):
         context.charge(1e-3)
-        if threading.current_thread() is not threading.main_thread():
+        if is_helper():
             yield from questions.propose(context)
         else:
             context.charge(-1.99e-3 * ("time_limit" in budget))  # so that it cannot settle first

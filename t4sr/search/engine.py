@@ -129,18 +129,22 @@ class Search:
         is_faint = bool((self.leader.fit.relative_errors > 1e4 * self.scorer.objective.floor).any())
         return min(1.0 * is_faint + 0.07 * (self.leader.cost - self.options.cost_of_a_plain_law), self.options.patience)
 
+    def _next_move(self) -> tuple[str, Candidate]:
+        """With its parent. A very close leader is often the start of a series, and closing that is quick."""
+        leader, options = self.leader, self.options
+        if leader.fit.scale < options.start_of_a_series and "close" in self.schedule and "close" not in leader.visits:
+            leader.visits["close"] = 1
+            return "close", leader
+
+        def progress(name: str) -> float:
+            return (self.spent[name] + options.head_start * (name != "propose")) / self.schedule[name].share
+
+        name = min(self.schedule, key=progress)
+        return name, self.population.island.choose(name, self.worker.rng)
+
     def _make_move(self, budget: Budget) -> None:
-        worker, name = (
-            self.worker,
-            min(
-                self.schedule,
-                key=lambda name: (
-                    (self.spent[name] + self.options.head_start * (name != "propose")) / self.schedule[name].share
-                ),
-            ),
-        )
-        parent, before, best = self.population.island.choose(name, worker.rng), worker.work, self.leader.score
-        visit = parent.visits[name] - 1
+        worker, (name, parent) = self.worker, self._next_move()
+        before, best, visit = worker.work, self.leader.score, parent.visits[name] - 1
         if self.population.is_noisy:
             self.scorer.objective.draw_screen_rows(worker.rng.permutation(self.scorer.objective.rows)[:BLOCK])
         site = self.population.site(

@@ -18,6 +18,7 @@ class Options:
     work_per_start: float = 1.5
     work_per_reduction: float = 0.6  # on the smaller table that a close approximation points to
     close_approximation: float = 0.03  # the most that its residuals' scale may be
+    start_of_a_series: float = 1e-3  # the same for a leader that may be one
     head_start: float = 0.012  # work that each move but the first counts as spent, so that large shares come sooner
     share_for_fresh_starts: float = 0.75  # the rest of the budget goes to the best of all starts
     chance_to_vary: tuple[float, float] = (0.2, 0.6)  # a parent, on a move's first visit and on later ones

@@ -46,7 +46,7 @@ def polynomial_ratios(context: Context, x: Formula, y: FloatArray, weight: Float
 
 def ratios(context: Context) -> Iterator[Batch]:
     atoms, y, weight = choose_atoms(context, 5), context.traced[1][0, :_ROWS], context.traced[2][0, :_ROWS]
-    exponents = exponent_table(len(atoms), False, (12, 40, 150)[context.turn % 3])
+    exponents = exponent_table(len(atoms), False, (40, 12, 150)[context.turn % 3])
     terms, degrees = (
         library(np.array([context.values(atom)[: len(y)] for atom in atoms]), exponents),
         exponents.sum(axis=1),
