@@ -33,7 +33,7 @@ _SIGNS = {"+": "add", "-": "add", "sub": "add", "*": "mul", "/": "inv", "div": "
 _ALWAYS_ALLOWED = [op.MUL, op.NEG, op.SQ, op.CB, op.CONSTANT, op.NUMBER, op.VARIABLE]
 _POLE_COST, _POLE_COST_PER_ROW = 6.0, 0.05  # in nats
 _LIMIT_COST = 4.0  # of a formula that has a value on some row only as a limit, as at log(0)
-_REQUEST_CREDIT = 3.0  # for using a function that the user has asked for
+_REQUEST_CREDIT, _PLAIN_USE_CREDIT = 3.0, 4.0  # see `_credit_for_request`
 _ON_REQUEST = op.by_token(lambda operator: operator.has(op.Trait.ON_REQUEST))
 
 
@@ -44,6 +44,18 @@ def _spelt_with(operator: op.Operator) -> int:
 
 
 _SPELT_WITH = op.by_token(_spelt_with)
+
+
+def _credit_for_request(formula: Formula) -> float:
+    """For using a function that the user has asked for; and more if it is used as people mostly mean it: once, on a
+    straight line, and with nothing around it but sums and factors."""
+    tokens = formula.tokens
+    if not (count := np.count_nonzero(_ON_REQUEST[tokens])):
+        return 0.0
+    is_linear = np.isin(tokens, (op.ADD, op.MUL, op.NEG, op.CONSTANT, op.NUMBER, op.VARIABLE)) | _ON_REQUEST[tokens]
+    inside = formula.subtree(int(_ON_REQUEST[tokens].argmax())).tokens
+    is_plain = count == 1 and is_linear.all() and np.count_nonzero(inside == op.VARIABLE) <= op.ARITY[inside[0]]
+    return _REQUEST_CREDIT + _PLAIN_USE_CREDIT * bool(is_plain)
 
 
 def allowed_tokens(operators: Sequence[str] | None) -> BoolArray:
@@ -132,7 +144,7 @@ class Prior:
             cost += cost_of_odd_roots(formula) + cost_of_length(formula, cost)
             cost = cost_beside_names(formula, cost) if self.catalogue.has_bundled else cost
         cost += _LIMIT_COST * (not np.isfinite(traced).all())
-        cost -= _REQUEST_CREDIT * bool(_ON_REQUEST[formula.tokens].any() and bool(model.title or not model.names))
+        cost -= _credit_for_request(formula) if model.title or not model.names else 0.0
         return cost + self.cost_of_shape(formula, data.y) + WALL_COST * has_wall(formula, data)
 
     def cost_of_shape(self, formula: Formula, y: FloatArray) -> float:

@@ -120,12 +120,18 @@ def _contenders(
     lightest = sorted((m for m in searched if rough(m) < limit), key=lambda member: member.structural_cost)[:4]
     close = [one for one in named[: options.named_weighed] if one.score < limit]
     found = list(map(weigh, [*population.guesses, *(close if len(close) > 3 else named[:3])]))  # another noise may suit
+    unpolished: list[Weighed] = []
     for rank, member in enumerate(dict.fromkeys([*searched[: options.searched_weighed], *lightest])):
         if rank and (rough(member) > limit or scorer.worker.is_late()):
             continue
         tidy = polished(scorer, member, 1 if rank else 3) if rank < 3 else snapped(scorer, pruned(scorer, member))
         tidy = tidy if tidy.exact else in_any_units(scorer, tidy)
         found += map(weigh, filter(None, [tidy, recognised(scorer, tidy) if rank < 2 else None]))
+        unpolished += found[-1:] if rank >= 3 else []
+    for form in sorted(unpolished, key=lambda form: form.score)[:2]:  # weighing may have brought one to the fore
+        if form.score < min(other.score for other in found) + options.rival_margin and not scorer.worker.is_late():
+            tidy = polished(scorer, form.candidate, 1)
+            found.append(weigh(tidy if tidy.exact else in_any_units(scorer, tidy)))
     return found
 
 
