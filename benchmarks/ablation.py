@@ -1,65 +1,79 @@
-"""How many laws the search loses without each of its moves, under a budget of work, so that machines agree.
+"""What each move is worth, under a budget of work, so that machines agree.
 
-    python benchmarks/ablation.py [--work 1] [--seeds 2] [--all] [--moves NAME ...]
+    python ablation.py [--work 1] [--seeds 2] [--moves NAME ...]
 
-Without --all, only problems that tell moves apart are used: those of srsd.json and laws.json that the search does not
-finish in its opening, and recovers with twice the budget on seed 100 or 101, which are not scored.
+Each run without a move is paired with the run on the same table and seed that has all moves. The tables are those of
+curves.json, and the laws of srsd.json, laws.json and erbench.json that tell moves apart: on seeds 100 and 101, which
+are not scored, the opening does not recover them, and twice the budget does. The catalogue is off, and p is that of a
+sign test.
 """
 
 import argparse
 import json
+import math
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
-from judge import attempt
+import curves
+import judge
+from scipy.stats import binomtest
 
 from t4sr import SymbolicRegressor
 from t4sr.search.schedule import SCHEDULE
 
-OPENING = 0.15
+OPENING = 0.1
+ONLY_WHEN_ASKED = ("similarity", "requested")  # for units, and for some operators
 
 
-def recovers(problem: dict, seed: int, work: float, without: str | None = None) -> bool:
-    def solver(X, y, seconds):
-        return SymbolicRegressor(work_limit=work, random_state=seed).fit(X, y).sympy()
+def listed(*names):
+    return [problem for name in names for problem in json.loads(Path(__file__).with_name(f"{name}.json").read_text())]
+
+
+def recovers(problem, seed, work, without=None):
+    model = SymbolicRegressor(work_limit=work, catalogue=False, random_state=seed)
+
+    def curve(X, y, groups, seconds):
+        return curves.Answer(model.fit(X, y).sympy(), {}, lambda X, _: model.predict(X, return_std=True))
 
     warnings.simplefilter("ignore")
+    options = argparse.Namespace(seed=seed, groups=0, dummies=False, rows=2000, noise=0, seconds=math.inf, lenient=True)
     with mock.patch.dict(SCHEDULE):
         SCHEDULE.pop(without, None)
-        options = argparse.Namespace(seed=seed, dummies=False, rows=2000, noise=0.0, seconds=0, lenient=True)
-        return attempt(problem, solver, options)[0]
+        if "variables" in problem:
+            return bool(judge.attempt(problem, lambda X, y, _: model.fit(X, y).sympy(), options)[0])
+        return bool(curves.attempt(problem, 0, curve, options)[0])
 
 
-def tells_apart(problem: dict, work: float) -> bool:
+def tells_apart(problem, work):
     return not recovers(problem, 100, OPENING) and any(recovers(problem, seed, 2 * work) for seed in (100, 101))
 
 
-def main() -> None:
+def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--work", type=float, default=1)
     parser.add_argument("--seeds", type=int, default=2)
-    parser.add_argument("--all", action="store_true")
-    parser.add_argument("--moves", nargs="+", choices=SCHEDULE, default=list(SCHEDULE))
-    args = parser.parse_args()
-    problems = [
-        p for name in ("srsd", "laws") for p in json.loads(Path(__file__).with_name(f"{name}.json").read_text())
-    ]
+    parser.add_argument(
+        "--moves", nargs="+", choices=SCHEDULE, default=[m for m in SCHEDULE if m not in ONLY_WHEN_ASKED]
+    )
+    args, laws = parser.parse_args(), listed("srsd", "laws", "erbench")
     with ProcessPoolExecutor() as pool:
-        telling = [True] * len(problems) if args.all else pool.map(tells_apart, problems, [args.work] * len(problems))
-        runs = [(p, seed) for p, tells in zip(problems, telling, strict=True) if tells for seed in range(args.seeds)]
-        print(f"{len(runs) // args.seeds} problems, {args.seeds} seeds", flush=True)
-        whole: list[bool] = []
-        for without in (None, *args.moves):
-            found = [job.result() for job in [pool.submit(recovers, *run, args.work, without) for run in runs]]
-            whole = whole or found
-            lost = [run[0]["name"] for run, before, now in zip(runs, whole, found, strict=True) if before and not now]
-            always = sorted({name for name in lost if lost.count(name) == args.seeds})
-            print(
-                f"without {without or 'nothing':9} {sum(found):3}/{len(runs)}  lost on every seed: {', '.join(always)}",
-                flush=True,
-            )
+        telling = pool.map(partial(tells_apart, work=args.work), laws)
+        problems = [law for law, tells in zip(laws, telling, strict=True) if tells] + listed("curves")
+        runs = [(problem, seed) for problem in problems for seed in range(args.seeds)]
+
+        def outcomes(without):
+            return list(pool.map(partial(recovers, work=args.work, without=without), *zip(*runs, strict=True)))
+
+        whole = outcomes(None)
+        print(f"with all moves, {sum(whole)} of {len(runs)} runs are recovered", flush=True)
+        for move in args.moves:
+            pairs = list(zip(whole, outcomes(move), strict=True))
+            lost, gained = pairs.count((True, False)), pairs.count((False, True))
+            chance = binomtest(lost, lost + gained).pvalue if lost + gained else 1.0
+            print(f"without {move:9} {lost:3} lost, {gained:3} gained, p = {chance:.2g}", flush=True)
 
 
 if __name__ == "__main__":

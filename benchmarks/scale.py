@@ -1,6 +1,6 @@
-"""Threads, start-up, large tables and many tables. Run one part at a time, on an idle machine.
+"""Cores, start-up, large tables and many tables. Run one part at a time, on an idle machine.
 
-python benchmarks/scale.py threads|startup|rows|dask
+python benchmarks/scale.py cores|startup|rows|dask
 """
 
 import argparse
@@ -23,11 +23,34 @@ ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, str(ROOT / "transformer4sr.py")]
 
 
-def threads() -> None:
+def distinct_fits(table: tuple[np.ndarray, np.ndarray], jobs: int, seed: int) -> int:
+    """Formulas that any core fitted, counted once whatever their constants are."""
+    from t4sr import SymbolicRegressor
+    from t4sr.expression.operators import VARIABLE
+    from t4sr.search import scorer
+
+    salts = np.random.default_rng(0).integers(2**62, size=(512, 64))
+
+    def logged(batch, *arguments, screen=scorer.screen):
+        losses, *others = screen(batch, *arguments)
+        if batch.length:
+            tokens, values = batch.tokens[: batch.bounds[-1]], batch.values[: batch.bounds[-1]]
+            places = np.arange(len(tokens)) - batch.bounds[:-1].repeat(np.diff(batch.bounds))
+            words = np.where(tokens == VARIABLE, 40 + values, tokens).astype(int)
+            log.write(np.add.reduceat(salts[places % 512, words], batch.bounds[:-1])[np.isfinite(losses)].tobytes())
+        return losses, *others
+
+    with tempfile.TemporaryFile("a+b", buffering=0) as log, mock.patch.object(scorer, "screen", logged):
+        SymbolicRegressor(6, n_jobs=jobs, random_state=seed).fit(*table)
+        log.seek(0)
+        return len(np.unique(np.frombuffer(log.read(), np.int64)))
+
+
+def cores() -> None:
     """On functions outside the operator table, so that every search runs to its limit."""
     from scipy import special
 
-    from t4sr import SymbolicRegressor, discover
+    from t4sr import SymbolicRegressor
 
     X = np.random.default_rng(0).uniform(0.5, 3, (2000, 5))
     a, b, c, d, e = X.T
@@ -39,14 +62,9 @@ def threads() -> None:
     SymbolicRegressor(1).fit(*tables["1 input"])
     totals = np.zeros(2)
     for name, table in tables.items():
-        work = np.zeros(2)
-        for seed in range(2):
-            for jobs in (1, 2):
-                with mock.patch.object(discover, "finish", wraps=discover.finish) as finish:
-                    SymbolicRegressor(6, n_jobs=jobs, random_state=seed).fit(*table)
-                work[jobs - 1] += finish.call_args.args[0].scorer.worker.work
-        print(f"{name}: work {work[0]:.1f} on one thread, {work[1]:.1f} on two: {work[1] / work[0]:.2f} times")
-        totals += work
+        counts = np.array([sum(distinct_fits(table, jobs, seed) for seed in range(2)) for jobs in (1, 2)])
+        print(f"{name}: {counts[0]} formulas on one core, {counts[1]} on two: {counts[1] / counts[0]:.2f} times")
+        totals += counts
     print(f"in all: {totals[1] / totals[0]:.2f} times")
 
 
@@ -56,16 +74,19 @@ def startup() -> None:
         "demo": [*COMMAND, "mode=infer"],
         "a table, with its report": [*COMMAND, "mode=infer", "INFER.data_path=table.csv"],
     }
-    seconds = {name: [] for name in commands}
+    seconds, peaks = {name: [] for name in commands}, {}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "table.csv").write_text("x,y\n" + "".join(f"{x},{3 * x * x}\n" for x in range(1, 21)))
         for _ in range(6):
             for name, command in commands.items():
                 started = time.perf_counter()
-                subprocess.run(command, cwd=folder, check=True, capture_output=True)
+                run = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+                _, status, usage = os.wait4(run.pid, 0)
+                assert not status
                 seconds[name].append(time.perf_counter() - started)
+                peaks[name] = usage.ru_maxrss / 1e3
     for name, times in seconds.items():
-        print(f"{name}: median {np.median(times[1:]):.2f} s")
+        print(f"{name}: median {np.median(times[1:]):.2f} s, {peaks[name]:.0f} MB")
 
 
 def noisy_table(count: int) -> pd.DataFrame:
@@ -120,7 +141,7 @@ def dask() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (threads, startup, rows, dask)}
+    parts = {part.__name__: part for part in (cores, startup, rows, dask)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
     warnings.simplefilter("ignore")

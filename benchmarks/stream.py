@@ -16,19 +16,22 @@ from random import Random
 from t4sr.expression.formula import variable
 from t4sr.expression.normal_form import loosened, to_normal_form
 from t4sr.expression.parse import parse
+from t4sr.network.checkpoint import read_checkpoint
 from t4sr.synthesis.grammar import draw_form
-from t4sr.synthesis.stream import draw_examples
+from t4sr.synthesis.stream import as_lesson, draw_examples
 from t4sr.synthesis.tokenize import tokenize
 
 
 def rate():
-    draw_examples(128, [0])
+    """With the features that a network reads, in batches of the size that a GPU takes."""
+    rows = read_checkpoint().description.rows
+    as_lesson(draw_examples(128, [0]), rows)
     for stage in range(3):
         started = time.perf_counter()
-        for index in range(200):
-            draw_examples(128, [stage, 0, index])
+        for index in range(8):
+            as_lesson(draw_examples(2048, [stage, 0, index]), rows)
         per_second, peak = (
-            200 * 128 / (time.perf_counter() - started),
+            8 * 2048 / (time.perf_counter() - started),
             resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
         )
         print(f"{per_second:.0f} examples a second, {peak / 1e3:.0f} MB so far", flush=True)
@@ -65,7 +68,7 @@ def overlap(draws):
     rng = Random(0)
     drawn = {key(draw_form(rng)[0]) for _ in range(draws)}
     outlines = set(map(outline, drawn))
-    for name in ("srsd", "laws", "heldout"):
+    for name in ("srsd", "laws", "erbench", "heldout"):
         problems = json.loads(Path(__file__).with_name(f"{name}.json").read_text())
         print(
             f"{name}: {sum(is_among(p, drawn, outlines) for p in problems)} of {len(problems)} forms in {draws} draws"

@@ -1,5 +1,7 @@
 """Named models, the choice by evidence, and what is worked out from a law."""
 
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -190,3 +192,11 @@ def test_the_command_derives_and_inverts(tmp_path):
     transformer4sr.inference(config("mode=infer", f"output_dir={tmp_path}", *keys))
     gravity, length = (pd.read_csv(tmp_path / name).iloc[0] for name in ("derived.csv", "inverted.csv"))
     assert gravity["value"] == pytest.approx(9.81, 0.01) and length["x"] == pytest.approx(9.81 / np.pi**2, 0.01)
+
+
+def test_named_models_get_a_turn_in_a_short_search_of_many_smooth_rows(monkeypatch):
+    tried, x = [], np.linspace(0.1, 9, 200)[:, None]
+    monkeypatch.setattr("t4sr.search.engine.fit_named", lambda scorer, columns: tried.append(columns) or ())
+    with pytest.warns(UserWarning):
+        SymbolicRegressor(work_limit=0.25, random_state=0).fit(x, np.vectorize(math.gamma)(0.4 * x[:, 0]))
+    assert tried

@@ -104,9 +104,23 @@ class Search:
         """Comes after the opening, which finds most exact laws, so that it costs those nothing."""
         self._review_likelihood()
         self._review_noise()
-        is_smooth = self.scorer.objective.rows > BLOCK and not self.population.is_noisy  # the law may yet be exact
-        if not is_smooth or self.worker.work > self.options.work_before_names or budget.share_used(self.worker) > 0.8:
+        is_smooth = self.scorer.objective.rows > 2 * BLOCK and not self.population.is_noisy  # the law may yet be exact
+        if not is_smooth or self.worker.work > self.options.work_before_names or self._names_are_overdue(budget):
             self._fit_named(budget)
+
+    def _names_are_overdue(self, budget: Budget) -> bool:
+        catalogue = self.scorer.prior.catalogue
+        return (
+            bool(catalogue.has_bundled or catalogue.own)
+            and not self.named_for
+            and budget.share_used(self.worker) > 0.75
+        )
+
+    def _is_overdue(self, budget: Budget) -> bool:
+        """For a review, under a short budget."""
+        if self.reviewed:
+            return self._names_are_overdue(budget)
+        return budget.share_used(self.worker) > (0.9 if self.scorer.objective.rows > 2 * BLOCK else 0.5)
 
     def _is_settled(self) -> bool:
         """Whether the leader leaves only noise, and has long had no challenger."""
@@ -197,7 +211,7 @@ class Search:
                     return "exact"
             elif not budget.allows(worker):
                 return "limit"
-            elif worker.work > next_review or (not self.reviewed and budget.share_used(worker) > 0.5):
+            elif worker.work > next_review or self._is_overdue(budget):
                 self._review(budget)
                 next_review = 1.25 * worker.work + 0.1
                 if not self.leader.exact and self._is_settled() and (not population.widen() or self._is_settled()):

@@ -15,7 +15,7 @@ class Worker:
     rng: np.random.Generator
     deadline: float = math.inf  # by time.perf_counter: even tidying stops there
     work: float = 0.0  # in units of about a second of one core, counted from what is done and never from a clock
-    seen: IntArray = field(default_factory=lambda: np.zeros(2**21, np.int64))  # a hash table of screened formulas
+    seen: IntArray = field(default_factory=lambda: np.zeros(2**19, np.int64))  # a hash table of screened formulas
 
     def charge(self, work: float) -> None:
         self.work += work

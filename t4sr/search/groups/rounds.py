@@ -74,7 +74,7 @@ class Rounds:
             if tidy.exact:  # a number that is simple in one group may not be so in the next
                 yield from filter(None, [scorer.assess(scorer.normalised(tidy.formula))])
         yield from [one for one in named if not self.forms.attempts[one.key]][: options.named_of_a_round]
-        yield from named[2:4]
+        yield from named[2 : options.named_of_a_round]  # again: a start from all groups may do better than one from one
         lighter = [member for member in population.pool.best(1) if member in members]
         lighter = sorted(lighter, key=lambda member: member.score)
         for member in [*members[2 : options.searched_of_a_round], *lighter[: options.searched_of_a_round]]:
