@@ -33,7 +33,7 @@ def say_once(message: str) -> None:
     print(f"t4sr: {message}", file=sys.stderr)
 
 
-class _Progress:
+class Progress:
     """A line on the terminal that names what is being compiled."""
 
     def __init__(self) -> None:
@@ -42,7 +42,7 @@ class _Progress:
 
     def _show(self) -> None:
         if sys.stderr and sys.stderr.isatty():
-            line = f"compiling {self.open[0]}; {self.done} functions are done" if self.open else ""
+            line = f"compiling {self.open[0]}; {self.done} done" if self.open else ""
             print(f"\r{line:70}\r", end="", file=sys.stderr, flush=True)
 
     def begin(self, name: str) -> None:
@@ -54,7 +54,7 @@ class _Progress:
         self._show()
 
 
-_PROGRESS = _Progress()
+_PROGRESS = Progress()
 
 
 class CodeCache(NullCache):

@@ -46,16 +46,13 @@ def _check_guesses(guesses: dict[str, Model], fitted: list[str]) -> None:
 
 
 def _budget(data: Dataset, settings: Settings, worker: Worker, started: float) -> Budget:
-    """Sets the worker's deadline too. Loading and compiling never take more than half of the time from the search."""
     if settings.work_limit is not None:
         return Budget(work=settings.work_limit)
-    now = time.perf_counter()
-    left = max(started + settings.time_limit - now, settings.time_limit / 2)
-    reserve = min(0.2 * left, 0.12 + 0.04 * left + 4e-8 * data.inputs.size)  # for tidying and statistics
+    left = settings.seconds_left(started)
+    reserve = min(0.2 * left, 0.12 + 0.04 * left + 4e-8 * data.inputs.size)
     if data.labels:
         reserve = min(0.5 * left, 0.5 + 0.07 * left + 1e-5 * len(data.y) + 0.01 * min(len(data.labels), 250))
-    worker.deadline = now + left - 0.4 * reserve
-    return Budget(deadline=now + left - reserve)
+    return Budget.of_seconds(left, reserve, worker)
 
 
 def _search_groups(

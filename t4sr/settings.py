@@ -2,6 +2,7 @@
 
 import math
 import os
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -48,6 +49,10 @@ class Settings:
             raise ValueError(f"catalogue must be true, false or a file of models to add, not {self.catalogue!r}")
         if self.n_jobs not in (None, -1) and not (isinstance(self.n_jobs, Integral) and self.n_jobs > 0):
             raise ValueError(f"n_jobs must be a whole number above 0, or -1 for all cores, not {self.n_jobs!r}")
+
+    def seconds_left(self, started: float) -> float:
+        """Loading and compiling never take more than half of the time from the search."""
+        return max(started + self.time_limit - time.perf_counter(), self.time_limit / 2)
 
     @property
     def cores(self) -> int:

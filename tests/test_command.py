@@ -119,6 +119,11 @@ def test_a_search_imports_no_paddle(mode, tmp_path):
     assert "period = " in run_python(code, *keys, cwd=tmp_path).stdout
 
 
+def test_the_demo_needs_neither_pandas_nor_sympy(tmp_path):
+    hidden = "import sys, t4sr.launch; sys.modules.update(pandas=None, sympy=None); t4sr.launch.transformer4sr()"
+    assert "The prediction is: 25*x1 + x2*log(x1)" in run_python(hidden, "mode=infer", cwd=tmp_path).stdout
+
+
 @pytest.mark.parametrize(
     "key",
     ["mode=train", "mode=eval", "mode=export", f"INFER.pretrained_model_path={PAPER_WEIGHTS}"],

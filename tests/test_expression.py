@@ -73,6 +73,17 @@ def test_normal_form_loosening_and_respelling_keep_the_function(low, rng):
     assert checked > 900
 
 
+@pytest.mark.parametrize("function", [sympy.sin, sympy.cos])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_products_of_waves_join_into_one(function, sign, rng):
+    x1, x2, x3 = sympy.symbols("x1:4")
+    law, X = 1 + 1.7 * x3 * function(x1 + sign * x2), rng.uniform(0.2, 2, (20, 3))
+    terms = to_normal_form(parse(str(sympy.expand(law, trig=True)), ["x1", "x2", "x3"]).formula, [True] * 3)
+    shortest = min(map(to_formula, respellings(terms)), key=lambda formula: formula.size)
+    assert len(to_sympy(shortest, ["x1", "x2", "x3"]).atoms(sympy.sin, sympy.cos)) == 1
+    np.testing.assert_allclose(evaluate(shortest, X), numeric(law, X))
+
+
 def test_printed_formulas_parse_back(rng):
     for formula, X, values in well_behaved(rng, 60):
         assert Formula.from_words(formula.words()).nodes() == formula.nodes()

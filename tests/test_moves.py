@@ -9,6 +9,7 @@ from conftest import ROOT
 from formulas import scorer_of, table
 
 from t4sr import SymbolicRegressor
+from t4sr.expression.evaluate import evaluate
 from t4sr.expression.parse import parse
 from t4sr.fitting.least_squares import fit_from_starts
 from t4sr.prior.knowledge import Knowledge
@@ -16,6 +17,7 @@ from t4sr.prior.units import Units
 from t4sr.search.context import Context
 from t4sr.search.moves.similarity import use_groups
 from t4sr.search.population import Population
+from t4sr.search.reduction import reduction_of
 from t4sr.search.schedule import SCHEDULE
 from t4sr.search.screening import screen
 from t4sr.search.splice import splice
@@ -65,6 +67,15 @@ def makes_the_law(move, law, ranges, parent, rng):
 @pytest.mark.parametrize("name", SCHEDULE)
 def test_the_move_makes_its_kind_of_law(name, rng):
     assert makes_the_law(SCHEDULE[name].move, *CASES[name], rng)
+
+
+def test_an_approximation_shows_the_smaller_table(rng):
+    X, y = table("x1**2*atan(x2*(x3 - x4))", rng, [(1, 3), (0.2, 0.6), (2, 3), (0.5, 1.5)])
+    close = parse("0.99*x1**2*x2*(x3 - x4)/(1 + 0.27*(x2*(x3 - x4))**2)", ["x1", "x2", "x3", "x4"]).formula
+    scale, (group,) = reduction_of(close, scorer_of(X, y).objective, 0.02)
+    left, along = y / evaluate(scale, X), evaluate(group, X)
+    np.testing.assert_allclose(along, X[:, 1] * (X[:, 2] - X[:, 3]))
+    np.testing.assert_allclose(left, np.arctan(along))
 
 
 def test_the_manuals_example_move(rng):

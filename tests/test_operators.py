@@ -94,6 +94,8 @@ def test_every_written_form(row, X):
     written, expected = Written(formula_of(row), ["a", "b"], []), truth(row, X)
     np.testing.assert_allclose(evaluate(parse(written.text(), ["a", "b"]).formula, X), expected, 1e-12)
     np.testing.assert_allclose(numeric(to_sympy(written.formula, SYMBOLS), X), expected, 1e-12)
+    for_sympy = Written(written.formula, ["x1", "x2"], []).sympy_text()
+    np.testing.assert_allclose(numeric(sympy.sympify(for_sympy), X), expected, 1e-12)
     np.testing.assert_allclose(python_function(written.python())(*X.T), expected, 1e-12)
     for x, value in zip(X[:4], expected, strict=False):
         assert spreadsheet_value(written.spreadsheet(["A2", "B2"]), x) == pytest.approx(value)

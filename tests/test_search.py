@@ -169,3 +169,9 @@ def test_a_law_that_only_a_helper_finds_is_the_answer(budget, is_helper, rng, mo
     before = threading.active_count()
     model = SymbolicRegressor(n_jobs=3, random_state=0, **budget).fit(X, y)
     assert is_law(model.sympy(), "3.7*x1/x2", 9 * X) and threading.active_count() <= before + 1  # tqdm's monitor
+
+
+def test_a_series_that_is_exact_to_rounding_gives_way_to_its_shorter_closed_form(rng):
+    X, y = table("x1*tanh(2e-4*x2/x3)", rng, [(1, 3)] * 3)
+    found = fit(X, y, catalogue=False).sympy()
+    assert found.atoms(sympy.Function) and found.count(sympy.Symbol("x2")) == 1  # the rows cannot tell sin from tanh

@@ -3,12 +3,14 @@
 import _pyio
 import io
 import os
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import run_python
 
+from t4sr.code_cache import Progress
 from t4sr.files import write_text
 from t4sr.fingerprint import fingerprint
 
@@ -134,3 +136,12 @@ def test_only_the_cores_that_may_be_used_are_counted():
     code = "import os; from t4sr.cores import usable_cores\n"
     code += "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); print(usable_cores())"
     assert run_python(code).stdout == "1\n"
+
+
+def test_a_terminal_shows_what_is_being_compiled(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    progress = Progress()
+    for step in (lambda: progress.begin("screen"), lambda: progress.begin("tape"), progress.end, progress.end):
+        step()
+    *_, last, blank = filter(None, capsys.readouterr().err.split("\r"))
+    assert last.strip() == "compiling screen; 1 done" and not blank.strip()

@@ -1,7 +1,6 @@
 """The whole pipeline, from a checked time series to a result; and the same for a system that the user gives."""
 
 import math
-import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -70,11 +69,9 @@ def _fit_guess(search: SystemSearch, text: str, guess: GivenSystem, cost: float)
 def _budget(series: Series, settings: Settings, worker: Worker, started: float) -> Budget:
     if settings.work_limit is not None:
         return Budget(work=settings.work_limit)
-    now = time.perf_counter()
-    left = max(started + settings.time_limit - now, settings.time_limit / 2)
+    left = settings.seconds_left(started)
     reserve = min(0.5 * left, 0.3 + 0.06 * left + 4e-5 * series.y.size)
-    worker.deadline = now + left - 0.4 * reserve
-    return Budget(deadline=now + left - reserve)
+    return Budget.of_seconds(left, reserve, worker)
 
 
 def discover_system(

@@ -10,7 +10,7 @@ from t4sr.dynamics.series import Variables
 from t4sr.dynamics.system import split, ties_by_rate
 from t4sr.dynamics.weak_form import Nodes, WeakForm
 from t4sr.expression.parse import quoted
-from t4sr.fitting.given import Bounds, given_model
+from t4sr.fitting.given import Bounds, given_model, split_at_semicolons
 from t4sr.fitting.model import Model
 from t4sr.fitting.objective import Objective
 from t4sr.fitting.starts import best_starts
@@ -31,12 +31,9 @@ def rates_by_state(given: GivenRates, variables: Variables) -> tuple[dict[int, s
     if isinstance(given, Mapping):
         pairs = [(str(name), rate) for name, rate in given.items()]
     elif isinstance(given, str):
-        written, *rest = re.findall(r"(?:`[^`]*`|[^;])+", given) or [""]
-        (before, *parts), clauses, primes = (
-            _LEFT_SIDE.split(written),
-            "".join(f";{one}" for one in rest),
-            "'" * variables.order,
-        )
+        written, *rest = split_at_semicolons(given)
+        before, *parts = _LEFT_SIDE.split(written)
+        clauses, primes = "".join(f";{one}" for one in rest), "'" * variables.order
         if not parts and len(names) == 1:
             before, parts = "", ["", names[0], primes, written]
         if before.strip() or not parts or set(parts[2::4]) != {primes}:

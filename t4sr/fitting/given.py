@@ -15,6 +15,11 @@ _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _CLAUSE = re.compile(rf"\s*(?:({_NUMBER})\s*<=?\s*)?([^\W\d]\w*)\s*(?:(<=?|>=?|=|~)\s*({_NUMBER}))?\s*")
 
 
+def split_at_semicolons(text: str) -> list[str]:
+    """Except those in a column's name."""
+    return re.findall(r"(?:`[^`]*`|[^;])+", text) or [""]
+
+
 def _read_clauses(clauses: list[str]) -> tuple[dict[str, float | None], dict[str, tuple[float | None, float | None]]]:
     """Starting values and bounds."""
     start: dict[str, float | None] = {}
@@ -57,7 +62,7 @@ def given_model(
     """A name used twice is one constant, except that `fresh` is a new one each time."""
     if not isinstance(text, str):
         raise ValueError(f"a formula must be text, not {text!r}")
-    written, *clauses = re.findall(r"(?:`[^`]*`|[^;])+", text) or [""]
+    written, *clauses = split_at_semicolons(text)
     own_start, own_bounds = _read_clauses([clause for clause in clauses if clause.strip()])
     start, bounds = {**own_start, **(start or {})}, {**own_bounds, **(bounds or {})}
     declared = list(dict.fromkeys([*start, *bounds]))

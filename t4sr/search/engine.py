@@ -141,7 +141,8 @@ class Search:
         One with a barely determined constant may be a series that reaches rounding before its closed form is found.
         """
         is_faint = bool((self.leader.fit.relative_errors > 1e4 * self.scorer.objective.floor).any())
-        return min(1.0 * is_faint + 0.07 * (self.leader.cost - self.options.cost_of_a_plain_law), self.options.patience)
+        excess = self.leader.cost - self.options.cost_of_a_plain_law
+        return min(1.0 * is_faint + 0.1 * excess, 2 * self.options.patience)
 
     def _next_move(self) -> tuple[str, Candidate]:
         """With its parent. A very close leader is often the start of a series, and closing that is quick."""
@@ -222,7 +223,8 @@ class Search:
                 self.started_afresh_at += worker.work - before
                 next_reduction = worker.work + (self.options.work_per_start if worker.work > before else 0.3)
                 continue
-            if self.leader.exact or budget.share_used(worker) > self.options.share_for_fresh_starts:
+            is_newly_exact = self.leader.exact and worker.work - self.progress_at < self.options.work_per_start / 2
+            if is_newly_exact or budget.share_used(worker) > self.options.share_for_fresh_starts:
                 population.island = population.pool
             elif worker.work - self.started_afresh_at > self.options.work_per_start:
                 population.start_afresh()

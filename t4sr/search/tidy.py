@@ -11,7 +11,7 @@ from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, apply, constant, number
 from t4sr.expression.normal_form import loosened, with_leading_coefficient
 from t4sr.expression.numbers import simple_numbers_near
-from t4sr.expression.operators import ADD, CONSTANT, COS, INV, LOG, MUL, SIN
+from t4sr.expression.operators import ADD, CB, CONSTANT, COS, INV, LOG, MUL, POW, SIN
 from t4sr.expression.rewrite import respellings
 from t4sr.expression.tree_index import TreeIndex
 from t4sr.fitting.scaling import dependence_on_units, unit_free
@@ -65,12 +65,14 @@ def snapped(scorer: Scorer, candidate: Candidate, coefficients: bool = True) -> 
     return candidate
 
 
-def _deletions(scorer: Scorer, formula: Formula) -> list[Formula]:
-    parts = TreeIndex(formula)
+def _deletions(scorer: Scorer, candidate: Candidate) -> list[Formula]:
+    """An exact formula may also hold an idle power, such as the cube of a sign."""
+    formula, parts = candidate.formula, TreeIndex(candidate.formula)
+    powers = np.flatnonzero(np.isin(formula.tokens, (CB, POW))).tolist() if candidate.exact else []
     sizes = typical_values(formula, scorer.objective.screen_rows)
     shorter = [formula.replaced(node, number(0.0)) for node in parts.terms]
     shorter += [formula.replaced(node, constant(sizes[node])) for node in parts.factors]
-    return shorter + [formula.replaced(node, formula.subtree(node + 1)) for node in parts.functions]
+    return shorter + [formula.replaced(node, formula.subtree(node + 1)) for node in parts.functions + powers]
 
 
 def in_any_units(scorer: Scorer, candidate: Candidate) -> Candidate:
@@ -106,7 +108,7 @@ def pruned(scorer: Scorer, candidate: Candidate) -> Candidate:
     """Without the terms, factors and functions that do not earn their cost; every coefficient is left free."""
     while not scorer.worker.is_late():
         candidate = snapped(scorer, candidate, coefficients=False)
-        batch, own = Batch.of(_deletions(scorer, candidate.formula)), scorer.screening_loss(candidate.formula)
+        batch, own = Batch.of(_deletions(scorer, candidate)), scorer.screening_loss(candidate.formula)
         losses, costs = scorer.screen(batch, scorer.objective.screen_rows, steps=12, loss_threshold=own + 0.3)
         hopeful = [i for i in np.argsort(30 * losses + costs)[:3] if losses[i] < own + 0.1 + 10 / scorer.objective.rows]
         if not (better := _first_better(scorer, candidate, (scorer.normalised(batch.formula(i)) for i in hopeful))):

@@ -31,6 +31,13 @@ class Budget:
     started: float = field(default_factory=time.perf_counter)
     cancelled: threading.Event = field(default_factory=threading.Event)
 
+    @classmethod
+    def of_seconds(cls, seconds: float, reserve: float, worker: Worker) -> "Budget":
+        """`reserve` is kept for tidying and statistics. Sets the worker's deadline too."""
+        end = time.perf_counter() + seconds
+        worker.deadline = end - 0.4 * reserve
+        return cls(deadline=end - reserve)
+
     def share_used(self, worker: Worker) -> float:
         return max(worker.work / self.work, (time.perf_counter() - self.started) / (self.deadline - self.started))
 

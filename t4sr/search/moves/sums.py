@@ -144,7 +144,11 @@ def _survey(context: Context) -> list[Formula]:
     else:
         asked = [([apply(SQ, x) for x in variables], power, True, 160) for power in (2, -2, 0)]
     asked += [(waves, power, False, 170) for power in (1, -1) if 0 < len(waves) - len(variables) <= 4]
-    found = [own for atoms, *how in asked for own in sums_for(context, atoms, sign * y, weight, *how)]
+    found = [
+        own
+        for atoms, power, negative, size in asked
+        for own in sums_for(context, atoms, sign * y, weight, power, negative, size)
+    ]
     return [apply(MUL, number(sign), own) for own in found]
 
 
