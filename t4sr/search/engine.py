@@ -23,6 +23,7 @@ from t4sr.search.reduction import reduction_of
 from t4sr.search.relevance import with_what_is_left
 from t4sr.search.schedule import SCHEDULE
 from t4sr.search.scorer import Candidate, Scorer
+from t4sr.search.tidy import polished
 from t4sr.search.worker import Budget, Worker
 
 
@@ -173,6 +174,13 @@ class Search:
             self.population.sift(site.embed(batch), name, site.whole, parent_loss)
             if (self.leader.exact and self.leader.score < best) or not budget.allows(worker):
                 break
+        if (
+            self.leader.exact
+            and self.leader.score < best
+            and self._patience_when_exact() > 0
+            and site.scorer is self.scorer
+        ):
+            self.population.keep(polished(self.scorer, self.leader, 1), name)  # later ones must beat its best spelling
         self.spent[name] += worker.work - before
         self.turns[name] += 1
         self.note_progress(best)

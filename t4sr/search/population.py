@@ -12,7 +12,6 @@ from t4sr.expression.algebra import skeleton
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, constant
 from t4sr.expression.normal_form import to_formula
-from t4sr.expression.operators import ABS, COST
 from t4sr.fitting.fit import distinct_by_loss
 from t4sr.fitting.model import Model
 from t4sr.fitting.objective import Objective
@@ -181,17 +180,13 @@ class Population:
             batch = Batch.of([batch.formula(i) for i in distinct_by_loss(losses, ranked, 3)[:most]])
         return batch, *scorer.screen(batch, scorer.objective.confirm_rows, 12, parent.fit.loss, only_new=True)
 
-    def _admit_shortest(self, batch: Batch, losses: FloatArray, origin: str, parent: Candidate) -> None:
+    def _admit_shortest(self, batch: Batch, losses: FloatArray, origin: str) -> None:
         """Formulas that fit to rounding differ only by their cost, which shows once their factors have cancelled."""
         scorer = self.scorer
         at_rounding = np.flatnonzero(losses < math.log(scorer.objective.floor) + _ROUNDING_LOSS)
         forms = (scorer.normalised(batch.formula(i)) for i in scorer.worker.rng.permutation(at_rounding)[:_MOST_TIED])
-
-        def least_cost(formula: Formula) -> float:  # pruning often shows the root of a square to need no abs
-            return scorer.prior.cost(formula) - (COST[ABS] + 2.0) * np.count_nonzero(formula.tokens == ABS)
-
-        for formula in sorted(map(to_formula, filter(None, forms)), key=least_cost)[:3]:
-            if least_cost(formula) < parent.cost:
+        for formula in sorted(map(to_formula, filter(None, forms)), key=scorer.prior.cost)[:3]:
+            if not self.leader.exact or scorer.prior.cost(formula) < self.leader.cost:
                 self.admit(formula, origin, prune=False)
 
     def sift(self, batch: Batch, origin: str, parent: Candidate, parent_loss: float) -> None:
@@ -201,8 +196,8 @@ class Population:
             (batch, losses, costs), parent_loss = self._on_all_rows(batch, parent, parent_loss), parent.fit.loss
         else:
             losses, costs = scorer.screen(batch, scorer.objective.screen_rows, 35, parent_loss, only_new=True)
-        if scorer.objective.is_nearly_exact(parent.fit) and not scorer.prior.known.template:
-            self._admit_shortest(batch, losses, origin, parent)
+        if not scorer.prior.known.template:
+            self._admit_shortest(batch, losses, origin)
         costs += parent.structural_cost - structural_cost_of(parent.formula.tokens, scorer.prior.variable_cost)
         is_idle = (np.abs(losses - parent_loss) < options.idle_change / (1 + 3 * self.is_noisy)) & (
             costs > parent.structural_cost + 1

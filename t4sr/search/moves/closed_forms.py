@@ -5,8 +5,10 @@ from itertools import permutations
 
 import numpy as np
 
+from t4sr.expression.algebra import Term
 from t4sr.expression.batch import Batch
-from t4sr.expression.formula import apply, number
+from t4sr.expression.formula import Formula, apply, number
+from t4sr.expression.normal_form import to_formula
 from t4sr.expression.operators import ABS, ADD, BY_TOKEN, INV, MUL, POW, SQRT
 from t4sr.expression.tree_index import TreeIndex
 from t4sr.search.context import Context
@@ -48,6 +50,21 @@ def _with_its_power(parts: TreeIndex, node: int) -> tuple[int, float]:
     return node, exponent
 
 
+def _root(context: Context, square: Formula) -> Formula:
+    """Its sign does not matter. For a parent so close that only costs can decide, it is written without abs."""
+    root = apply(SQRT, apply(ABS, square))
+    terms = context.objective.is_nearly_exact(context.parent.fit) and context.scorer.normalised(root, loosen=False)
+    if not terms or len(terms) > 1:
+        return root
+    factors = [
+        (base.argument if base.token == ABS and n % 1 == 0 else (Term(1.0, ((base, 1.0),)),), n)
+        for base, n in terms[0].factors
+    ]
+    return apply(
+        MUL, number(terms[0].coefficient), *(apply(POW, to_formula(own), number(n)) for own, n in factors)
+    ).frozen()
+
+
 def close_series(context: Context) -> Iterator[Batch]:
     formula, parts, batches = context.parent.formula, context.parts, []
     for node in context.some([node for node in parts.sums if formula.tokens[node] == ADD], 3):
@@ -58,13 +75,14 @@ def close_series(context: Context) -> Iterator[Batch]:
             ).frozen()  # so that its copies stay alike
             if not np.median(np.abs(context.values(small))) < 3:
                 continue
+            root = _root(context, small)
             kept = [(site, formula.replaced(node, terms[i]))]
             if len(terms) > 2 and exponent == 1:  # the other terms may be higher orders, or no part of the series
                 others = [term for k, term in enumerate(terms) if k not in (i, j)]
                 kept.append((node + 1, formula.replaced(node, apply(ADD, terms[i], *others))))
             for hole, leading in kept:
                 sites = as_sites(leading, [hole], context.objective.screen_rows)
-                for shapes, piece in ((_FIRST_ORDER, small), (_SECOND_ORDER, apply(SQRT, apply(ABS, small)))):
+                for shapes, piece in ((_FIRST_ORDER, small), (_SECOND_ORDER, root)):
                     batches.append(splice(sites, shapes, Parts(Batch.of([piece]), np.ones(1))))
     context.charge(3e-4 * len(batches))
     yield Batch.joined(batches)
