@@ -242,3 +242,10 @@ def test_a_mistake_is_named(options, message):
 
 def test_the_estimator_stays_small():
     assert len(SymbolicRegressor().get_params()) < 15
+
+
+def test_an_unknown_function_under_a_root_may_have_to_be_negative():
+    X = np.random.default_rng(0).uniform([-9, 1], [-1, 3], (60, 2))
+    y = np.sqrt(-2.5 * X[:, 0] * X[:, 1] ** 3)
+    law = search(X, y, template="sqrt(x1*f(x2))").law
+    assert law.predict([[-20.0, 7.0]]) == pytest.approx(np.sqrt(50 * 7**3))

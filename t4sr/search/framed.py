@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -144,11 +145,13 @@ def without_redundancy(scorer: Scorer, whole: Candidate) -> Candidate:
 def flat_in_frame(scorer: Scorer) -> Candidate:
     """With a constant for each unknown function."""
     template = _template(scorer)
-    unknown = Filling(template.frame.values, (constant(np.nan),) * len(template.arguments))
-    model = best_fit(template.filled(unknown), scorer.objective, scorer.worker.rng)
-    if not (flat := model and (filling := template.filling_of(model.formula)) and _as_they_are(scorer, filling)):
-        raise ValueError("the template has no value on some rows, or too many constants for so few rows")
-    return flat
+    holes = len(template.arguments)
+    for values in [(np.nan,) * holes, *product((1.0, -1.0), repeat=holes)]:  # under a root, only one sign may do
+        unknown = Filling(template.frame.values, tuple(map(constant, values)))
+        model = best_fit(template.filled(unknown), scorer.objective, scorer.worker.rng)
+        if flat := model and (filling := template.filling_of(model.formula)) and _as_they_are(scorer, filling):
+            return flat
+    raise ValueError("the template has no value on some rows, or too many constants for so few rows")
 
 
 class FramedPopulation(Population):
