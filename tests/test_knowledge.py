@@ -104,6 +104,7 @@ def test_without_dimensional_constants_only_pure_numbers_remain():
     X, y = table(lambda m, v, h: 0.7 * m * v**2 + 0.3 * m * h, 3, noise=0.03)
     result = search(X, y, units={"x1": "kg", "x2": "m/s", "x3": "m", "y": "J"}, dimensional_constants=False)
     assert all(not any(law.units.values()) and x3 not in law.sympy().free_symbols for law in returned(result))
+    assert all(law.units or law.constants.empty for law in returned(result))
     assert result.law.units and "speak against the units" in result.warnings[0]
 
 

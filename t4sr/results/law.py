@@ -82,7 +82,8 @@ class Law:
     @property
     def constants(self) -> pd.DataFrame:
         """Each constant's value, standard error and 95% interval. With groups, those that all groups share."""
-        return derived.as_frame(list(self._shared), list(self._shared.values()))
+        shared = self._shared
+        return derived.as_frame(list(shared), list(shared.values()))
 
     @property
     def group_constants(self) -> pd.DataFrame:

@@ -130,13 +130,15 @@ def sums_for(
     return [raised(apply(ADD, *map(term, *fit)), power) for fit in fits]
 
 
+def _whole_table(context: Context) -> tuple[FloatArray, FloatArray, list[Formula]]:
+    """y, the weight of its relative error on each row, and the variables."""
+    _, wanted, slopes = context.traced
+    return wanted[0], slopes[0] * np.abs(wanted[0]), context.variables(8)
+
+
 def _survey(context: Context) -> list[Formula]:
     """Small libraries of each kind, for y and its plainest powers."""
-    y, weight, variables = (
-        context.traced[1][0],
-        context.traced[2][0] * np.abs(context.traced[1][0]),
-        context.variables(8),
-    )
+    y, weight, variables = _whole_table(context)
     sign, waves = -1.0 if (y < 0).mean() > 0.5 else 1.0, as_waves(context, variables, 1.0)
     if len(variables) == 1:
         asked = [(_with_functions(context, variables[0]), power, True, 30) for power in (1, -1, 0, 2, -0.5)]
@@ -154,11 +156,7 @@ def _survey(context: Context) -> list[Formula]:
 
 def _survey_of_the_rest(context: Context) -> list[Formula]:
     """The same for what is left of y beside the powers that a regression on logarithms finds clearly."""
-    y, weight, variables = (
-        context.traced[1][0],
-        context.traced[2][0] * np.abs(context.traced[1][0]),
-        context.variables(8),
-    )
+    y, weight, variables = _whole_table(context)
     logs = np.log(np.abs([*(context.values(x)[: len(y)] for x in variables), y]))
     logs = logs[:, np.isfinite(logs).all(axis=0)]
     if len(variables) < 2 or logs.shape[1] < 3 * len(variables):
