@@ -49,14 +49,14 @@ def _internal(function: Function, fastmath: set[str], **options: Any) -> Functio
 
 def inner(function: Function) -> Function:
     """Called from compiled code only. It may not allocate."""
-    return _internal(function, _STRICT)
+    return _internal(function, _STRICT, no_cpython_wrapper=True)
 
 
 def summing(function: Function) -> Function:
     """Like `inner`, but free to reorder additions, without which a sum over rows is not vectorised."""
-    return _internal(function, _REORDERED)
+    return _internal(function, _REORDERED, no_cpython_wrapper=True)
 
 
 def elementwise(function: Function) -> Function:
     """A function of numbers that melts into the loop which calls it, so that the loop is vectorised."""
-    return _internal(function, _STRICT, forceinline=True)
+    return _internal(function, _STRICT, forceinline=True, no_cpython_wrapper=True)

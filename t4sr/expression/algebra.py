@@ -6,7 +6,7 @@ square root of a negative one, raise ArithmeticError or ValueError.
 
 import math
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from t4sr.expression.operators import ABS, ADD, COS, EXP, FUNCTIONS, LOG, SIN, VARIABLE, Parity, Trait
@@ -23,7 +23,7 @@ class Base(NamedTuple):
     """A column, a sum in brackets or a function of one or two sums."""
 
     order: tuple[int, str]  # sorts bases, and holds the text of this one with C for every fitted number
-    identity: str  # its text with the numbers
+    identity: int  # a hash of all of it, with the numbers to ten digits
     token: int
     argument: "Sum"
     column: int
@@ -59,6 +59,7 @@ def is_fixed_at(number: float, value: float) -> bool:
     return type(number) is not Free and number == value
 
 
+@lru_cache(1024, typed=True)
 def _sketch(number: float) -> str:
     return "C" if type(number) is Free else f"{number:g}"
 
@@ -72,18 +73,26 @@ def skeleton(terms: Sum) -> str:
     return "+".join([f"{_sketch(term.coefficient)} {_term_skeleton(term)}" for term in terms])
 
 
-def _term_identity(term: Term) -> str:
-    return "".join([f"{base.identity}^{exponent:.10g} " for base, exponent in term.factors])
+def _rounded(number: float) -> float:
+    """To 33 bits, by Veltkamp's split; and scaled, because Python gives -1 and -2 one hash."""
+    spread = number * (2**20 + 1)
+    return (spread - (spread - number)) * math.pi
 
 
-def _identity(terms: Sum) -> str:
-    return "+".join([f"{term.coefficient:.10g} {_term_identity(term)}" for term in terms])
+def _term_identity(term: Term) -> int:
+    return hash(tuple([(base.identity, _rounded(exponent)) for base, exponent in term.factors]))
+
+
+def _identity(terms: Sum) -> int:
+    return hash(tuple([(_rounded(term.coefficient), _term_identity(term)) for term in terms]))
 
 
 def _base(token: int, argument: Sum, *others: Sum) -> Base:
-    sketch, identity = (",".join(map(text, (argument, *others))) for text in (skeleton, _identity))
+    sketch, identity = skeleton(argument), hash((token, _identity(argument)))
+    for terms in others:
+        sketch, identity = f"{sketch},{skeleton(terms)}", hash((identity, _identity(terms)))
     positive = token in _NEVER_NEGATIVE or (token == GROUP and is_positive(argument))
-    return Base((0, f"{token}({sketch})"), f"{token}({identity})", token, argument, -1, positive, others)
+    return Base((0, f"{token}({sketch})"), identity, token, argument, -1, positive, others)
 
 
 def is_positive(terms: Sum) -> bool:
@@ -99,8 +108,7 @@ def scalar(value: float) -> Sum:
 
 @cache
 def column(index: int, positive: bool) -> Sum:
-    name = f"x{index:03}"
-    return (Term(1.0, ((Base((1, name), name, VARIABLE, (), index, positive), 1.0),)),)
+    return (Term(1.0, ((Base((1, f"x{index:03}"), index, VARIABLE, (), index, positive), 1.0),)),)
 
 
 def as_number(terms: Sum) -> float | None:
@@ -123,7 +131,9 @@ def opened(terms: Sum) -> Sum:
 
 
 def add(*sums: Sum) -> Sum:
-    merged: dict[str, Term] = {}
+    if len(sums) == 1 and len(only := opened(sums[0])) == 1:
+        return only if only[0].coefficient else ()
+    merged: dict[int, Term] = {}
     for terms in sums:
         for term in opened(terms):
             key = _term_identity(term)
@@ -134,6 +144,8 @@ def add(*sums: Sum) -> Sum:
 def _common_factors(terms: Sum) -> list[tuple[Base, float]]:
     common = [(base, exponent) for base, exponent in terms[0].factors if type(exponent) is not Free]
     for term in terms[1:]:
+        if not common:
+            break
         here = {base.identity: exponent for base, exponent in term.factors if type(exponent) is not Free}
         common = [
             (base, min(exponent, here[base.identity], key=abs))
@@ -167,7 +179,7 @@ def factored(terms: Sum) -> Sum:
 
 
 def product(coefficient: float, factors: Iterable[tuple[Base, float]]) -> Sum:
-    merged: dict[str, tuple[Base, float]] = {}
+    merged: dict[int, tuple[Base, float]] = {}
     for base, exponent in factors:
         known = merged.get(base.identity)
         merged[base.identity] = (base, plus(known[1], exponent) if known else exponent)
@@ -188,24 +200,31 @@ def product(coefficient: float, factors: Iterable[tuple[Base, float]]) -> Sum:
     return opened(result) if is_fixed_at(coefficient, 1) else result
 
 
-def multiply(a: Sum, b: Sum) -> Sum:
-    if not a or not b:
+def multiply(*sums: Sum) -> Sum:
+    if not all(sums):
         return ()
-    first, second = as_term(a), as_term(b)
-    if not (first.factors and second.factors):  # a number times a term that is in the normal form already
-        result = (Term(times(first.coefficient, second.coefficient), first.factors or second.factors),)
-        return opened(result) if is_fixed_at(result[0].coefficient, 1) else result
-    return product(times(first.coefficient, second.coefficient), first.factors + second.factors)
+    coefficient, parts = 1.0, []
+    for terms in sums:
+        own, factors = terms[0] if len(terms) == 1 else as_term(terms)
+        coefficient = times(coefficient, own)
+        if factors:
+            parts.append(factors)
+    if len(parts) > 1:
+        return product(coefficient, [pair for factors in parts for pair in factors])
+    result = (Term(coefficient, parts[0] if parts else ()),)  # a number times what is in the normal form already
+    return opened(result) if is_fixed_at(coefficient, 1) else result
 
 
 def power(terms: Sum, exponent: float) -> Sum:
     if not terms:
         return scalar(0.0**exponent)
     coefficient, factors = as_term(terms)
-    size = 1.0 if is_whole(coefficient) and abs(coefficient) == 1 else None
     if is_whole(exponent):
         raised = _like(math.pow(coefficient, exponent), coefficient)
+        if exponent and len(factors) == 1 and factors[0][0].token == VARIABLE:
+            return (Term(raised, ((factors[0][0], times(factors[0][1], exponent)),)),)
         return product(raised, [(base, times(own, exponent)) for base, own in factors])
+    size = 1.0 if is_whole(coefficient) and abs(coefficient) == 1 else None
     outside, signed = [], []
     for base, own in factors:
         if base.positive or not is_whole(own):

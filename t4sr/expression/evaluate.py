@@ -23,34 +23,51 @@ class Tape(NamedTuple):
     live: BoolArray  # whether the node depends on a fitted constant
 
 
-def _dispatcher(operators: Sequence[Operator]) -> Callable[[int, FloatArray, FloatArray, int, int], None]:
-    """Compiles rows of the operator table into a chain of tests, each with a vectorised loop."""
-    if not operators:
-        return elementwise(lambda token, value, slope, node, second: None)
-    first, others = operators[0], _dispatcher(operators[1:])
-    own_token, value_and_slopes = first.token, elementwise(first.value_and_slopes)
+Apply = Callable[[int, FloatArray, FloatArray, int, int], None]
+
+
+def _loop(operator: Operator) -> Apply:
+    """Compiles a row of the operator table into a vectorised loop."""
+    value_and_slopes = elementwise(operator.value_and_slopes)
 
     def unary(token: int, value: FloatArray, slope: FloatArray, node: int, second: int) -> None:
-        if token != own_token:
-            return others(token, value, slope, node, second)
         result, a, by_a = value[node], value[node + 1], slope[node + 1]
         for row in range(len(result)):
             result[row], by_a[row] = value_and_slopes(a[row])
 
     def binary(token: int, value: FloatArray, slope: FloatArray, node: int, second: int) -> None:
-        if token != own_token:
-            return others(token, value, slope, node, second)
         result, a, b, by_a, by_b = value[node], value[node + 1], value[second], slope[node + 1], slope[second]
         for row in range(len(result)):
             result[row], by_a[row], by_b[row] = value_and_slopes(a[row], b[row])
 
-    apply = {1: unary, 2: binary}[first.arity]
-    apply.__qualname__ = f"apply_{first.name}"
+    apply = {1: unary, 2: binary}[operator.arity]
+    apply.__qualname__ = f"apply_{operator.name}"
+    return inner(apply)
+
+
+def _dispatcher(operators: Sequence[Operator]) -> Apply:
+    """Of operators in the order of their tokens. By halves, since numba optimises a function again in each caller."""
+    if len(operators) == 1:
+        return _loop(operators[0])
+    middle = len(operators) // 2
+    lower, upper, first_upper = (
+        _dispatcher(operators[:middle]),
+        _dispatcher(operators[middle:]),
+        operators[middle].token,
+    )
+
+    def apply(token: int, value: FloatArray, slope: FloatArray, node: int, second: int) -> None:
+        if token < first_upper:
+            lower(token, value, slope, node, second)
+        else:
+            upper(token, value, slope, node, second)
+
+    apply.__qualname__ = f"apply_{operators[0].name}_to_{operators[-1].name}"
     return inner(apply)
 
 
 # Sums and products are most of all nodes, so `forward` and `backward` spell them out and store no slopes for them.
-_apply = _dispatcher([operator for operator in OPERATORS if operator.arity and operator.token not in (ADD, MUL)])
+_apply = _dispatcher(sorted(own for own in OPERATORS if own.arity and own.token not in (ADD, MUL)))
 
 
 @compiled

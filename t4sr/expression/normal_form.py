@@ -26,10 +26,6 @@ Nodes = list[tuple[int, float]]
 
 
 def _applied(token: int, *operands: Sum) -> Sum:
-    if token == MUL:
-        return algebra.multiply(*operands)
-    if token == ADD:
-        return algebra.add(*operands)
     if token == NEG:
         return algebra.scaled(operands[0], -1.0)
     exponent = algebra.as_number(operands[1]) if token == POW else BY_TOKEN[token].exponent
@@ -43,10 +39,25 @@ def _applied(token: int, *operands: Sum) -> Sum:
 
 
 def _folded(formula: Formula, column: Callable[[int], Sum]) -> Sum:
-    def leaf(token: int, value: float) -> Sum:
-        return column(int(value)) if token == VARIABLE else algebra.scalar(Free(value) if token == CONSTANT else value)
+    nodes = iter(formula.nodes())
 
-    return formula.fold(leaf, _applied)
+    def read(token: int, value: float) -> Sum:
+        if token == VARIABLE:
+            return column(int(value))
+        if token not in (ADD, MUL):
+            if not (arity := BY_TOKEN[token].arity):
+                return algebra.scalar(Free(value) if token == CONSTANT else value)
+            return _applied(token, *[read(*next(nodes)) for _ in range(arity)])
+        operands, open_slots = [], 2  # a whole chain at once, which saves sorting at each link
+        while open_slots:
+            if (node := next(nodes))[0] == token:
+                open_slots += 1
+            else:
+                operands.append(read(*node))
+                open_slots -= 1
+        return algebra.add(*operands) if token == ADD else algebra.multiply(*operands)
+
+    return read(*next(nodes))
 
 
 def to_normal_form(formula: Formula, positive: Sequence[bool]) -> Sum:
@@ -104,6 +115,7 @@ def _pivoted(terms: Sum, pivot: int | None, keep_sign: bool) -> tuple[float, Sum
 def _loosened_term(term: Term, pivot: int | None) -> Sum:
     powers = tuple([pair for pair in term.factors if pair[0].token == VARIABLE])
     result: Sum = (Term(Free(term.coefficient), powers),) if term.coefficient else ()
+    factors = []
     for base, exponent in term.factors[: len(term.factors) - len(powers)]:  # columns are sorted last
         argument = algebra.opened(loosened(base.argument, pivot))
         is_bare = len(argument) == 1 and len(base.argument) == 1 and is_fixed_at(base.argument[0].coefficient, 1)
@@ -116,8 +128,9 @@ def _loosened_term(term: Term, pivot: int | None) -> Sum:
         elif base.token == LOG and is_bare:  # a scale here would only repeat a constant beside the logarithm
             argument = base.argument
         base = base._replace(others=others) if others else base
-        result = algebra.multiply(result, algebra.power(algebra.rebuilt(base, argument), exponent))
-    return result
+        factor = algebra.rebuilt(base, argument)
+        factors.append(factor if is_fixed_at(exponent, 1) else algebra.power(factor, exponent))
+    return algebra.multiply(result, *factors) if factors else result
 
 
 def loosened(terms: Sum, pivot: int | None = None) -> Sum:

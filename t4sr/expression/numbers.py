@@ -1,7 +1,7 @@
 """Simple numbers: whole ones, small fractions, and such multiples of pi or of a square root."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +53,7 @@ def simple_numbers_near(value: float, reach: float) -> list[SimpleNumber]:
     return [number._replace(value=sign * number.value, numerator=sign * number.numerator) for number in near[:3]]
 
 
+@lru_cache(4096)
 def recognised(value: float) -> SimpleNumber | None:
     """The simple number that `value` is, to rounding."""
     return next(iter(simple_numbers_near(value, 1e-15 * abs(value))), None)

@@ -36,7 +36,9 @@ def _divided_through(terms: Sum) -> Iterator[Sum]:
     for factors in choices:
         if all(type(exponent) is not Free and not _may_stay_zero(base) for base, exponent in factors):
             divisor = product(1.0, factors)
-            yield multiply(divisor, _spread(terms, power(divisor, -1.0)))
+            yield multiply(divisor, quotient := _spread(terms, power(divisor, -1.0)))
+            if any(base.token == GROUP and exponent == -1 for base, exponent in factors):  # terms may then cancel
+                yield multiply(divisor, expanded(quotient))
 
 
 def _completed_squares(terms: Sum) -> Iterator[Sum]:

@@ -81,7 +81,7 @@ def _with_jump_placed(model: Model, jump: int, sample: Sample) -> tuple[Model, F
 def fit_model(model: Model, sample: Sample, steps: int = 100, enough: float = _ENOUGH) -> Fit:
     """One run from the values that the model holds."""
     gaps = []
-    for jump in np.flatnonzero(_JUMPS[model.formula.tokens]).tolist():
+    for jump in _JUMPS[model.formula.tokens].nonzero()[0].tolist():
         model, sharpness = _with_jump_placed(model, jump, sample)
         gaps.append(sharpness)
     free, values = model.free_part(), model.formula.values[None].copy()
@@ -90,8 +90,8 @@ def fit_model(model: Model, sample: Sample, steps: int = 100, enough: float = _E
     )
     for sharpness in gaps:  # each counts like one more row
         jacobian, precision = np.column_stack([jacobian, scale * sharpness]), precision + np.diag(sharpness**2)
-    model, residuals = model._replace(formula=Formula(model.formula.tokens, values[0])), residuals[: sample.rows]
-    defined = not (residuals == UNDEFINED * sample.weight[: sample.rows]).any()
+    model, residuals = Model(Formula(model.formula.tokens, values[0]), *model[1:]), residuals[: sample.rows]
+    defined = not np.count_nonzero(residuals == UNDEFINED * sample.weight[: sample.rows])
     return Fit(model, loss, scale, taken, residuals, defined, jacobian, precision)
 
 

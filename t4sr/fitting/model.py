@@ -8,6 +8,8 @@ from t4sr.arrays import BoolArray, FloatArray, IntArray
 from t4sr.expression.formula import Formula
 from t4sr.expression.operators import CONSTANT, NUMBER, VARIABLE
 
+_UNBOUNDED = np.array([[-np.inf, np.inf]])
+
 
 class Model(NamedTuple):
     formula: Formula  # holds the constants' values; NaN is a value still to be found
@@ -19,8 +21,8 @@ class Model(NamedTuple):
     @classmethod
     def of(cls, formula: Formula) -> "Model":
         """Every constant node is a constant of its own, without a name or bounds."""
-        count = len(formula.constants)
-        return cls(formula, np.arange(count), np.full((count, 2), (-np.inf, np.inf)))
+        count = np.count_nonzero(formula.tokens == CONSTANT)
+        return cls(formula, np.arange(count), _UNBOUNDED.repeat(count, axis=0))
 
     @property
     def values(self) -> FloatArray:

@@ -4,10 +4,12 @@ import copy
 import math
 from dataclasses import replace
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
 from t4sr.arrays import BoolArray, FloatArray, IntArray
+from t4sr.compiled import compiled
 from t4sr.expression import operators as op
 from t4sr.expression.evaluate import BLOCK, evaluate_columns, trace
 from t4sr.expression.formula import Formula
@@ -21,6 +23,7 @@ from t4sr.fitting.likelihood import (
     discrete_likelihood,
     likelihoods_for,
     normalising_loss,
+    residuals_and_slopes,
     row_losses,
 )
 from t4sr.fitting.model import Model
@@ -28,6 +31,8 @@ from t4sr.fitting.residuals import MOST_OUTLIERS, lie_together, outlying
 
 CONFIRM_ROWS = 8 * BLOCK
 _FIRST_ROWS = 4 * BLOCK  # enough until the data turn out to be noisy
+_FEW_ROWS = 2 * BLOCK
+_ENOUGH_ON_MANY_ROWS = 0.4  # in nats: a step that gains less ends a fit. The finalists are fitted again
 _OUTLIER_COST = 6.0  # in nats, beyond that of a value drawn from the whole range of y
 _USUAL_OUTLIERS = 0.1  # of the rows, at most
 _MANY_OUTLIERS = 0.12  # of the rows: Student's t with four degrees breaks down not far above this
@@ -37,6 +42,15 @@ _INERTIA = 1.0  # in nats: what another likelihood must gain over the one in use
 _NEARLY_EXACT = 1e3  # times the floor
 _SHARE_EXACT = 0.995
 _NORMAL_QUANTILES = np.array([NormalDist().inv_cdf((i + 0.5) / 100) for i in range(100)])
+
+
+class Tangent(NamedTuple):
+    """A fit to first order, in which far rows count less."""
+
+    values: FloatArray  # [node, row]
+    effects: FloatArray  # [node, row] of a change in each value
+    absorbed: FloatArray  # [direction, row], orthonormal: what the constants can do
+    left: FloatArray  # what they cannot, and would make the fit perfect
 
 
 class Objective:
@@ -69,7 +83,25 @@ class Objective:
         return other
 
     def fit(self, model: Model, steps: int = 100) -> Fit:
+        if self.has_many_rows:
+            return fit_model(model, self.confirm_rows, steps, _ENOUGH_ON_MANY_ROWS)
         return fit_model(model, self.confirm_rows, steps)
+
+    @property
+    def has_many_rows(self) -> bool:
+        """So many that the fit decides between forms, and the prior hardly does."""
+        return self.rows > _FEW_ROWS
+
+    def tangent(self, fit: Fit, most_rows: int) -> Tangent:
+        sample, rows = self.confirm_rows, min(self.rows, most_rows)
+        values, adjoint = trace(fit.formula, sample.columns)
+        residuals, slopes = residuals_and_slopes(sample, values[0])[:, :rows]
+        weight = 1 / np.hypot(2 * fit.scale, residuals * self.likelihood.has_outliers)
+        values, effects = (np.where(np.abs(a) < 1e140, a, 0.0) for a in (values[:, :rows], adjoint[:, :rows] * slopes))
+        effects *= weight
+        absorbed = np.linalg.qr((effects * values)[fit.formula.tokens == op.CONSTANT].T)[0].T
+        left = -residuals * weight
+        return Tangent(values, effects, absorbed, left - left @ absorbed.T @ absorbed)
 
     def values(self, formula: Formula) -> FloatArray:
         """On the confirming rows, filled up to whole blocks."""
@@ -164,8 +196,20 @@ def likelihoods_with_costs(data: Dataset) -> dict[Likelihood, float]:
     return relative | {options[-1]: 0.0}
 
 
+@compiled
+def _half_log_determinant(precision: FloatArray) -> float:
+    """Of 1 + `precision`, by Cholesky's method."""
+    lower, total = np.empty((len(precision), len(precision))), 0.0
+    for j in range(len(precision)):
+        for i in range(j + 1):
+            entry = precision[j, i]
+            for k in range(i):
+                entry -= lower[j, k] * lower[i, k]
+            lower[j, i] = entry / lower[i, i] if i < j else math.sqrt(max(entry, 0.0) + 1 + 1e-13 * precision[j, j])
+        total += math.log(lower[j, j])
+    return total
+
+
 def occam_factor(precision: FloatArray) -> float:
     """In nats, by Laplace's method: how much narrower the constants' range is after the fit than before it."""
-    diagonal = 1 + precision.diagonal()
-    correlation = (precision + np.diag(1 + 1e-13 * diagonal)) / np.outer(np.sqrt(diagonal), np.sqrt(diagonal))
-    return 0.5 * float(np.log(diagonal).sum() + np.linalg.slogdet(correlation)[1])
+    return _half_log_determinant(np.array(precision, float, order="C"))

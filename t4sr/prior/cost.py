@@ -74,11 +74,24 @@ def structural_cost_of(tokens: IntArray, variable_cost: float) -> float:
     return cost + COST[CONSTANT]
 
 
+@compiled
+def _cost_of_steepness(tokens: IntArray, values: FloatArray) -> float:
+    cost = 0.0
+    for node in range(len(tokens)):
+        exponent, open_slots = node + 1, int(tokens[node] == POW)
+        while open_slots:
+            open_slots += ARITY[tokens[exponent]] - 1
+            exponent += 1
+        if tokens[node] == POW and abs(values[exponent]) > _STEEPEST:
+            cost += 3 * math.log(abs(values[exponent]) / _STEEPEST)
+    return cost
+
+
 def cost_of_numbers(formula: Formula) -> float:
     simple = map(recognised, formula.values[formula.tokens == NUMBER].tolist())
-    exponents = [abs(formula.values[formula.end_of(node + 1)]) for node in np.flatnonzero(formula.tokens == POW)]
-    steepness = sum(3 * math.log(exponent / _STEEPEST) for exponent in exponents if exponent > _STEEPEST)
-    return steepness + sum(min(n.cost, 2.5 + 0.2 * n.cost) if n else _ODD_NUMBER_COST for n in simple)
+    return _cost_of_steepness(*formula) + sum(
+        min(n.cost, 2.5 + 0.2 * n.cost) if n else _ODD_NUMBER_COST for n in simple
+    )
 
 
 def credit_for_linear_terms(formula: Formula) -> float:

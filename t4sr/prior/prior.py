@@ -9,7 +9,7 @@ import numpy as np
 from t4sr.arrays import BoolArray, FloatArray
 from t4sr.expression import operators as op
 from t4sr.expression.evaluate import as_columns, trace
-from t4sr.expression.formula import Formula
+from t4sr.expression.formula import Formula, constant, variable
 from t4sr.fitting.dataset import Dataset, distinct_columns
 from t4sr.fitting.model import Model
 from t4sr.fitting.objective import CONFIRM_ROWS, Objective
@@ -34,6 +34,7 @@ _ALWAYS_ALLOWED = [op.MUL, op.NEG, op.SQ, op.CB, op.CONSTANT, op.NUMBER, op.VARI
 _POLE_COST, _POLE_COST_PER_ROW = 6.0, 0.05  # in nats
 _LIMIT_COST = 4.0  # of a formula that has a value on some row only as a limit, as at log(0)
 _REQUEST_CREDIT, _PLAIN_USE_CREDIT = 3.0, 4.0  # see `_credit_for_request`
+_STEADY = 3e-3  # the range of a column that barely varies, as a share of its size
 _ON_REQUEST = op.by_token(lambda operator: operator.has(op.Trait.ON_REQUEST))
 
 
@@ -91,6 +92,9 @@ class Prior:
         self.variable_cost = math.log(max(len(self.columns), 1))
         levels = [np.unique(x) for x in self.origins.extended(inputs[:CONFIRM_ROWS]).T]
         self.spans_decades = np.array([x[0] >= 0 and np.median(x) < 0.25 * x[-1] for x in levels])
+        steady = [j for j in self.columns if np.ptp(levels[j]) < _STEADY * np.abs(levels[j]).min()]
+        steady += [twin for column, twin in self.origins.twins.items() if column in steady]
+        self.steady = {j: float(levels[j].mean()) for j in steady}  # each with its level
         self.between = as_columns(self.origins.extended(points_between(inputs[:CONFIRM_ROWS], rng)))
         self.screened = allowed.copy()  # the tokens that a trial may hold
         self.screened[[op.POW, *(self.known.template.frame.formula.tokens if self.known.template else ())]] = True
@@ -107,6 +111,11 @@ class Prior:
         prior = copy.copy(self)
         prior.columns, prior.known = [j for j in columns if j not in self.origins.twins.values()], Knowledge()
         return prior
+
+    def holding_steady(self, formula: Formula) -> Formula:
+        """With constants for the columns that barely vary."""
+        columns = range(max(formula.columns, default=0) + 1)
+        return formula.substituted([constant(self.steady[j]) if j in self.steady else variable(j) for j in columns])
 
     def permits(self, formula: Formula) -> bool:
         """By its operators, its size and its frame. What depends on its constants is `known.judge`."""

@@ -52,7 +52,9 @@ class Context:
         merit = np.log(self.relevance) + 0.5 * self.rng.gumbel(size=len(useful))
         own, twins = self.parent.formula.columns, self.scorer.prior.origins.twins
         merit += 2.0 * np.isin(useful, [*own, *(column for column, twin in twins.items() if twin in own)])
-        chosen = sorted(useful[np.argsort(-merit)[:most]].tolist())
+        chosen, steady = sorted(useful[np.argsort(-merit)[:most]].tolist()), self.scorer.prior.steady
+        if steady and own and steady.keys().isdisjoint(own) and self.rng.random() < 0.7:  # `uncover` brings them in
+            chosen = [column for column in chosen if column not in steady] or chosen
         for i, column in enumerate(chosen):  # counted from its origin: mostly if the parent has it so, else by chance
             if column in twins and self.rng.random() < (
                 0.85 if twins[column] in own else 0.15 if column in own else 0.5

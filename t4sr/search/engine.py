@@ -6,12 +6,11 @@ from collections.abc import Callable
 import numpy as np
 
 from t4sr.arrays import FloatArray
-from t4sr.expression.evaluate import BLOCK, evaluate
+from t4sr.expression.evaluate import BLOCK
 from t4sr.expression.formula import apply
 from t4sr.expression.operators import MUL
-from t4sr.fitting.dataset import Dataset
 from t4sr.fitting.model import Model
-from t4sr.fitting.objective import CONFIRM_ROWS, Objective
+from t4sr.fitting.objective import CONFIRM_ROWS
 from t4sr.fitting.residuals import MOST_OUTLIERS, looks_like_noise, neighbour_correlation
 from t4sr.fitting.starts import best_fit
 from t4sr.prior.cost import GUESS_COST, cost_of_named
@@ -105,7 +104,7 @@ class Search:
         """Comes after the opening, which finds most exact laws, so that it costs those nothing."""
         self._review_likelihood()
         self._review_noise()
-        is_smooth = self.scorer.objective.rows > 2 * BLOCK and not self.population.is_noisy  # the law may yet be exact
+        is_smooth = self.scorer.objective.has_many_rows and not self.population.is_noisy  # the law may yet be exact
         if not is_smooth or self.worker.work > self.options.work_before_names or self._names_are_overdue(budget):
             self._fit_named(budget)
 
@@ -114,14 +113,14 @@ class Search:
         return (
             bool(catalogue.has_bundled or catalogue.own)
             and not self.named_for
-            and budget.share_used(self.worker) > 0.75
+            and budget.share_used(self.worker) > self.options.share_before_names
         )
 
     def _is_overdue(self, budget: Budget) -> bool:
         """For a review, under a short budget."""
         if self.reviewed:
             return self._names_are_overdue(budget)
-        return budget.share_used(self.worker) > (0.9 if self.scorer.objective.rows > 2 * BLOCK else 0.5)
+        return budget.share_used(self.worker) > self.options.share_before_review[self.scorer.objective.has_many_rows]
 
     def _is_settled(self) -> bool:
         """Whether the leader leaves only noise, and has long had no challenger."""
@@ -146,16 +145,18 @@ class Search:
         return min(1.0 * is_faint + 0.1 * excess, 2 * self.options.patience)
 
     def _next_move(self) -> tuple[str, Candidate]:
-        """With its parent. A very close leader is often the start of a series, and closing that is quick."""
+        """With its parent."""
         leader, options = self.leader, self.options
-        if leader.fit.scale < options.start_of_a_series and "close" in self.schedule and "close" not in leader.visits:
-            leader.visits["close"] = 1
-            return "close", leader
 
         def progress(name: str) -> float:
             return (self.spent[name] + options.head_start * (name != "propose")) / self.schedule[name].share
 
         name = min(self.schedule, key=progress)
+        for follower, entry in self.schedule.items():
+            is_due = leader.fit.scale < entry.follows and follower not in leader.visits
+            if is_due and progress(follower) < 2 * progress(name) + options.lead_when_following:
+                leader.visits[follower] = 1
+                return follower, leader
         return name, self.population.island.choose(name, self.worker.rng)
 
     def _make_move(self, budget: Budget) -> None:
@@ -191,16 +192,12 @@ class Search:
         closest = min(self.population.pool.members, key=lambda member: member.fit.loss)
         if self.population.is_noisy or objective.rows <= BLOCK or closest.fit.scale > self.options.close_approximation:
             return
-        reduction = reduction_of(closest.formula, objective, min(0.1, rng.uniform(1, 4) * closest.fit.scale**0.4))
-        if not reduction or not 0 < len(reduction.groups) < len(closest.formula.columns):
+        held = scorer.prior.holding_steady(closest.formula)
+        reduction = reduction_of(held, objective, min(0.1, rng.uniform(1, 4) * closest.fit.scale**0.4))
+        is_smaller = reduction and 0 < len(reduction.groups) < len(closest.formula.columns)
+        if not (reduction and is_smaller and (own := reduction.objective(objective, rng))):
             return
-        rows = objective.data.rows(objective.order[:CONFIRM_ROWS])
-        inputs = np.column_stack([evaluate(group, rows.inputs) for group in reduction.groups])
-        table = Dataset.of(inputs, rows.y / evaluate(reduction.scale, rows.inputs))
-        if not (np.abs(np.column_stack([inputs, table.y])) < 1e150).all():
-            return
-        own, worker, best = Objective(table, rng), Worker(rng, self.worker.deadline), self.leader.score
-        own.rounding, own.floor = objective.rounding, 4 * objective.floor
+        worker, best = Worker(rng, self.worker.deadline), self.leader.score
         prior = Prior(own, scorer.prior.allowed, scorer.prior.max_size, rng)
         smaller = Search(Scorer(own, prior, worker), self.proposer, np.ones(len(prior.columns)))
         smaller.run(budget.part(self.worker, self.options.work_per_reduction, 0.5), lambda _: None)
@@ -213,7 +210,7 @@ class Search:
     def run(self, budget: Budget, report: Callable[[Candidate], None]) -> str:
         """Returns why it stopped."""
         worker, population, next_review = self.worker, self.population, self.options.first_review
-        template, next_reduction = self.scorer.prior.known.template, 1.3 * self.options.work_per_reduction
+        template, next_reduction = self.scorer.prior.known.template, self.options.first_reduction
         while self.scorer.prior.columns and (not template or template.arguments):
             if self.leader.exact:
                 if worker.work - self.progress_at >= self._patience_when_exact() or not budget.allows(worker):
@@ -229,7 +226,8 @@ class Search:
                 before = worker.work
                 self._solve_reduced(budget)
                 self.started_afresh_at += worker.work - before
-                next_reduction = worker.work + (self.options.work_per_start if worker.work > before else 0.3)
+                pause = self.options.work_per_start if worker.work > before else self.options.work_between_reductions
+                next_reduction = worker.work + pause
                 continue
             is_newly_exact = self.leader.exact and worker.work - self.progress_at < self.options.work_per_start / 2
             if is_newly_exact or budget.share_used(worker) > self.options.share_for_fresh_starts:

@@ -18,10 +18,14 @@ class Options:
     work_per_start: float = 1.5
     work_per_reduction: float = 0.6  # on the smaller table that a close approximation points to
     close_approximation: float = 0.03  # the most that its residuals' scale may be
-    start_of_a_series: float = 1e-3  # the same for a leader that may be one
+    first_reduction: float = 0.8  # the work before it
+    work_between_reductions: float = 0.3  # after a look that found none
+    lead_when_following: float = 0.02  # how far ahead of its share a move may get by following new leaders
     head_start: float = 0.012  # work that each move but the first counts as spent, so that large shares come sooner
     share_for_fresh_starts: float = 0.75  # the rest of the budget goes to the best of all starts
     chance_to_vary: tuple[float, float] = (0.2, 0.6)  # a parent, on a move's first visit and on later ones
+    share_before_review: tuple[float, float] = (0.5, 0.9)  # of a short budget, at most: on few rows, and on many
+    share_before_names: float = 0.75
     first_review: float = 0.15  # the work after which the likelihood is first reconsidered
     work_before_more_rows: float = 0.5  # are confirmed on, if they are noisy
     work_before_names: float = 0.6  # are tried on many rows that show no noise

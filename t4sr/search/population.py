@@ -10,7 +10,6 @@ import numpy as np
 from t4sr.arrays import FloatArray
 from t4sr.expression.algebra import skeleton
 from t4sr.expression.batch import Batch
-from t4sr.expression.evaluate import BLOCK
 from t4sr.expression.formula import Formula, constant
 from t4sr.expression.normal_form import to_formula
 from t4sr.fitting.fit import distinct_by_loss
@@ -205,7 +204,7 @@ class Population:
         )
         misfits = parent.misfit + scorer.objective.rows * (losses - parent_loss)
         hopeful = np.flatnonzero(np.isfinite(losses) & ~is_idle & self.island.has_room(costs, misfits))
-        units = scorer.prior.known.units if scorer.objective.rows <= 2 * BLOCK else None  # on more, the loss decides
+        units = None if scorer.objective.has_many_rows else scorer.prior.known.units
         if units:
             hopeful = np.unique(
                 [hopeful[np.argsort(worth * losses[hopeful] + costs[hopeful])[:8]] for worth in _WORTH_OF_FIT]

@@ -4,16 +4,18 @@ If y is a product of powers times a function of a few other products, its slopes
 directions. Columns that enter only as a sum have slopes in one ratio.
 """
 
-from itertools import combinations
+from dataclasses import replace
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
 
 from t4sr.arrays import FloatArray
-from t4sr.expression.evaluate import trace
+from t4sr.expression.evaluate import evaluate, trace
 from t4sr.expression.formula import Formula, apply, monomial, number, variable
-from t4sr.expression.operators import ADD, MUL, VARIABLE
-from t4sr.fitting.objective import Objective
+from t4sr.expression.operators import ADD, MUL, SQ, VARIABLE
+from t4sr.fitting.dataset import Dataset
+from t4sr.fitting.objective import CONFIRM_ROWS, Objective
 
 _ROWS = 192
 _IN_ONE_RATIO = 0.1  # the spread of two slopes' ratio, as a share of it
@@ -24,6 +26,20 @@ class Reduction(NamedTuple):
 
     scale: Formula
     groups: list[Formula]
+
+    def objective(self, whole: Objective, rng: np.random.Generator) -> Objective | None:
+        """Of the smaller table; None if that has values out of range."""
+        rows = whole.data.rows(whole.order[:CONFIRM_ROWS])
+        inputs = np.column_stack([evaluate(group, rows.inputs) for group in self.groups])
+        table = Dataset.of(inputs, rows.y / (scale := evaluate(self.scale, rows.inputs)))
+        if not (np.abs(np.column_stack([inputs, table.y])) < 1e150).all():
+            return None
+        if rows.has_stated_noise:
+            weight = rows.weight * np.abs(scale)
+            table = replace(table, weight=weight / np.median(weight))
+        own = Objective(table, rng)
+        own.rounding, own.floor = whole.rounding, 4 * whole.floor
+        return own
 
 
 def _slopes(formula: Formula, objective: Objective) -> tuple[FloatArray, FloatArray]:
@@ -38,18 +54,16 @@ def _slopes(formula: Formula, objective: Objective) -> tuple[FloatArray, FloatAr
 
 
 def _merged(atoms: list[Formula], slopes: FloatArray, inputs: FloatArray) -> tuple[list[Formula], FloatArray]:
-    """With two columns as their sum or difference, if that is how they enter; and the slopes in the logarithms."""
-    for i, j in combinations(range(len(atoms)), 2):
-        low, ratio, high = np.quantile(np.nan_to_num(slopes[j] / slopes[i]), [0.2, 0.5, 0.8])
+    """With two columns, or their squares, as a sum or difference if they enter so; and the slopes in the logarithms."""
+    for power, (i, j) in product((1, 2), combinations(range(len(atoms)), 2)):
+        by_i, by_j = slopes[[i, j]] / (power * inputs[[i, j]] ** (power - 1))
+        low, ratio, high = np.sort(np.nan_to_num(by_j / by_i))[np.array([2, 5, 8]) * len(by_i) // 10]
         if high - low < _IN_ONE_RATIO * abs(ratio) and 0.8 < abs(ratio) < 1.25:
-            others, inputs = np.arange(len(atoms)) != j, inputs.copy()
-            inputs[i] += np.sign(ratio) * inputs[j]
-            atoms = [
-                apply(ADD, own, apply(MUL, number(np.sign(ratio)), atoms[j])) if k == i else own
-                for k, own in enumerate(atoms)
-                if k != j
-            ]
-            return _merged(atoms, slopes[others], inputs[others])
+            atoms, slopes, inputs, sign = list(atoms), slopes.copy(), inputs.copy(), np.sign(ratio)
+            first, second = (atoms[k] if power == 1 else apply(SQ, atoms[k]) for k in (i, j))
+            atoms[i] = apply(ADD, first, apply(MUL, number(sign), second))
+            slopes[i], inputs[i] = by_i, inputs[i] ** power + sign * inputs[j] ** power
+            return _merged(atoms[:j] + atoms[j + 1 :], np.delete(slopes, j, 0), np.delete(inputs, j, 0))
     return atoms, slopes * inputs
 
 

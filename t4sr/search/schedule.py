@@ -9,8 +9,10 @@ from t4sr.search.moves import (
     bends,
     closed_forms,
     edits,
+    hidden,
     linear,
     monomials,
+    perturbation,
     questions,
     ratios,
     requested,
@@ -27,6 +29,7 @@ class Entry(NamedTuple):
     move: Move
     share: float
     applies: Callable[[Prior], object] = lambda prior: True
+    follows: float = 0.0  # it gets each new leader at once whose residuals are under this scale
 
 
 SCHEDULE = {
@@ -37,7 +40,9 @@ SCHEDULE = {
     "requested": Entry(requested.try_requested, 2.0, requested.requested_functions),
     "symmetry": Entry(symmetry.reduce_by_symmetry, 1.5, symmetry.has_several_inputs),
     "sum": Entry(sums.sparse_sums, 2.2),
-    "close": Entry(closed_forms.close_series, 1.0),
+    "close": Entry(closed_forms.close_series, 1.0, follows=1e-3),
+    "perturb": Entry(perturbation.perturb, 2.5, follows=0.05),
+    "uncover": Entry(hidden.uncover, 1.0, hidden.has_steady_columns, follows=0.01),
     "pair": Entry(edits.edit_with_pairs, 1.0),
     "reuse": Entry(edits.reuse, 0.8),
     "leftover": Entry(questions.ask_about_leftover, 0.4),

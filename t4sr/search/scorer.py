@@ -108,7 +108,7 @@ class Scorer:
         fit = objective.fit(model, steps)
         self.worker.charge(_WORK_PER_NODE_ASSESSED * (size + 10))
         self.worker.charge(_WORK_PER_NODE_AND_ROW * (fit.steps + 2) * (size + 20) * len(objective.confirm_rows.y))
-        if not np.isfinite(fit.formula.values).all() or not np.isfinite(fit.precision).all():
+        if not math.isfinite(fit.formula.values.sum() + fit.precision.sum()):
             return None
         structural_cost = structural_cost_of(fit.formula.tokens, self.prior.variable_cost) - _credit_for_ones(
             fit.formula
@@ -132,4 +132,4 @@ class Scorer:
 
 def _credit_for_ones(formula: Formula) -> float:
     """A constant that the fit has left near 1 or -1 is a sign of the right form, and may yet be dropped."""
-    return 2.0 * np.count_nonzero(np.abs(np.abs(formula.constants) - 1) < 0.02)
+    return 2.0 * sum(0.98 < abs(value) < 1.02 for value in formula.constants.tolist())

@@ -11,7 +11,7 @@ from t4sr.compiled import announce_compiling
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import variable
 from t4sr.fitting.dataset import Dataset
-from t4sr.fitting.objective import Objective
+from t4sr.fitting.objective import Objective, occam_factor
 from t4sr.fitting.periodogram import periodogram
 from t4sr.prior.prior import Prior, allowed_tokens
 from t4sr.search.scorer import Scorer
@@ -29,6 +29,7 @@ def warm_up() -> ThreadpoolController:
     edits = splice(as_sites(variable(0), [0], objective.screen_rows), templates("mul ~1 H"), NO_PIECE)
     scorer.screen(Batch.joined([edits]), objective.screen_rows, 1)
     scorer.assess(scorer.normalised(variable(0)))
+    occam_factor(np.eye(1))
     periodogram(x, x[None], x)
     objective.likelihood.residuals(x, objective.data)
     return ThreadpoolController()

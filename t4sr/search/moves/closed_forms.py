@@ -9,7 +9,7 @@ from t4sr.expression.algebra import Term
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, apply, number
 from t4sr.expression.normal_form import to_formula
-from t4sr.expression.operators import ABS, ADD, BY_TOKEN, INV, MUL, POW, SQRT
+from t4sr.expression.operators import ABS, ADD, BY_TOKEN, EXP, INV, MUL, POW, SQRT
 from t4sr.expression.tree_index import TreeIndex
 from t4sr.search.context import Context
 from t4sr.search.splice import Parts, as_sites, splice, templates
@@ -65,24 +65,38 @@ def _root(context: Context, square: Formula) -> Formula:
     ).frozen()
 
 
-def close_series(context: Context) -> Iterator[Batch]:
-    formula, parts, batches = context.parent.formula, context.parts, []
+def closings(context: Context, sites: list[tuple[int, Formula]], small: Formula) -> Batch:
+    """For each node of a formula, the functions that begin as its subtree times 1 + `small`."""
+    small, batches = small.frozen(), []  # so that its copies stay alike
+    if np.median(np.abs(context.values(small))) < 3:
+        root = _root(context, small)
+        for node, formula in sites:
+            site = as_sites(formula, [node], context.objective.screen_rows)
+            for shapes, piece in ((_FIRST_ORDER, small), (_SECOND_ORDER, root)):
+                batches.append(splice(site, shapes, Parts(Batch.of([piece]), np.ones(1))))
+    context.charge(3e-4 * len(batches))
+    return Batch.joined(batches)
+
+
+def _of_sums(context: Context) -> Iterator[Batch]:
+    formula, parts = context.parent.formula, context.parts
     for node in context.some([node for node in parts.sums if formula.tokens[node] == ADD], 3):
         terms, (site, exponent) = [formula.subtree(term) for term in parts.terms_of(node)], _with_its_power(parts, node)
         for i, j in context.some(list(permutations(range(len(terms)), 2)), 6):
-            small = apply(
-                MUL, number(exponent), terms[j], apply(INV, terms[i])
-            ).frozen()  # so that its copies stay alike
-            if not np.median(np.abs(context.values(small))) < 3:
-                continue
-            root = _root(context, small)
             kept = [(site, formula.replaced(node, terms[i]))]
             if len(terms) > 2 and exponent == 1:  # the other terms may be higher orders, or no part of the series
                 others = [term for k, term in enumerate(terms) if k not in (i, j)]
                 kept.append((node + 1, formula.replaced(node, apply(ADD, terms[i], *others))))
-            for hole, leading in kept:
-                sites = as_sites(leading, [hole], context.objective.screen_rows)
-                for shapes, piece in ((_FIRST_ORDER, small), (_SECOND_ORDER, root)):
-                    batches.append(splice(sites, shapes, Parts(Batch.of([piece]), np.ones(1))))
-    context.charge(3e-4 * len(batches))
-    yield Batch.joined(batches)
+            yield closings(context, kept, apply(MUL, number(exponent), terms[j], apply(INV, terms[i])))
+
+
+def _of_exponentials(context: Context) -> Iterator[Batch]:
+    """A small term in an exponent starts a series too."""
+    formula, parts = context.parent.formula, context.parts
+    for node in context.some([node for node in parts.functions if formula.tokens[node] == EXP], 2):
+        for term in context.some(parts.terms_of(node + 1), 3):
+            yield closings(context, [(node, formula.replaced(term, number(0.0)))], formula.subtree(term))
+
+
+def close_series(context: Context) -> Iterator[Batch]:
+    yield Batch.joined([*_of_sums(context), *_of_exponentials(context)])

@@ -7,12 +7,13 @@ import numpy as np
 
 from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.batch import Batch
-from t4sr.expression.formula import Formula, apply, monomial, number
-from t4sr.expression.operators import ADD, INV, MUL
+from t4sr.expression.formula import Formula, apply, constant, monomial, number
+from t4sr.expression.operators import ADD, EXP, INV, MUL
 from t4sr.search.context import Context
-from t4sr.search.moves.sums import choose_atoms, exponent_table, library, sparse_fits
+from t4sr.search.moves.sums import choose_atoms, exponent_table, library, raised, sparse_fits
 
-_ROWS = 256
+_ROWS = 128
+_RATES = np.concatenate([sign * np.geomspace(1, 50, 12) for sign in (1, -1)])  # of an exponential, across the rows
 
 
 def _ratio(atoms: list[Formula], above: IntArray, below: IntArray, coefficients: FloatArray) -> Formula:
@@ -44,22 +45,49 @@ def polynomial_ratios(context: Context, x: Formula, y: FloatArray, weight: Float
     ]
 
 
-def ratios(context: Context) -> Iterator[Batch]:
-    atoms, y, weight = choose_atoms(context, 5), context.traced[1][0, :_ROWS], context.traced[2][0, :_ROWS]
-    exponents = exponent_table(len(atoms), False, (40, 12, 150)[context.turn % 3])
-    terms, degrees = (
-        library(np.array([context.values(atom)[: len(y)] for atom in atoms]), exponents),
-        exponents.sum(axis=1),
-    )
+def exponential_ratios(context: Context, x: Formula, y: FloatArray, weight: FloatArray) -> list[Formula]:
+    """(a + b*x)/(1 + c*E) and the like, where E = exp(k*x) is tried at many rates."""
+    y, weight, values = y[:_ROWS], weight[:_ROWS], context.values(x)[: min(len(y), _ROWS)]
+    rates, formulas = _RATES / np.ptp(values), []
+    waves = np.exp(rates[:, None] * values)
+    context.charge(3e-3)
+    for above in np.array([[(0, 0), (1, 0)], [(0, 0), (0, 1)], [(1, 0), (1, 1)]]):  # exponents of x and E
+        design = np.stack([*(values**i * waves**j for i, j in above), -y * waves], axis=2) * weight[:, None]
+        sizes = np.abs(design).max(axis=1, keepdims=True)
+        usable = np.flatnonzero(((sizes > 1e-140) & (sizes < 1e140)).all(axis=(1, 2)))
+        design = design[usable] / sizes[usable]
+        solutions = np.linalg.pinv(design) @ (y * weight)
+        misses = np.linalg.norm((design @ solutions[..., None])[..., 0] - y * weight, axis=1)
+        for i in np.argsort(misses)[:4]:
+            atoms = [x, apply(EXP, apply(MUL, constant(rates[usable[i]]), x))]
+            formulas.append(_ratio(atoms, above, np.array([(0, 1)]), solutions[i] / sizes[usable[i], 0]))
+    return formulas
+
+
+def ratios_for(
+    context: Context, atoms: list[Formula], wanted: FloatArray, weight: FloatArray, power: int, size: int
+) -> list[Formula]:
+    """Formulas near `wanted`, of which a power is a ratio of sums. `weight` is that of a relative error."""
+    y, exponents = wanted[:_ROWS] ** power, exponent_table(len(atoms), False, size)
+    weight, degrees = np.nan_to_num(weight[:_ROWS] / np.abs(y), posinf=0.0), exponents.sum(axis=1)
+    terms = library(np.array([context.values(atom)[: len(y)] for atom in atoms]), exponents)
     if not np.isfinite(terms * y * weight).all():
-        return
+        return []
     formulas = polynomial_ratios(context, atoms[0], y, weight) if len(atoms) == 1 else []
-    for path, coefficients in sparse_fits(
-        np.vstack([terms, -y * terms[1:]]) * weight, y * weight, np.r_[degrees, degrees[1:]]
-    ):
+    design = np.vstack([terms, -y * terms[1:]]) * weight
+    for path, coefficients in sparse_fits(design, y * weight, np.r_[degrees, degrees[1:]]):
         order, picked = np.argsort(path), np.sort(path)
         above, below = picked[picked < len(terms)], picked[picked >= len(terms)] - len(terms) + 1
         if len(above) and len(below):
             formulas.append(_ratio(atoms, exponents[above], exponents[below], coefficients[order]))
     context.charge(5e-3)
+    return [raised(formula, power) for formula in formulas]
+
+
+def ratios(context: Context) -> Iterator[Batch]:
+    atoms, y, weight = choose_atoms(context, 5), context.traced[1][0], context.traced[2][0]
+    power = 2 if y.min() > 0 and context.turn % 2 else 1
+    formulas = ratios_for(context, atoms, y, weight * np.abs(y), power, (40, 12, 150)[context.turn % 3])
+    if len(variables := context.variables()) == 1 and not context.turn % 4 and np.isfinite(y * weight).all():
+        formulas += exponential_ratios(context, variables[0], y, weight)
     yield Batch.of(formulas)

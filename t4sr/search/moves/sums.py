@@ -62,7 +62,12 @@ def as_waves(context: Context, atoms: list[Formula], share: float, relative: boo
     If `relative`, with those of the differences of angles instead, where there are two or three.
     """
     sizes = [np.abs(context.values(atom)).max() for atom in atoms]
-    turns = [0.3 < size < 7 and (size > 1.1 or context.rng.random() < share) for size in sizes]
+    formula = context.parent.formula
+    turning = [formula.subtree(node).columns for node in context.parts.functions if formula.tokens[node] in (SIN, COS)]
+    turns = [
+        0.3 < size < (30 if atom.columns in turning else 7) and (size > 1.1 or context.rng.random() < share)
+        for atom, size in zip(atoms, sizes, strict=True)
+    ]
     angles = list(compress(atoms, turns))
     if relative and len(angles) in (2, 3):
         angles = [apply(ADD, a, apply(NEG, b)) for a, b in combinations(angles, 2)]
@@ -136,21 +141,25 @@ def _whole_table(context: Context) -> tuple[FloatArray, FloatArray, list[Formula
     return wanted[0], slopes[0] * np.abs(wanted[0]), context.variables(8)
 
 
+def sums_in_one(context: Context, x: Formula, wanted: FloatArray, weight: FloatArray) -> list[Formula]:
+    """Small libraries in x, its exponential and its logarithm, for the plainest powers of what is wanted."""
+    atoms = _with_functions(context, x)
+    return [own for power in (1, -1, 0, 2, -0.5) for own in sums_for(context, atoms, wanted, weight, power, True, 30)]
+
+
 def _survey(context: Context) -> list[Formula]:
     """Small libraries of each kind, for y and its plainest powers."""
     y, weight, variables = _whole_table(context)
     sign, waves = -1.0 if (y < 0).mean() > 0.5 else 1.0, as_waves(context, variables, 1.0)
+    found, squares = [], [apply(SQ, x) for x in variables]
     if len(variables) == 1:
-        asked = [(_with_functions(context, variables[0]), power, True, 30) for power in (1, -1, 0, 2, -0.5)]
-        asked += [([apply(SQ, variables[0])], power, True, 30) for power in (1, 2, -2)]
+        found = sums_in_one(context, variables[0], sign * y, weight)
+        asked = [(squares, power, True, 30) for power in (1, 2, -2)]
     else:
-        asked = [([apply(SQ, x) for x in variables], power, True, 160) for power in (2, -2, 0)]
+        asked = [(squares, power, True, 160) for power in (2, -2, 0)]
     asked += [(waves, power, False, 170) for power in (1, -1) if 0 < len(waves) - len(variables) <= 4]
-    found = [
-        own
-        for atoms, power, negative, size in asked
-        for own in sums_for(context, atoms, sign * y, weight, power, negative, size)
-    ]
+    for atoms, power, negative, size in asked:
+        found += sums_for(context, atoms, sign * y, weight, power, negative, size)
     return [apply(MUL, number(sign), own) for own in found]
 
 
