@@ -15,7 +15,7 @@ from t4sr.fitting.model import Model
 
 _JUMPS = op.by_token(lambda operator: operator.has(op.Trait.JUMPS))
 _GAPS_TRIED = 48  # between rows, nearest first, as places for a jump
-_ENOUGH = 0.02  # in nats over all rows: a step that gains less ends the fit
+ENOUGH = 0.02  # in nats over all rows: a step that gains less ends the fit
 
 
 class Fit(NamedTuple):
@@ -48,7 +48,7 @@ def fit_many(model: Model, starts: FloatArray, sample: Sample, steps: int) -> tu
     free, is_constant = model.free_part(), model.formula.tokens == op.CONSTANT
     values, reached = np.tile(model.formula.values, (len(starts), 1)), np.empty_like(starts)
     values[:, is_constant] = starts[:, model.ties]
-    losses = fit_from_starts(free.formula.tokens, values, free.ties, free.bounds, sample, steps, _ENOUGH / sample.rows)[
+    losses = fit_from_starts(free.formula.tokens, values, free.ties, free.bounds, sample, steps, ENOUGH / sample.rows)[
         0
     ]
     reached[:, model.ties] = values[:, is_constant]
@@ -78,7 +78,7 @@ def _with_jump_placed(model: Model, jump: int, sample: Sample) -> tuple[Model, F
     return model, sharpness[model.free]
 
 
-def fit_model(model: Model, sample: Sample, steps: int = 100, enough: float = _ENOUGH) -> Fit:
+def fit_model(model: Model, sample: Sample, steps: int = 100, enough: float = ENOUGH) -> Fit:
     """One run from the values that the model holds."""
     gaps = []
     for jump in _JUMPS[model.formula.tokens].nonzero()[0].tolist():

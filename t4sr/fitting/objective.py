@@ -15,7 +15,7 @@ from t4sr.expression.evaluate import BLOCK, evaluate_columns, trace
 from t4sr.expression.formula import Formula
 from t4sr.expression.tree_index import TreeIndex
 from t4sr.fitting.dataset import Dataset
-from t4sr.fitting.fit import Fit, fit_model
+from t4sr.fitting.fit import ENOUGH, Fit, fit_model
 from t4sr.fitting.likelihood import (
     ROUNDING,
     Likelihood,
@@ -40,6 +40,7 @@ _ROWS_TO_KNOW_THE_NOISE = 150
 _RELATIVE_COST, _KNEE_COST = 0.7, 2.5  # in nats against additive noise, among forms that are weighed
 _INERTIA = 1.0  # in nats: what another likelihood must gain over the one in use
 _NEARLY_EXACT = 1e3  # times the floor
+_AT_THE_FLOOR = 5.0  # times it
 _SHARE_EXACT = 0.995
 _NORMAL_QUANTILES = np.array([NormalDist().inv_cdf((i + 0.5) / 100) for i in range(100)])
 
@@ -83,14 +84,22 @@ class Objective:
         return other
 
     def fit(self, model: Model, steps: int = 100) -> Fit:
-        if self.has_many_rows:
-            return fit_model(model, self.confirm_rows, steps, _ENOUGH_ON_MANY_ROWS)
-        return fit_model(model, self.confirm_rows, steps)
+        fit = fit_model(model, self.confirm_rows, steps, _ENOUGH_ON_MANY_ROWS if self.has_many_rows else ENOUGH)
+        if steps and fit.scale < _AT_THE_FLOOR * self.floor < np.abs(fit.residuals).max():
+            # A faint term shows on only a few rows, and a robust fit takes those for outliers.
+            plain = fit_model(fit.model, self.confirm_rows._replace(degrees=math.inf), 6)
+            fit = min(fit, fit_model(plain.model, self.confirm_rows, 0), key=lambda one: one.loss)
+        return fit
 
     @property
     def has_many_rows(self) -> bool:
         """So many that the fit decides between forms, and the prior hardly does."""
         return self.rows > _FEW_ROWS
+
+    @property
+    def is_widened(self) -> bool:
+        """To more rows than at first, as noise demands."""
+        return self.rows > _FIRST_ROWS
 
     def tangent(self, fit: Fit, most_rows: int) -> Tangent:
         sample, rows = self.confirm_rows, min(self.rows, most_rows)

@@ -149,14 +149,16 @@ class Search:
         leader, options = self.leader, self.options
 
         def progress(name: str) -> float:
-            return (self.spent[name] + options.head_start * (name != "propose")) / self.schedule[name].share
+            entry = self.schedule[name]
+            return (self.spent[name] + options.head_start) / entry.share * (self.turns[name] >= entry.opening_turns)
 
         name = min(self.schedule, key=progress)
-        for follower, entry in self.schedule.items():
-            is_due = leader.fit.scale < entry.follows and follower not in leader.visits
-            if is_due and progress(follower) < 2 * progress(name) + options.lead_when_following:
-                leader.visits[follower] = 1
-                return follower, leader
+        for parent in (self.population.island.knee(), *[leader] * (leader.structural_cost < options.follow_cost)):
+            for follower, entry in self.schedule.items():
+                is_due = parent.fit.scale < entry.follows and follower not in parent.visits
+                if is_due and progress(follower) < 2 * progress(name) + options.lead_when_following:
+                    parent.visits[follower] = 1
+                    return follower, parent
         return name, self.population.island.choose(name, self.worker.rng)
 
     def _make_move(self, budget: Budget) -> None:

@@ -21,7 +21,7 @@ class Options:
     first_reduction: float = 0.8  # the work before it
     work_between_reductions: float = 0.3  # after a look that found none
     lead_when_following: float = 0.02  # how far ahead of its share a move may get by following new leaders
-    head_start: float = 0.012  # work that each move but the first counts as spent, so that large shares come sooner
+    head_start: float = 0.012  # work that each move counts as spent, so that large shares come sooner
     share_for_fresh_starts: float = 0.75  # the rest of the budget goes to the best of all starts
     chance_to_vary: tuple[float, float] = (0.2, 0.6)  # a parent, on a move's first visit and on later ones
     share_before_review: tuple[float, float] = (0.5, 0.9)  # of a short budget, at most: on few rows, and on many
@@ -40,6 +40,10 @@ class Options:
     parent_costs: tuple[float, float] = (8.0, 65.0)  # the range of structural cost that parents are sought in
     parent_spread: tuple[float, float] = (1.5, 1.8)  # of a beta distribution over that range
     share_of_the_leader: tuple[float, float] = (0.08, 0.6)  # of parents: once the move has had it, and before
+    share_of_knees: float = 0.7
+    worth_of_fit: tuple[float, float] = (1.0, 15.0)
+    worth_at_the_knee: float = 2.0
+    follow_cost: float = 30.0
     visit_penalty: float = 2.5  # places in the ranking of parents, after a first visit
 
     # Groups

@@ -64,6 +64,10 @@ class Pool:
         outer = compress(self.members, self.beaten_by(self._table[:, 0], self._table[:, 1]) < layers)
         return list(dict.fromkeys([*sorted(self.members, key=lambda member: member.score)[: 4 * layers], *outer]))
 
+    def knee(self) -> Candidate:
+        """The formula that fits best for its cost."""
+        return self.members[(self._table[:, 0] + self.options.worth_at_the_knee * self._table[:, 2]).argmin()]
+
     def choose(self, move: str, rng: np.random.Generator) -> Candidate:
         """The best formula under a random limit on the cost, where each earlier visit by this move sets it back."""
         costs, misfits = self._table[:, 0], self._table[:, 1]
@@ -73,6 +77,8 @@ class Pool:
         is_new = move not in self.members[scores.argmin()].visits
         if rng.random() < self.options.share_of_the_leader[is_new]:
             merits = scores
+        elif rng.random() < self.options.share_of_knees:
+            merits = costs + np.exp(rng.uniform(*np.log(self.options.worth_of_fit))) * self._table[:, 2]
         else:
             limit = max(lightest + (heaviest - lightest) * rng.beta(*self.options.parent_spread), costs.min())
             merits = np.where(costs <= limit, misfits, np.inf)

@@ -15,6 +15,7 @@ from t4sr.search.moves import (
     perturbation,
     questions,
     ratios,
+    relations,
     requested,
     respell,
     shapes,
@@ -29,12 +30,14 @@ class Entry(NamedTuple):
     move: Move
     share: float
     applies: Callable[[Prior], object] = lambda prior: True
+    opening_turns: int = 0  # that it gets before any shares count
     follows: float = 0.0  # it gets each new leader at once whose residuals are under this scale
 
 
 SCHEDULE = {
-    "propose": Entry(questions.propose, 0.7),
+    "propose": Entry(questions.propose, 0.7, opening_turns=1),
     "similarity": Entry(similarity.use_groups, 3.0, similarity.has_units),
+    "identity": Entry(relations.find_identity, 0.3, opening_turns=2),
     "grow": Entry(monomials.grow, 3.0),
     "edit": Entry(edits.edit, 2.5),
     "requested": Entry(requested.try_requested, 2.0, requested.requested_functions),

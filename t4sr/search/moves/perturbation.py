@@ -80,8 +80,7 @@ def _corrections(
 
 def perturb(context: Context) -> Iterator[Batch]:
     formula, objective = context.parent.formula, context.objective
-    is_widened = objective.rows > 4 * _ROWS  # as it is only for noise
-    tangent = objective.tangent(context.parent.fit, 5 * _ROWS if is_widened else _ROWS)
+    tangent = objective.tangent(context.parent.fit, 5 * _ROWS if objective.is_widened else _ROWS)
     depth = min(_MOST_AT_ONCE, (len(tangent.left) - len(tangent.absorbed)) // 4)
     if depth < 1:
         return
@@ -96,7 +95,7 @@ def perturb(context: Context) -> Iterator[Batch]:
         return
 
     def loss(squares: FloatArray) -> FloatArray:
-        return (len(tangent.left) / 2 if is_widened else _WORTH_OF_FIT) * np.log(np.maximum(squares, 1e-24))
+        return (len(tangent.left) / 2 if objective.is_widened else _WORTH_OF_FIT) * np.log(np.maximum(squares, 1e-24))
 
     along = directions @ tangent.left
     sizes, losses = along / squares[kept], loss(tangent.left @ tangent.left - along**2 / squares[kept])

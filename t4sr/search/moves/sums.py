@@ -79,7 +79,7 @@ def _has_waves(atoms: list[Formula]) -> bool:
     return atoms[-1].tokens[0] == COS
 
 
-def _with_functions(context: Context, x: Formula) -> list[Formula]:
+def with_functions(context: Context, x: Formula) -> list[Formula]:
     values = context.values(x)
     return [x, *[apply(EXP, x)] * int(0.5 < np.abs(values).max() < 40), *[apply(LOG, x)] * int(values.min() > 0)]
 
@@ -143,7 +143,7 @@ def _whole_table(context: Context) -> tuple[FloatArray, FloatArray, list[Formula
 
 def sums_in_one(context: Context, x: Formula, wanted: FloatArray, weight: FloatArray) -> list[Formula]:
     """Small libraries in x, its exponential and its logarithm, for the plainest powers of what is wanted."""
-    atoms = _with_functions(context, x)
+    atoms = with_functions(context, x)
     return [own for power in (1, -1, 0, 2, -0.5) for own in sums_for(context, atoms, wanted, weight, power, True, 30)]
 
 
@@ -163,18 +163,26 @@ def _survey(context: Context) -> list[Formula]:
     return [apply(MUL, number(sign), own) for own in found]
 
 
-def _survey_of_the_rest(context: Context) -> list[Formula]:
-    """The same for what is left of y beside the powers that a regression on logarithms finds clearly."""
-    y, weight, variables = _whole_table(context)
-    logs = np.log(np.abs([*(context.values(x)[: len(y)] for x in variables), y]))
+def clear_powers(context: Context, variables: list[Formula]) -> FloatArray:
+    """The exponents that a regression on logarithms finds to be whole or halves; 0 for the other variables."""
+    y, inputs = context.objective.confirmed.y, np.array([context.values(x) for x in variables])
+    logs = np.log(np.abs([*inputs[:, : len(y)], y]))
     logs = logs[:, np.isfinite(logs).all(axis=0)]
     if len(variables) < 2 or logs.shape[1] < 3 * len(variables):
-        return []
+        return np.zeros(len(variables))
     logs -= logs.mean(axis=1, keepdims=True)
     powers = np.linalg.lstsq(logs[:-1].T, logs[-1], rcond=None)[0]
     errors = np.std(logs[-1] - powers @ logs[:-1]) / (np.linalg.norm(logs[:-1], axis=1) + 1e-300)
-    whole = np.rint(powers)
-    whole[(np.abs(powers - whole) > 0.02 + 2.5 * errors) | (errors > 0.25)] = 0.0
+    nearest = np.where((errors < 0.02) & (inputs.min(axis=1) > 0), np.rint(2 * powers) / 2, np.rint(powers))
+    return np.where((np.abs(powers - nearest) > 0.02 + 2.5 * errors) | (errors > 0.25), 0.0, nearest)
+
+
+def _survey_of_the_rest(context: Context) -> list[Formula]:
+    """The same for what is left of y beside the clear powers."""
+    y, weight, variables = _whole_table(context)
+    if len(variables) < 2:
+        return []
+    whole = clear_powers(context, variables)
     scale, others = monomial(variables, whole, 1.0).frozen(), list(compress(variables, whole == 0)) or variables
     left = y / context.values(scale)[: len(y)]
     sign, waves = np.sign(np.median(left)), as_waves(context, others, 0.0, relative=True)

@@ -12,6 +12,7 @@ from t4sr.prior.prior import Prior
 from t4sr.search.context import Context
 from t4sr.search.moves.questions import answers_for
 from t4sr.search.moves.ratios import ratios_for
+from t4sr.search.moves.relations import identities_in
 from t4sr.search.moves.sums import as_waves, sums_for, sums_in_one
 from t4sr.search.reduction import Reduction, reduction_of
 
@@ -46,6 +47,8 @@ def smaller_laws(context: Context, reduction: Reduction) -> Iterator[Batch]:
     left = (context.objective.confirm_rows.y / context.values(scale))[: context.objective.rows]
     if not groups or not np.isfinite(left).all():
         return
+    if not context.objective.is_widened:
+        yield from identities_in(context, scale, groups)
     sign = np.sign(np.median(left))
     for found in _regressions(context, groups, sign * left):
         yield Batch.of([apply(MUL, number(sign), scale, own) for own in found])
