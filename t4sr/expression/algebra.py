@@ -12,6 +12,7 @@ from typing import NamedTuple
 from t4sr.expression.operators import ABS, ADD, COS, EXP, FUNCTIONS, LOG, SIN, VARIABLE, Parity, Trait
 
 GROUP = ADD  # the token of a sum in brackets
+_CANCELLED = 1e-14  # of a coefficient: what rounding leaves of a difference
 _NEVER_NEGATIVE = {token for token, function in FUNCTIONS.items() if Trait.NEVER_NEGATIVE in function.traits}
 
 
@@ -136,8 +137,10 @@ def add(*sums: Sum) -> Sum:
     merged: dict[int, Term] = {}
     for terms in sums:
         for term in opened(terms):
-            key = _term_identity(term)
-            merged[key] = Term(plus(merged[key].coefficient, term.coefficient), term.factors) if key in merged else term
+            if (key := _term_identity(term)) in merged:
+                total = plus(merged[key].coefficient, term.coefficient)
+                term = Term(0.0 if abs(total) < _CANCELLED * abs(term.coefficient) else total, term.factors)
+            merged[key] = term
     return tuple(sorted([term for term in merged.values() if term.coefficient], key=_term_skeleton))
 
 

@@ -116,6 +116,8 @@ def _respellings(terms: Sum) -> Iterator[Sum]:
     if len(terms) > 1:
         for rule in (_gathered, _divided_through, _completed_squares, _joined_logarithms, _joined_angles):
             yield from rule(terms)
+        if len(terms) < len(spread := expanded(terms)) < 10:  # x*(x + 2) + 1 hides a square
+            yield from _completed_squares(spread)
     for position, term in enumerate(terms):
         for spelling in _respelled_terms(term):
             yield add(spelling, _without(terms, position))

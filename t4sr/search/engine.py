@@ -156,10 +156,14 @@ class Search:
         for parent in (self.population.island.knee(), *[leader] * (leader.structural_cost < options.follow_cost)):
             for follower, entry in self.schedule.items():
                 is_due = parent.fit.scale < entry.follows and follower not in parent.visits
-                if is_due and progress(follower) < 2 * progress(name) + options.lead_when_following:
+                if (
+                    is_due
+                    and progress(name) > 0
+                    and progress(follower) < 2 * progress(name) + options.lead_when_following
+                ):
                     parent.visits[follower] = 1
                     return follower, parent
-        return name, self.population.island.choose(name, self.worker.rng)
+        return name, self.population.island.choose(name, self.schedule[name].worth_of_fit, self.worker.rng)
 
     def _make_move(self, budget: Budget) -> None:
         worker, (name, parent) = self.worker, self._next_move()

@@ -41,7 +41,6 @@ class Options:
     parent_spread: tuple[float, float] = (1.5, 1.8)  # of a beta distribution over that range
     share_of_the_leader: tuple[float, float] = (0.08, 0.6)  # of parents: once the move has had it, and before
     share_of_knees: float = 0.7
-    worth_of_fit: tuple[float, float] = (1.0, 15.0)
     worth_at_the_knee: float = 2.0
     follow_cost: float = 30.0
     visit_penalty: float = 2.5  # places in the ranking of parents, after a first visit

@@ -68,7 +68,7 @@ class Pool:
         """The formula that fits best for its cost."""
         return self.members[(self._table[:, 0] + self.options.worth_at_the_knee * self._table[:, 2]).argmin()]
 
-    def choose(self, move: str, rng: np.random.Generator) -> Candidate:
+    def choose(self, move: str, worth_of_fit: tuple[float, float], rng: np.random.Generator) -> Candidate:
         """The best formula under a random limit on the cost, where each earlier visit by this move sets it back."""
         costs, misfits = self._table[:, 0], self._table[:, 1]
         scores = np.array([member.score for member in self.members])
@@ -78,7 +78,7 @@ class Pool:
         if rng.random() < self.options.share_of_the_leader[is_new]:
             merits = scores
         elif rng.random() < self.options.share_of_knees:
-            merits = costs + np.exp(rng.uniform(*np.log(self.options.worth_of_fit))) * self._table[:, 2]
+            merits = costs + np.exp(rng.uniform(*np.log(worth_of_fit))) * self._table[:, 2]
         else:
             limit = max(lightest + (heaviest - lightest) * rng.beta(*self.options.parent_spread), costs.min())
             merits = np.where(costs <= limit, misfits, np.inf)

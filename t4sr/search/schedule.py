@@ -31,6 +31,7 @@ class Entry(NamedTuple):
     share: float
     applies: Callable[[Prior], object] = lambda prior: True
     opening_turns: int = 0  # that it gets before any shares count
+    worth_of_fit: tuple[float, float] = (1.0, 15.0)  # in nats for a unit of loss: the range that parents are ranked by
     follows: float = 0.0  # it gets each new leader at once whose residuals are under this scale
 
 
@@ -39,15 +40,15 @@ SCHEDULE = {
     "similarity": Entry(similarity.use_groups, 3.0, similarity.has_units),
     "identity": Entry(relations.find_identity, 0.3, opening_turns=2),
     "grow": Entry(monomials.grow, 3.0),
-    "edit": Entry(edits.edit, 2.5),
+    "edit": Entry(edits.edit, 1.8),
     "requested": Entry(requested.try_requested, 2.0, requested.requested_functions),
-    "symmetry": Entry(symmetry.reduce_by_symmetry, 1.5, symmetry.has_several_inputs),
+    "symmetry": Entry(symmetry.reduce_by_symmetry, 3.0, symmetry.has_several_inputs, worth_of_fit=(8.0, 80.0)),
     "sum": Entry(sums.sparse_sums, 2.2),
     "close": Entry(closed_forms.close_series, 1.0, follows=1e-3),
     "perturb": Entry(perturbation.perturb, 2.5, follows=0.05),
     "uncover": Entry(hidden.uncover, 1.0, hidden.has_steady_columns, follows=0.01),
-    "pair": Entry(edits.edit_with_pairs, 1.0),
-    "reuse": Entry(edits.reuse, 0.8),
+    "pair": Entry(edits.edit_with_pairs, 0.5),
+    "reuse": Entry(edits.reuse, 0.3),
     "leftover": Entry(questions.ask_about_leftover, 0.4),
     "recast": Entry(questions.recast, 0.4),
     "bend": Entry(bends.bend, 0.6),

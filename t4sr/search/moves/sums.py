@@ -15,6 +15,7 @@ from t4sr.fitting.subsets import best_subsets
 from t4sr.search.context import Context
 
 _LIBRARY, _ROWS, _BEAM, _MOST_TERMS = 1200, 96, 12, 10
+_ROWS_FOR_POWERS = 2048
 _WORTH_OF_FIT, _TERM_COST = 15.0, 4.0  # in nats: for each factor of e in the sum of squares, and of a term
 
 
@@ -165,8 +166,9 @@ def _survey(context: Context) -> list[Formula]:
 
 def clear_powers(context: Context, variables: list[Formula]) -> FloatArray:
     """The exponents that a regression on logarithms finds to be whole or halves; 0 for the other variables."""
-    y, inputs = context.objective.confirmed.y, np.array([context.values(x) for x in variables])
-    logs = np.log(np.abs([*inputs[:, : len(y)], y]))
+    data, rows = context.objective.data, context.objective.order[:_ROWS_FOR_POWERS]
+    inputs = data.inputs[rows].T[[x.columns[0] for x in variables]]
+    logs = np.log(np.abs([*inputs, data.y[rows]]))
     logs = logs[:, np.isfinite(logs).all(axis=0)]
     if len(variables) < 2 or logs.shape[1] < 3 * len(variables):
         return np.zeros(len(variables))
