@@ -1,8 +1,10 @@
 """Other spellings of a formula. Each is the same function, but may be shorter, or nearer to the next edit."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations, permutations
+
+import numpy as np
 
 from t4sr.expression import algebra
 from t4sr.expression.algebra import GROUP, Base, Free, Sum, Term, add, is_fixed_at, is_whole, multiply, power, product
@@ -51,6 +53,36 @@ def _completed_squares(terms: Sum) -> Iterator[Sum]:
                 if j != i and len(v) == 1 and len(v[0].factors) < len(mixed.factors):
                     parts = [algebra.scaled(power(add(u, v), 2.0), square.coefficient)]
                     yield add(*parts, algebra.scaled(power(v, 2.0), -square.coefficient), _without(terms, i, j))
+
+
+def _repeated_roots(terms: Sum) -> Iterator[Sum]:
+    """(u - r)**3 for its expansion, and likewise for any repeated factor of a polynomial in one product u."""
+    bases = list({base.identity: base for term in terms for base, _ in term.factors}.values())
+    if not 2 < len(terms) < 8 or any(type(exponent) is Free for term in terms for _, exponent in term.factors):
+        return
+    powers = [{base.identity: exponent for base, exponent in term.factors} for term in terms]
+    rows = sorted(([own.get(base.identity, 0.0) for base in bases], i) for i, own in enumerate(powers))
+    offsets = np.array([row for row, _ in rows]) - rows[0][0]
+    step = min(np.diff(offsets, axis=0), key=lambda gap: float(np.abs(gap).sum()))
+    degrees = np.rint(offsets @ step / (step @ step + 1e-300)).astype(int)
+    if not 2 < degrees[-1] < 8 or not np.array_equal(np.outer(degrees, step), offsets):
+        return
+    polynomial = np.zeros(degrees[-1] + 1)
+    polynomial[degrees[-1] - degrees] = [terms[i].coefficient for _, i in rows]
+    scale = abs(polynomial[-1] / polynomial[0]) ** (1 / degrees[-1])  # of u, so that the roots are near 1
+    roots = np.roots(polynomial * scale ** np.arange(degrees[-1], -1.0, -1) / polynomial[-1])
+    repeated = max((roots[np.abs(roots - root) < 0.01 * abs(root)] for root in roots), key=len)
+    if len(repeated) > 1 and abs(repeated.mean().imag) < 1e-9:
+
+        def in_u(coefficients: Iterable[float]) -> Sum:
+            return add(
+                *[product(Free(c), zip(bases, (n * step).tolist(), strict=True)) for n, c in enumerate(coefficients)]
+            )
+
+        root = float(scale * repeated.mean().real)
+        rest = np.polydiv(polynomial, np.poly([root] * len(repeated)))[0]
+        lowest = product(1.0, terms[rows[0][1]].factors)
+        yield multiply(lowest, power(in_u([-root, 1.0]), float(len(repeated))), in_u(rest[::-1]))
 
 
 def _joined_logarithms(terms: Sum) -> Iterator[Sum]:
@@ -114,7 +146,14 @@ def _respelled_terms(term: Term) -> Iterator[Sum]:
 
 def _respellings(terms: Sum) -> Iterator[Sum]:
     if len(terms) > 1:
-        for rule in (_gathered, _divided_through, _completed_squares, _joined_logarithms, _joined_angles):
+        for rule in (
+            _gathered,
+            _divided_through,
+            _completed_squares,
+            _repeated_roots,
+            _joined_logarithms,
+            _joined_angles,
+        ):
             yield from rule(terms)
         if len(terms) < len(spread := expanded(terms)) < 10:  # x*(x + 2) + 1 hides a square
             yield from _completed_squares(spread)

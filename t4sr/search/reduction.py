@@ -88,7 +88,7 @@ def _products(slopes: FloatArray, tolerance: float) -> tuple[FloatArray, FloatAr
 
 def reduction_of(formula: Formula, objective: Objective, tolerance: float) -> Reduction | None:
     """A direction in which the slopes vary by less than `tolerance`, beside the first, is taken for error."""
-    if len(formula.columns) < 2:
+    if not formula.columns:
         return None
     slopes, inputs = _slopes(formula, objective)
     if slopes.shape[1] < 2 * len(slopes):

@@ -7,13 +7,18 @@ import numpy as np
 
 from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.batch import Batch
+from t4sr.expression.evaluate import BLOCK
 from t4sr.expression.formula import Formula, apply, constant, monomial, number
-from t4sr.expression.operators import ADD, EXP, INV, MUL
+from t4sr.expression.operators import ADD, COS, EXP, INV, MUL
 from t4sr.search.context import Context
 from t4sr.search.moves.sums import choose_atoms, exponent_table, library, raised, sparse_fits
 
 _ROWS = 128
-_RATES = np.concatenate([sign * np.geomspace(1, 50, 12) for sign in (1, -1)])  # of an exponential, across the rows
+_NUMERATORS = np.array([[(0, 0), (0, 1)], [(0, 0), (1, 0)], [(1, 0), (1, 1)]])  # each term's exponents of x and E
+_STEPS = np.linspace(-1, 1, 11)
+_RATES = np.concatenate(
+    [sign * np.geomspace(0.5, 50, 16) for sign in (1, -1)]
+)  # of an exponential or a wave, across the rows
 
 
 def _ratio(atoms: list[Formula], above: IntArray, below: IntArray, coefficients: FloatArray) -> Formula:
@@ -45,23 +50,37 @@ def polynomial_ratios(context: Context, x: Formula, y: FloatArray, weight: Float
     ]
 
 
-def exponential_ratios(context: Context, x: Formula, y: FloatArray, weight: FloatArray) -> list[Formula]:
-    """(a + b*x)/(1 + c*E) and the like, where E = exp(k*x) is tried at many rates."""
-    y, weight, values = y[:_ROWS], weight[:_ROWS], context.values(x)[: min(len(y), _ROWS)]
-    rates, formulas = _RATES / np.ptp(values), []
-    waves = np.exp(rates[:, None] * values)
-    context.charge(3e-3)
-    for above in np.array([[(0, 0), (1, 0)], [(0, 0), (0, 1)], [(1, 0), (1, 1)]]):  # exponents of x and E
-        design = np.stack([*(values**i * waves**j for i, j in above), -y * waves], axis=2) * weight[:, None]
-        sizes = np.abs(design).max(axis=1, keepdims=True)
-        usable = np.flatnonzero(((sizes > 1e-140) & (sizes < 1e140)).all(axis=(1, 2)))
-        design = design[usable] / sizes[usable]
-        solutions = np.linalg.pinv(design) @ (y * weight)
-        misses = np.linalg.norm((design @ solutions[..., None])[..., 0] - y * weight, axis=1)
-        for i in np.argsort(misses)[:4]:
-            atoms = [x, apply(EXP, apply(MUL, constant(rates[usable[i]]), x))]
-            formulas.append(_ratio(atoms, above, np.array([(0, 1)]), solutions[i] / sizes[usable[i], 0]))
-    return formulas
+def _scanned(
+    token: int, along: Formula, x: FloatArray, above: IntArray, y: FloatArray, weight: FloatArray
+) -> list[Formula]:
+    """The best P/(1 + c*E), where E is the function of k*x. Only k is not linear, so that is narrowed down."""
+    rates, found = _RATES[(_RATES > 0) | (token == EXP)] / np.ptp(x), []
+    for width in (0.3, 0.06, 0.012, 0.0):
+        curves = (np.exp if token == EXP else np.cos)(rates[:, None] * x)
+        design = np.stack([*(x**i * curves**j for i, j in above), -y * curves], axis=1) * weight
+        sizes = np.abs(design).max(axis=2, keepdims=True)
+        if not len(usable := np.flatnonzero(((sizes > 1e-140) & (sizes < 1e140)).all(axis=(1, 2)))):
+            break
+        design, sizes, rates = design[usable] / sizes[usable], sizes[usable], rates[usable]
+        gram = design @ design.transpose(0, 2, 1) + 1e-14 * np.eye(3)
+        solutions = np.linalg.solve(gram, (design @ (y * weight))[..., None])
+        best = np.linalg.norm((solutions * design).sum(axis=1) - y * weight, axis=1).argmin()
+        found, rates = [(rates[best], (solutions / sizes)[best, :, 0])], rates[best] * np.exp(width * _STEPS)
+    return [
+        _ratio([along, apply(token, apply(MUL, constant(rate), along))], above, np.array([(0, 1)]), coefficients)
+        for rate, coefficients in found
+    ]
+
+
+def transcendental_ratios(context: Context, x: Formula, wanted: FloatArray, weight: FloatArray) -> list[Formula]:
+    """(a + b*x)/(1 + c*E) and the like, or their roots, where E is exp or cos of k*x or k/x."""
+    power, formulas = 2 if wanted.min() > 0 and context.rng.random() < 0.4 else 1, []
+    y, weight = wanted[:BLOCK] ** power, weight[:BLOCK] / np.abs(wanted[:BLOCK] ** power)
+    for along, token in product((x, apply(INV, x)), (EXP, COS)) if np.isfinite(y * weight).all() else ():
+        for above in _NUMERATORS if token == EXP and along is x else _NUMERATORS[:1]:
+            formulas += _scanned(token, along, context.values(along)[: len(y)], above, y, weight)
+    context.charge(4e-3)
+    return [raised(formula, power) for formula in formulas]
 
 
 def ratios_for(
@@ -88,6 +107,6 @@ def ratios(context: Context) -> Iterator[Batch]:
     atoms, y, weight = choose_atoms(context, 5), context.traced[1][0], context.traced[2][0]
     power = 2 if y.min() > 0 and context.turn % 2 else 1
     formulas = ratios_for(context, atoms, y, weight * np.abs(y), power, (40, 12, 150)[context.turn % 3])
-    if len(variables := context.variables()) == 1 and not context.turn % 4 and np.isfinite(y * weight).all():
-        formulas += exponential_ratios(context, variables[0], y, weight)
+    if len(variables := context.variables()) == 1:
+        formulas += transcendental_ratios(context, variables[0], y, weight * np.abs(y))
     yield Batch.of(formulas)

@@ -1,22 +1,31 @@
-"""Exact rows may obey a polynomial identity, Q*y**k = P, which then shows as a linear dependence.
+"""Exact rows may obey a polynomial identity, such as Q*y**k = P, which then shows as a linear dependence.
 
 One QR factorisation of all monomials, lowest degrees first, finds it however many terms it has.
 """
 
 from collections.abc import Iterator
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
 from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.batch import Batch
-from t4sr.expression.formula import Formula, apply, monomial, number
+from t4sr.expression.formula import Formula, apply, monomial, number, variable
 from t4sr.expression.operators import ADD, INV, MUL, SQ, SQRT
 from t4sr.search.context import Context
-from t4sr.search.moves.sums import as_waves, clear_powers, exponent_table, library, raised, with_functions
+from t4sr.search.moves.sums import (
+    as_waves,
+    clear_powers,
+    exponent_table,
+    library,
+    product_of_powers,
+    raised,
+    with_functions,
+)
 
 _ROWS, _SPARE_ROWS, _MOST_MONOMIALS, _MOST_TERMS = 208, 12, 90, 14
-_DEPENDENT, _DROP = 1e-6, 1e-3  # what a column of length 1 has left, and that as a share of the least before it
+_GAP, _DROP = 1e-6, 1e-3  # what a column of length 1 has left, and that as a share of the least before it
 _SIGNIFICANT = 5.0  # standard errors
 
 
@@ -50,45 +59,64 @@ def _sparse(columns: FloatArray, floor: float) -> tuple[IntArray, FloatArray] | 
     return None
 
 
-def _ratio(
-    context: Context, atoms: list[Formula], exponents: IntArray, terms: FloatArray, y: FloatArray
-) -> list[Formula]:
-    both = np.stack([terms, y * terms], axis=1).reshape(-1, len(y))
-    if not (np.abs(both) < 1e200).all():
-        return []
-    (columns, sizes), floor = _balanced(both), context.objective.floor
-    left = _left_over(columns)
-    drops = (left[1:] < _DEPENDENT + 30 * floor) & (left[1:] < _DROP * np.minimum.accumulate(left)[:-1])
-    drops |= left[1:] < 3 * floor
-    context.charge(2e-4 + 1e-10 * len(columns) * columns.size)
-    if not drops.any() or not (found := _sparse(columns[: drops.argmax() + 2], floor / 10)):
-        return []
-    context.charge(2e-3)
-    sides: tuple[list[Formula], list[Formula]] = ([], [])
-    for i, coefficient in zip(*found, strict=True):
-        sides[i % 2].append(monomial(atoms, exponents[i // 2], (-1) ** i * coefficient / sizes[i]))
-    return [apply(MUL, apply(ADD, *sides[0]), apply(INV, apply(ADD, *sides[1])))] if all(sides) else []
+class _Monomials(NamedTuple):
+    atoms: list[Formula]
+    exponents: IntArray  # [monomial, atom], lowest degrees first
+    values: FloatArray  # [monomial, row]
+
+    def dependence(self, context: Context, y: FloatArray, degree: int) -> FloatArray | None:
+        """Coefficients [power of y, monomial] of the simplest one of this degree in y that is zero on all rows."""
+        count, floor = min(len(self.values), (len(y) - _SPARE_ROWS) // (degree + 1)), context.objective.floor
+        columns = (self.values[:count, None] * y ** np.arange(degree + 1.0)[:, None]).reshape(-1, len(y))
+        if not (count and (np.abs(columns) < 1e200).all()):
+            return None
+        columns, sizes = _balanced(columns)
+        left = _left_over(columns)
+        at_rounding = left[1:] < 10 * floor
+        gaps = (left[1:] < _GAP + 30 * floor) & (left[1:] < _DROP * np.minimum.accumulate(left)[:-1])
+        context.charge(2e-4 + 1e-10 * len(columns) * columns.size)
+        for last in dict.fromkeys(int(drops.argmax()) for drops in (at_rounding, gaps) if drops.any()):
+            context.charge(2e-3)
+            if found := _sparse(columns[: last + 2], floor / 10):
+                coefficients = np.zeros(len(columns))
+                coefficients[found[0]] = found[1]
+                return (coefficients / sizes).reshape(count, -1).T
+        return None
+
+    def polynomial(self, coefficients: FloatArray) -> Formula:
+        return apply(
+            ADD, *(monomial(self.atoms, self.exponents[i], coefficients[i]) for i in np.flatnonzero(coefficients))
+        )
+
+    def ratio(self, context: Context, y: FloatArray) -> Formula | None:
+        if (found := self.dependence(context, y, 1)) is None or not found.any(axis=1).all():
+            return None
+        return apply(MUL, self.polynomial(-found[0]), apply(INV, self.polynomial(found[1])))
+
+    def root(self, context: Context, y: FloatArray) -> Formula | None:
+        """Of a quadratic: one ratio, and the root of another."""
+        if (found := self.dependence(context, y, 2)) is None or not found.any(axis=1).all():
+            return None
+        _, linear, leading = found @ self.values[: found.shape[1]]
+        middle = -linear / (2 * leading)
+        first, second = self.ratio(context, middle), self.ratio(context, (y - middle) ** 2)
+        sign = number(np.sign(np.median(y - middle)))
+        return first and second and apply(ADD, first, apply(MUL, sign, apply(SQRT, second)))
 
 
-def identities_for(
-    context: Context, atoms: list[Formula], wanted: FloatArray, powers: tuple[int, ...]
-) -> list[Formula]:
-    """Formulas equal to `wanted`, of which the first of these powers that will do is a ratio of polynomials."""
-    wanted = wanted[:_ROWS]
-    most = min(_MOST_MONOMIALS, (len(wanted) - _SPARE_ROWS) // 2)
-    if not 0 < len(atoms) < most or not np.isfinite(wanted).all():
-        return []
+def _identity(context: Context, atoms: list[Formula], wanted: FloatArray) -> Formula | None:
+    if not 0 < 2 * len(atoms) < len(wanted) - _SPARE_ROWS or not np.isfinite(wanted).all():
+        return None
     exponents = exponent_table(len(atoms), False, _MOST_MONOMIALS + 40)[: len(wanted) - _SPARE_ROWS]
-    terms = library(np.array([context.values(atom)[: len(wanted)] for atom in atoms]), exponents)
-    own = np.flatnonzero(_left_over(_balanced(terms.clip(-1e200, 1e200))[0]) > _DEPENDENT)[:most]  # as sin**2 is not
-    sign = -1.0 if wanted.max() < 0 else 1.0
+    values = library(np.array([context.values(atom)[: len(wanted)] for atom in atoms]), exponents).clip(-1e200, 1e200)
+    is_new = _left_over(_balanced(values)[0]) > min(1e5 * context.objective.floor, 1e-5)  # as sin**2 is not
+    own, sign = np.flatnonzero(is_new)[:_MOST_MONOMIALS], -1.0 if wanted.max() < 0 else 1.0
+    monomials, is_few = _Monomials(atoms, exponents[own], values[own]), len(atoms) < 3
     context.charge(1e-3)
-    for power in powers:
-        if len(own) and (power == 1 or (sign * wanted).min() > 0):
-            y = (sign * wanted) ** power if power else np.log(sign * wanted)
-            if found := _ratio(context, atoms, exponents[own], terms[own], y):
-                return [apply(MUL, number(sign), raised(formula, power)) for formula in found]
-    return []
+    for power in (1, 2, *(0, 4) * is_few) if (sign * wanted).min() > 0 else (1,):
+        if found := monomials.ratio(context, (sign * wanted) ** power if power else np.log(sign * wanted)):
+            return apply(MUL, number(sign), raised(found, power))
+    return monomials.root(context, wanted) if is_few or context.turn > 1 else None
 
 
 def _kinds_of_atoms(context: Context, variables: list[Formula]) -> list[list[Formula]]:
@@ -101,11 +129,12 @@ def _kinds_of_atoms(context: Context, variables: list[Formula]) -> list[list[For
 
 def identities_in(context: Context, scale: Formula, inputs: list[Formula]) -> Iterator[Batch]:
     """For y over `scale`."""
+    prior, held = context.scorer.prior, {column for own in inputs for column in own.columns}
+    inputs = inputs + [variable(j) for j in prior.columns if j in prior.steady and j not in held]  # or nothing is exact
     left = context.objective.confirmed.y / context.values(scale)[: context.objective.rows]
     for atoms in _kinds_of_atoms(context, inputs):
-        if found := identities_for(context, atoms, left, (1, 2, 0) if len(inputs) < 3 else (1, 2)):
-            yield Batch.of([apply(MUL, scale, formula) for formula in found])
-            return
+        if found := _identity(context, atoms, left[:_ROWS]):
+            yield Batch.of([apply(MUL, scale, found)])
 
 
 def find_identity(context: Context) -> Iterator[Batch]:
@@ -115,4 +144,4 @@ def find_identity(context: Context) -> Iterator[Batch]:
     if context.turn > 1:
         powers[context.rng.random(len(powers)) < 0.3] = 0.0
     inputs = variables if context.turn % 2 else list(compress(variables, powers == 0)) or variables
-    yield from identities_in(context, monomial(variables, powers, 1.0).frozen(), inputs)
+    yield from identities_in(context, product_of_powers(context, variables, powers), inputs)

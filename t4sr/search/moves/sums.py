@@ -165,7 +165,7 @@ def _survey(context: Context) -> list[Formula]:
 
 
 def clear_powers(context: Context, variables: list[Formula]) -> FloatArray:
-    """The exponents that a regression on logarithms finds to be whole or halves; 0 for the other variables."""
+    """The whole or half exponents along which the logarithms lie straight; 0 for the other variables."""
     data, rows = context.objective.data, context.objective.order[:_ROWS_FOR_POWERS]
     inputs = data.inputs[rows].T[[x.columns[0] for x in variables]]
     logs = np.log(np.abs([*inputs, data.y[rows]]))
@@ -174,9 +174,21 @@ def clear_powers(context: Context, variables: list[Formula]) -> FloatArray:
         return np.zeros(len(variables))
     logs -= logs.mean(axis=1, keepdims=True)
     powers = np.linalg.lstsq(logs[:-1].T, logs[-1], rcond=None)[0]
-    errors = np.std(logs[-1] - powers @ logs[:-1]) / (np.linalg.norm(logs[:-1], axis=1) + 1e-300)
-    nearest = np.where((errors < 0.02) & (inputs.min(axis=1) > 0), np.rint(2 * powers) / 2, np.rint(powers))
-    return np.where((np.abs(powers - nearest) > 0.02 + 2.5 * errors) | (errors > 0.25), 0.0, nearest)
+    left, squares = logs[-1] - powers @ logs[:-1], logs[:-1] ** 2 - np.mean(logs[:-1] ** 2, axis=1, keepdims=True)
+    errors = np.std(left) / (np.linalg.norm(logs[:-1], axis=1) + 1e-300)
+    bends = np.abs(squares @ left) > 6 * max(np.std(left), 1e-9) * np.linalg.norm(squares, axis=1)
+    nearest = np.where(
+        (errors < 0.02) & (np.ptp(np.sign(inputs), axis=1) == 0), np.rint(2 * powers) / 2, np.rint(powers)
+    )
+    return np.where((np.abs(powers - nearest) > 0.02 + 2.5 * errors) | (errors > 0.25) | bends, 0.0, nearest)
+
+
+def product_of_powers(context: Context, variables: list[Formula], exponents: FloatArray) -> Formula:
+    """A root of a negative column is taken of its size."""
+    bases = [
+        apply(NEG, x) if n % 1 and context.values(x)[0] < 0 else x for x, n in zip(variables, exponents, strict=True)
+    ]
+    return monomial(bases, exponents, 1.0).frozen()
 
 
 def _survey_of_the_rest(context: Context) -> list[Formula]:
@@ -185,7 +197,7 @@ def _survey_of_the_rest(context: Context) -> list[Formula]:
     if len(variables) < 2:
         return []
     whole = clear_powers(context, variables)
-    scale, others = monomial(variables, whole, 1.0).frozen(), list(compress(variables, whole == 0)) or variables
+    scale, others = product_of_powers(context, variables, whole), list(compress(variables, whole == 0)) or variables
     left = y / context.values(scale)[: len(y)]
     sign, waves = np.sign(np.median(left)), as_waves(context, others, 0.0, relative=True)
     atoms = waves if _has_waves(waves) else others

@@ -11,7 +11,7 @@ from t4sr.expression.operators import MUL, SQ
 from t4sr.prior.prior import Prior
 from t4sr.search.context import Context
 from t4sr.search.moves.questions import answers_for
-from t4sr.search.moves.ratios import ratios_for
+from t4sr.search.moves.ratios import ratios_for, transcendental_ratios
 from t4sr.search.moves.relations import identities_in
 from t4sr.search.moves.sums import as_waves, sums_for, sums_in_one
 from t4sr.search.reduction import Reduction, reduction_of
@@ -24,14 +24,13 @@ def has_several_inputs(prior: Prior) -> bool:
 def _regressions(context: Context, groups: list[Formula], wanted: FloatArray) -> Iterator[list[Formula]]:
     rng, weight = context.rng, context.traced[2][0] * np.abs(context.traced[1][0])
     if len(groups) == 1:
+        yield transcendental_ratios(context, groups[0], wanted, weight)
         if rng.random() < 0.3:
             yield sums_in_one(context, groups[0], wanted, weight)
             return
-        for power in (1, 2):
-            atoms = [apply(SQ, groups[0])] if rng.random() < 0.3 else groups
-            yield ratios_for(context, atoms, wanted, weight, power, 7) + sums_for(
-                context, atoms, wanted, weight, power, True
-            )
+        atoms, power = [apply(SQ, groups[0])] if rng.random() < 0.3 else groups, int(rng.integers(1, 3))
+        yield ratios_for(context, atoms, wanted, weight, power, 7)
+        yield sums_for(context, atoms, wanted, weight, power, True)
         return
     for power in rng.choice([1, 2, 2, -1, -2, 0], 2, replace=False).tolist():
         atoms = [apply(SQ, own) for own in groups] if rng.random() < 0.4 else groups
