@@ -14,9 +14,10 @@ from t4sr.expression import operators as op
 from t4sr.expression.evaluate import BLOCK, evaluate_columns, trace
 from t4sr.expression.formula import Formula
 from t4sr.expression.tree_index import TreeIndex
-from t4sr.fitting.dataset import Dataset
+from t4sr.fitting.dataset import Dataset, typical_size
 from t4sr.fitting.fit import ENOUGH, Fit, fit_model
 from t4sr.fitting.likelihood import (
+    RELATIVE,
     ROUNDING,
     Likelihood,
     are_counts,
@@ -38,6 +39,7 @@ _USUAL_OUTLIERS = 0.1  # of the rows, at most
 _MANY_OUTLIERS = 0.12  # of the rows: Student's t with four degrees breaks down not far above this
 _ROWS_TO_KNOW_THE_NOISE = 150
 _RELATIVE_COST, _KNEE_COST = 0.7, 2.5  # in nats against additive noise, among forms that are weighed
+_GROSS_SCATTER = 0.3  # beyond it, a relative fit follows the geometric mean, which is far under the mean
 _INERTIA = 1.0  # in nats: what another likelihood must gain over the one in use
 _NEARLY_EXACT = 1e3  # times the floor
 _AT_THE_FLOOR = 5.0  # times it
@@ -150,7 +152,9 @@ class Objective:
         options = self._continuous()
         heavy = [judged(replace(option, degrees=1.0)) for option in dict.fromkeys([options[0], options[-1]])]
         found = [*map(judged, options), *(entry for entry in heavy if self._has_many_outliers(entry[2]))]
-        return min(found, key=lambda entry: entry[0])[1]
+        _, best, fit = min(found, key=lambda entry: entry[0])
+        is_biased = best.kind == RELATIVE and fit.scale > _GROSS_SCATTER and not _has_a_long_tail(data.y)
+        return options[-1] if is_biased else best
 
     def plausible_likelihoods(self) -> list[tuple[Likelihood, float]]:
         """With their prior costs. A few rows cannot tell the kinds of noise apart, so every form is tried with each."""
@@ -192,6 +196,10 @@ class Objective:
         if not (fit.defined and has_rows_to_spare and self.is_nearly_exact(fit)):
             return False
         return bool(self.rounding_only(fit).mean() >= _SHARE_EXACT)
+
+
+def _has_a_long_tail(y: FloatArray) -> bool:
+    return typical_size(y, 0.99) > 10 * typical_size(y)
 
 
 def likelihoods_with_costs(data: Dataset) -> dict[Likelihood, float]:

@@ -140,7 +140,7 @@ class Prior:
         return (
             cost_of_symbols(formula.tokens, self.variable_cost)
             + cost_of_numbers(formula)
-            - credit_for_linear_terms(formula)
+            - credit_for_linear_terms(formula, self.variable_cost)
         )
 
     def final_cost(self, model: Model, cost: float, relative_errors: FloatArray, scale: float, data: Dataset) -> float:

@@ -74,13 +74,15 @@ def _scanned(
 
 def transcendental_ratios(context: Context, x: Formula, wanted: FloatArray, weight: FloatArray) -> list[Formula]:
     """(a + b*x)/(1 + c*E) and the like, or their roots, where E is exp or cos of k*x or k/x."""
-    power, formulas = 2 if wanted.min() > 0 and context.rng.random() < 0.4 else 1, []
-    y, weight = wanted[:BLOCK] ** power, weight[:BLOCK] / np.abs(wanted[:BLOCK] ** power)
-    for along, token in product((x, apply(INV, x)), (EXP, COS)) if np.isfinite(y * weight).all() else ():
-        for above in _NUMERATORS if token == EXP and along is x else _NUMERATORS[:1]:
-            formulas += _scanned(token, along, context.values(along)[: len(y)], above, y, weight)
-    context.charge(4e-3)
-    return [raised(formula, power) for formula in formulas]
+    formulas = []
+    for power in (1, 2) if wanted.min() > 0 else (1,):
+        y, own = wanted[:BLOCK] ** power, weight[:BLOCK] / np.abs(wanted[:BLOCK] ** power)
+        for along, token in product((x, apply(INV, x)), (EXP, COS)) if np.isfinite(y * own).all() else ():
+            for above in _NUMERATORS if token == EXP and along is x and power == 1 else _NUMERATORS[:1]:
+                found = _scanned(token, along, context.values(along)[: len(y)], above, y, own)
+                formulas += [raised(formula, power) for formula in found]
+    context.charge(5e-3)
+    return formulas
 
 
 def ratios_for(

@@ -24,8 +24,9 @@ from t4sr.search.moves.sums import (
     with_functions,
 )
 
-_ROWS, _SPARE_ROWS, _MOST_MONOMIALS, _MOST_TERMS = 208, 12, 90, 14
-_GAP, _DROP = 1e-6, 1e-3  # what a column of length 1 has left, and that as a share of the least before it
+_ROWS, _SPARE_ROWS, _MOST_MONOMIALS = 208, 12, 90
+_MOST_TERMS, _FEW_TERMS = 14, 6  # of a dependence that comes suddenly, and of one that may be only an approximation
+_GAP, _DROP = 1e-6, 1e-4  # what a column of length 1 has left, and that as a share of the least before it
 _SIGNIFICANT = 5.0  # standard errors
 
 
@@ -54,7 +55,7 @@ def _sparse(columns: FloatArray, floor: float) -> tuple[IntArray, FloatArray] | 
         coefficients, noise = inverse @ upper[:-1, -1], left / np.sqrt(columns.shape[1] - len(kept))
         idle = np.flatnonzero(np.abs(coefficients) < _SIGNIFICANT * noise * np.linalg.norm(inverse, axis=1))
         if not len(idle):
-            return (kept, np.append(coefficients, -1.0)) if len(kept) <= _MOST_TERMS else None
+            return kept, np.append(coefficients, -1.0)
         kept = np.delete(kept, idle[len(idle) // 2 :])  # not all at once: beside collinear ones, a real term looks idle
     return None
 
@@ -72,12 +73,13 @@ class _Monomials(NamedTuple):
             return None
         columns, sizes = _balanced(columns)
         left = _left_over(columns)
-        at_rounding = left[1:] < 10 * floor
-        gaps = (left[1:] < _GAP + 30 * floor) & (left[1:] < _DROP * np.minimum.accumulate(left)[:-1])
+        at_rounding, is_sudden = left[1:] < 10 * floor, left[1:] < _DROP * np.minimum.accumulate(left)[:-1]
+        gaps = (left[1:] < _GAP + 30 * floor) & is_sudden
         context.charge(2e-4 + 1e-10 * len(columns) * columns.size)
         for last in dict.fromkeys(int(drops.argmax()) for drops in (at_rounding, gaps) if drops.any()):
             context.charge(2e-3)
-            if found := _sparse(columns[: last + 2], floor / 10):
+            found = _sparse(columns[: last + 2], floor / 10)
+            if found and len(found[0]) <= (_MOST_TERMS if is_sudden[last] else _FEW_TERMS):
                 coefficients = np.zeros(len(columns))
                 coefficients[found[0]] = found[1]
                 return (coefficients / sizes).reshape(count, -1).T
