@@ -43,7 +43,7 @@ _ODD_ROOT_COST = 2.0
 _LONG, _LONG_PER_INPUT = 15.0, 10.0  # a cost beyond which each nat counts twice
 _UNSEEN_PEAK_COST = 4.0  # of a named peak or well whose centre lies outside the data
 _LINEAR_TERM, _LINEAR_CREDIT = [MUL, CONSTANT, VARIABLE], 3.5
-_WIDE, _PAID_TERMS = 6.5, (2, 0.5)  # columns; and the linear terms at their full cost, with fewer and with more
+_WIDE, _INTERCEPT_CREDIT = 6.5, 3.0  # the columns beyond which a table is wide
 _STEEPEST = 4  # laws have small exponents: over a narrow range, a larger one is an exponential in disguise
 
 
@@ -102,8 +102,9 @@ def credit_for_linear_terms(formula: Formula, variable_cost: float) -> float:
         count += tokens[node + 1 : node + 4] == _LINEAR_TERM
         node = formula.end_of(node + 1)
     count += tokens[node:] == _LINEAR_TERM
-    paid = _PAID_TERMS[variable_cost > math.log(_WIDE)]
-    return _LINEAR_CREDIT * (count - paid) + math.lgamma(count + 1) if count > max(paid, 1) else 0.0
+    if count > 1 and variable_cost > math.log(_WIDE):  # a regression, which has an intercept as a matter of course
+        return _LINEAR_CREDIT * (count - 0.5) + math.lgamma(count + 1) + _INTERCEPT_CREDIT * (tokens[1] == CONSTANT)
+    return _LINEAR_CREDIT * (count - 2) + math.lgamma(count + 1) if count > 2 else 0.0
 
 
 def cost_of_length(formula: Formula, cost: float) -> float:

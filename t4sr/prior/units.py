@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
+from t4sr.arrays import BoolArray, FloatArray
 from t4sr.expression import operators as op
 from t4sr.expression.evaluate import evaluate
 from t4sr.expression.formula import Formula, apply, number, variable
@@ -143,6 +143,14 @@ class Units:
         kinds = np.count_nonzero(np.linalg.svd(needed, compute_uv=False) > 5 * _ZERO)
         cost = _KIND_COST * kinds + _CONSTANT_COST * len(needed) + _ROOT_COST * min(roots, 1)
         return float(cost), found.holds and self.allows_constants
+
+    def pure_constants(self, model: Model) -> BoolArray:
+        """For each constant, whether the stated units make it a pure number."""
+        found = self._balanced(model, self.columns, self.target)
+        is_known = not np.isnan(
+            [*self.columns[self.origins.with_arguments(model.formula).columns, 0], self.target[0]]
+        ).any()
+        return (np.abs(found.constants) < _ZERO).all(axis=1) & (found.holds and is_known)
 
     def _exponents(self, columns: list[int], unit: FloatArray) -> FloatArray | None:
         """Of a product of these columns that has this unit."""

@@ -14,6 +14,7 @@ from t4sr.expression.numbers import simple_numbers_near
 from t4sr.expression.operators import ADD, CB, CONSTANT, COS, INV, LOG, MUL, POW, SIN
 from t4sr.expression.rewrite import respellings
 from t4sr.expression.tree_index import TreeIndex
+from t4sr.fitting.model import Model
 from t4sr.fitting.scaling import dependence_on_units, unit_free
 from t4sr.search.scorer import Candidate, Scorer
 from t4sr.search.splice import typical_values
@@ -27,6 +28,8 @@ def _snaps(scorer: Scorer, candidate: Candidate, coefficients: bool) -> list[tup
     may_snap = np.full(len(nodes), coefficients)
     if coefficients and not candidate.exact:  # in noisy data, a number that depends on the units is simple by luck
         may_snap = unit_free(formula, scorer.objective.screen_rows, scorer.objective.likelihood.has_units)
+        if units := scorer.prior.known.units:
+            may_snap |= units.pure_constants(Model.of(formula))
     for node, error, may in zip(nodes, candidate.fit.relative_errors.tolist(), may_snap, strict=True):
         value, error = formula.values[node], max(error, 2 * scorer.objective.floor)
         if error > 1 / scorer.options.errors_to_snap:

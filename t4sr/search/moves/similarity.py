@@ -10,6 +10,8 @@ from t4sr.prior.prior import Prior
 from t4sr.search.context import Context
 from t4sr.search.moves.edits import edits_with
 from t4sr.search.moves.questions import answers_for
+from t4sr.search.moves.symmetry import smaller_laws
+from t4sr.search.reduction import Reduction
 
 
 def has_units(prior: Prior) -> bool:
@@ -25,8 +27,8 @@ def use_groups(context: Context) -> Iterator[Batch]:
     context.charge(1e-3)
     if scale:
         left = context.objective.confirmed.y / context.values(scale)[:rows]
-        found = answers_for(context, left, groups, 48) if groups else []
-        yield Batch.of([apply(MUL, own, scale) for own in [constant(typical_size(left)), *found]])
+        yield Batch.of([apply(MUL, constant(typical_size(left)), scale)])
+        yield from smaller_laws(context, Reduction(scale, groups))
     elif groups:  # a constant with a unit is needed, so the groups stand beside some of the columns
         others = [variable(j) for j in columns if not any(group.columns[-1:] == [j] for group in groups)]
         yield Batch.of(answers_for(context, context.objective.confirmed.y, [*groups, *others], 48))
