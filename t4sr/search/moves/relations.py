@@ -15,6 +15,7 @@ from t4sr.expression.formula import Formula, apply, monomial, number, variable
 from t4sr.expression.operators import ADD, INV, MUL, SQ, SQRT
 from t4sr.search.context import Context
 from t4sr.search.moves.sums import (
+    as_roots,
     as_waves,
     clear_powers,
     exponent_table,
@@ -125,7 +126,7 @@ def _kinds_of_atoms(context: Context, variables: list[Formula]) -> list[list[For
     """The plainest first."""
     kinds = [variables, as_waves(context, variables, 0.0), as_waves(context, variables, 0.0, relative=True)]
     kinds += [[apply(SQ, x) for x in variables], *(with_functions(context, x) for x in variables if not variables[1:])]
-    kinds.append([apply(SQRT, x) if x.size == 1 and context.values(x).min() > 0 else x for x in kinds[1]])
+    kinds.append(as_roots(context, kinds[1]))
     return list({tuple(tuple(atom.nodes()) for atom in atoms): atoms for atoms in kinds}.values())
 
 

@@ -76,6 +76,11 @@ def as_waves(context: Context, atoms: list[Formula], share: float, relative: boo
     return [atom for atom, turned in zip(atoms, turns, strict=True) if not turned] + waves
 
 
+def as_roots(context: Context, atoms: list[Formula]) -> list[Formula]:
+    """With the square root of each that is positive, other than waves."""
+    return [apply(SQRT, x) if x.tokens[0] not in (SIN, COS) and context.values(x).min() > 0 else x for x in atoms]
+
+
 def _has_waves(atoms: list[Formula]) -> bool:
     return atoms[-1].tokens[0] == COS
 

@@ -13,7 +13,7 @@ from t4sr.search.context import Context
 from t4sr.search.moves.questions import answers_for
 from t4sr.search.moves.ratios import ratios_for, transcendental_ratios
 from t4sr.search.moves.relations import identities_in
-from t4sr.search.moves.sums import as_waves, sums_for, sums_in_one
+from t4sr.search.moves.sums import as_roots, as_waves, sums_for, sums_in_one
 from t4sr.search.reduction import Reduction, reduction_of
 
 
@@ -32,9 +32,10 @@ def _regressions(context: Context, groups: list[Formula], wanted: FloatArray) ->
         yield ratios_for(context, atoms, wanted, weight, power, 7)
         yield sums_for(context, atoms, wanted, weight, power, True)
         return
-    for power in rng.choice([1, 2, 2, -1, -2, 0], 2, replace=False).tolist():
+    for power in rng.choice([1, 1, 2, 2, -1, -2, 0], 2, replace=False).tolist():
         atoms = [apply(SQ, own) for own in groups] if rng.random() < 0.4 else groups
         atoms = as_waves(context, groups, 0.0, rng.random() < 0.3) if rng.random() < 0.5 else atoms
+        atoms = as_roots(context, atoms) if power == 1 and rng.random() < 0.4 else atoms
         if power < 0 and rng.random() < 0.5:
             yield ratios_for(context, atoms, wanted, weight, -power, 60)
         else:
