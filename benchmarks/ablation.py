@@ -4,7 +4,7 @@
 
 Each run without a move is paired with the run on the same table and seed that has all moves. The tables are those of
 curves.json, and the laws of srsd.json, laws.json and erbench.json that tell moves apart: on seed 100, which is not
-scored, the opening does not recover them, and twice the budget does. The catalogue is off, and p is that of a sign test.
+scored, the opening does not recover them, and twice the budget does. The catalogue is off, and p is from a sign test.
 """
 
 import argparse

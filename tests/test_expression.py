@@ -84,6 +84,25 @@ def test_products_of_waves_join_into_one(function, sign, rng):
     np.testing.assert_allclose(evaluate(shortest, X), numeric(law, X))
 
 
+@pytest.mark.parametrize(
+    "law", ["(1 - 0.3*x1**2)**3", "x3*(x1*x2 + 1.7)**2*(x1*x2 - 4)", "(x1 - 2.5*x2)**4", "(3e-9*x1/x2 + 1)**3"]
+)
+def test_repeated_factors_come_out_of_an_expansion(law, rng):
+    law, X = sympy.sympify(law), rng.uniform(0.2, 2, (20, 3))
+    terms = to_normal_form(parse(str(sympy.expand(law)), ["x1", "x2", "x3"]).formula, [True] * 3)
+    shortest = min(map(to_formula, respellings(terms)), key=lambda formula: formula.size)
+    found = to_sympy(shortest, ["x1", "x2", "x3"])
+    assert any(power.base.is_Add and power.exp > 1 for power in found.atoms(sympy.Pow))
+    np.testing.assert_allclose(evaluate(shortest, X), numeric(law, X), 1e-7, 1e-9)
+
+
+def test_terms_that_differ_only_by_minus_one_and_minus_two_stay_apart(rng):
+    """Python gives those two numbers one hash."""
+    law, X = "1/x1 + 1/x1**2 + sin(x2 - 1) + sin(x2 - 2)", rng.uniform(0.2, 2, (20, 3))
+    terms = to_normal_form(parse(law, ["x1", "x2", "x3"]).formula.frozen(), [True] * 3)
+    np.testing.assert_allclose(evaluate(to_formula(terms), X), numeric(sympy.sympify(law), X))
+
+
 def test_printed_formulas_parse_back(rng):
     for formula, X, values in well_behaved(rng, 60):
         assert Formula.from_words(formula.words()).nodes() == formula.nodes()

@@ -9,6 +9,7 @@ from t4sr.fitting.dataset import Dataset
 from t4sr.fitting.fit import fit_model
 from t4sr.fitting.likelihood import Likelihood, likelihoods_for
 from t4sr.fitting.model import Model
+from t4sr.fitting.objective import occam_factor
 from t4sr.search.splice import NO_PIECE, as_sites, splice, templates
 from t4sr.search.tidy import polished
 
@@ -73,6 +74,13 @@ def test_constants_with_units_are_snapped_only_if_exact(factor, noise, constants
     tidy = polished(scorer, start).formula
     assert tidy.words()[2:] == ["sqrt", "x1"]
     assert len(tidy.constants) == constants
+
+
+@pytest.mark.parametrize("count", [0, 1, 7])
+def test_the_occam_factor_is_half_a_log_determinant(count, rng):
+    slopes = rng.normal(size=(count, 20)) * 10 ** rng.uniform(-2, 6, (count, 1))
+    precision = slopes @ slopes.T
+    assert occam_factor(precision) == pytest.approx(np.linalg.slogdet(np.eye(count) + precision)[1] / 2)
 
 
 def test_a_pole_between_the_rows_costs():

@@ -35,6 +35,12 @@ def returned(result):
     return [*result.front, *result.rivals]
 
 
+def test_a_constant_that_the_units_make_pure_may_be_a_simple_number():
+    X, y = table(lambda length, angle: 3.7 * length / np.sin(angle), 2, noise=0.01, high=2.8)
+    found = search(X, y, 1.0, units={"x1": "m", "x2": "1", "y": "m"}).law.sympy()
+    assert found.atoms(sympy.sin) == {sympy.sin(x2)}
+
+
 def test_the_pendulums_constant_has_its_unit_and_its_name(tmp_path):
     data = read_table(ROOT / "examples" / "pendulum.csv")
     result = search(data.X, data.y, units={"length": "m", "mass": "g", "period": "s"})

@@ -26,15 +26,15 @@ THREE = [(1, 3)] * 3
 #: The law, its inputs' ranges, and the parent.
 CASES = {
     "propose": ("3.7*x1*x2**2/x3", THREE, "1.0"),
-    "recast": ("1/(0.7*x1 + 1.9*x2**2)", THREE[:2], "1.0"),
-    "leftover": ("9.1*x1**2 + 0.23*x2*x3", THREE, "9*x1**2"),
     "grow": ("x1/(1 + 0.37*x2**2*x3)", THREE, "0.3*x1"),
     "edit": ("2.3*x1*exp(-0.6*x2)", THREE[:2], "0.7*x1"),
-    "pair": ("2.3*x1*exp(-0.6*x2/x3)", THREE, "1.2*x1"),
-    "reuse": ("(x1 + 0.8*x2)*exp(-0.3*(x1 + 0.8*x2))", THREE[:2], "0.3*x1*x2*(x1 + 0.8*x2)/x1/x2"),
     "sum": ("x1*x2 - 1.7*x3**2 + 0.6*x1**3", [(-3, 3)] * 3, "1.0"),
     "ratio": ("(1.1 + 0.4*x1)/(1 + 0.3*x1 + 0.7*x1**2)", [(0, 8)], "1.0"),
     "symmetry": ("x3*sqrt((1 + x1/x2)/(2.3 + x1/x2 + 0.6*(x1/x2)**2))", THREE, "0.7*x3*(x1/x2)**-0.1 + 0.01*x3*x1/x2"),
+    "identity": ("x3*sqrt((x1*sin(x2)**2 + 0.7)/(x1 + 1.9))", THREE, "1.0"),
+    "perturb": ("x1*(1 + 0.02*x2*x3)/(2.3 + x2 + 0.03*x1/x3)", THREE, "x1/(2.3 + x2)"),
+    "uncover": ("x1/sqrt(1 + 0.4*x2**2/x3**3)", [(1, 3), (1, 3), (2, 2.000002)], "x1/sqrt(1 + 0.05*x2**2)"),
+    "fringe": ("1.7*x1*sin(9.1*x2*x3)**2/cos(14.3*x1)", THREE, "1.0"),
     "linear": ("1.7 + 0.3*x1 - 2.1*x2 + 0.9*x3", THREE, "1.0"),
     "similarity": ("x3*exp(-0.7*x1/x2)", THREE, "1.0"),
     "close": ("x1/sqrt(1 - 0.02*x2*x3)", THREE, "x1 + 0.01*x1*x2*x3"),
@@ -67,6 +67,38 @@ def makes_the_law(move, law, ranges, parent, rng):
 @pytest.mark.parametrize("name", SCHEDULE)
 def test_the_move_makes_its_kind_of_law(name, rng):
     assert makes_the_law(SCHEDULE[name].move, *CASES[name], rng)
+
+
+@pytest.mark.parametrize(
+    ("name", "law", "ranges", "parent"),
+    [
+        ("identity", "(x1*x2 + 0.3*x3**2)/(x1 + 2.1*x3)", THREE, "1.0"),
+        ("identity", "1.4 - 0.6/sqrt(x1*x2 + 0.8*x1)", THREE[:2], "1.0"),
+        ("identity", "x1/(1.6 + cos(x2 - x3))", [(10, 30), (0, 6), (0, 6)], "1.0"),
+        ("uncover", "x1*(x2**2 - x3**2)", [(1, 3), (2, 2.00002), (1.2, 1.20002)], "2.56*x1"),
+        ("ratio", "(0.4 + x1)/(1 + 0.3*exp(1.7*x1))", [(-2, 3)], "1.0"),
+        ("ratio", "1/(1.4 + cos(23.0/x1))", THREE[:1], "1.0"),
+        ("close", "x1/cosh(0.05*x2)", THREE[:2], "x1*exp(-0.00125*x2**2)"),
+        ("symmetry", "log(x1 + 0.3*x2)**-2", [(2, 9), (1, 9)], "0.1 + 9/(x1 + 0.3*x2)**2"),
+    ],
+)
+def test_further_kinds_of_law(name, law, ranges, parent, rng):
+    assert makes_the_law(SCHEDULE[name].move, law, ranges, parent, rng)
+
+
+def test_a_long_approximation_is_no_identity(rng):
+    """A ratio of polynomials follows any smooth curve to rounding, given terms enough."""
+    scorer = scorer_of(*table("sin(x1)/x1 + atan(x1)", rng, [(0.2, 0.9)]))
+    context = Context(scorer, None, Population(scorer).flat, 0, 0, np.ones(1))
+    with np.errstate(all="ignore"):
+        assert not list(SCHEDULE["identity"].move(context))
+
+
+def test_an_approximation_shows_a_difference_of_squares(rng):
+    X, y = table("atan(x1**2 - x2**2)", rng, [(1, 1.3), (0.3, 0.9)])
+    close = parse("(x1**2 - x2**2)/(1 + 0.27*(x1**2 - x2**2)**2)", ["x1", "x2"]).formula
+    (group,) = reduction_of(close, scorer_of(X, y).objective, 0.02).groups
+    np.testing.assert_allclose(evaluate(group, X), X[:, 0] ** 2 - X[:, 1] ** 2)
 
 
 def test_an_approximation_shows_the_smaller_table(rng):

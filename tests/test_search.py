@@ -175,3 +175,19 @@ def test_a_series_that_is_exact_to_rounding_gives_way_to_its_shorter_closed_form
     X, y = table("x1*tanh(2e-4*x2/x3)", rng, [(1, 3)] * 3)
     found = fit(X, y, catalogue=False).sympy()
     assert found.atoms(sympy.Function) and found.count(sympy.Symbol("x2")) == 1  # the rows cannot tell sin from tanh
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_under_gross_scatter_the_formula_predicts_the_mean(rng):
+    X = rng.uniform(0, 1, (800, 2))
+    mean = 2 + 8 * X[:, 0]
+    model = SymbolicRegressor(work_limit=0.6, random_state=0).fit(X, mean * 2 * rng.beta(0.8, 0.8, len(X)))
+    assert np.mean(model.predict(X) / mean) == pytest.approx(1, abs=0.08)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_short_wide_table_gets_its_regression(rng):
+    X = rng.normal(10, 2, (36, 12))
+    y = 40 + 2 * X[:, 1] - 1.5 * X[:, 4] + X[:, 9] + rng.normal(0, 1.5, len(X))
+    found = SymbolicRegressor(work_limit=1.5, random_state=0).fit(X, y).sympy()
+    assert found.free_symbols == set(sympy.symbols("x2 x5 x10")) and sympy.Poly(found).total_degree() == 1

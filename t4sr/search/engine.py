@@ -153,7 +153,7 @@ class Search:
             return (self.spent[name] + options.head_start) / entry.share * (self.turns[name] >= entry.opening_turns)
 
         name = min(self.schedule, key=progress)
-        for parent in (self.population.island.knee(), *[leader] * (leader.structural_cost < options.follow_cost)):
+        for parent in (self.population.island.knee(), *[leader] * (leader.structural_cost < options.heaviest_followed)):
             for follower, entry in self.schedule.items():
                 is_due = parent.fit.scale < entry.follows and follower not in parent.visits
                 if (

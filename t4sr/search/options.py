@@ -40,9 +40,9 @@ class Options:
     parent_costs: tuple[float, float] = (8.0, 65.0)  # the range of structural cost that parents are sought in
     parent_spread: tuple[float, float] = (1.5, 1.8)  # of a beta distribution over that range
     share_of_the_leader: tuple[float, float] = (0.08, 0.6)  # of parents: once the move has had it, and before
-    share_of_knees: float = 0.7
-    worth_at_the_knee: float = 2.0
-    follow_cost: float = 30.0
+    share_of_knees: float = 0.7  # of the other parents: those that fit best for their cost
+    worth_at_the_knee: float = 2.0  # of a unit of loss, for the one that some moves follow
+    heaviest_followed: float = 30.0  # the structural cost up to which they follow the leader too
     visit_penalty: float = 2.5  # places in the ranking of parents, after a first visit
 
     # Groups

@@ -69,7 +69,7 @@ class Pool:
         return self.members[(self._table[:, 0] + self.options.worth_at_the_knee * self._table[:, 2]).argmin()]
 
     def choose(self, move: str, worth_of_fit: tuple[float, float], rng: np.random.Generator) -> Candidate:
-        """The best formula under a random limit on the cost, where each earlier visit by this move sets it back."""
+        """The best by its score, for its cost, or under a limit on the cost. Each visit by this move sets it back."""
         costs, misfits = self._table[:, 0], self._table[:, 1]
         scores = np.array([member.score for member in self.members])
         lightest, heaviest = self.options.parent_costs

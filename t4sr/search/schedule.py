@@ -33,11 +33,11 @@ class Entry(NamedTuple):
     applies: Callable[[Prior], object] = lambda prior: True
     opening_turns: int = 0  # that it gets before any shares count
     worth_of_fit: tuple[float, float] = (1.0, 15.0)  # in nats for a unit of loss: the range that parents are ranked by
-    follows: float = 0.0  # it gets each new leader at once whose residuals are under this scale
+    follows: float = 0.0  # it gets each new light leader at once, if its residuals are under this scale
 
 
 SCHEDULE = {
-    "propose": Entry(questions.propose, 0.7, opening_turns=1),
+    "propose": Entry(questions.propose, 0.9, opening_turns=1),
     "similarity": Entry(similarity.use_groups, 3.0, similarity.has_units),
     "identity": Entry(relations.find_identity, 0.3, opening_turns=2),
     "grow": Entry(monomials.grow, 3.0),
@@ -48,15 +48,11 @@ SCHEDULE = {
     "close": Entry(closed_forms.close_series, 1.0, follows=1e-3),
     "perturb": Entry(perturbation.perturb, 2.5, follows=0.05),
     "uncover": Entry(hidden.uncover, 1.0, hidden.has_steady_columns, follows=0.01),
-    "pair": Entry(edits.edit_with_pairs, 0.5),
-    "reuse": Entry(edits.reuse, 0.3),
-    "leftover": Entry(questions.ask_about_leftover, 0.4),
-    "recast": Entry(questions.recast, 0.4),
     "bend": Entry(bends.bend, 0.6),
     "wave": Entry(waves.add_waves, 0.4),
     "fringe": Entry(fringes.find_fringes, 0.3),
     "shape": Entry(shapes.add_shapes, 0.3),
-    "ratio": Entry(ratios.ratios, 0.4),
+    "ratio": Entry(ratios.ratios, 0.6),
     "linear": Entry(linear.add_linear_terms, 0.3, linear.is_wide),
     "respell": Entry(respell.respell, 0.2),
 }

@@ -1,11 +1,9 @@
 """Local edits: one subtree is replaced, wrapped, or joined by another. All other constants keep their values."""
 
 from collections.abc import Iterator
-from itertools import combinations
 
 from t4sr.expression.batch import Batch
-from t4sr.expression.formula import Formula, apply
-from t4sr.expression.operators import ADD, INV, MUL, NEG, SQ
+from t4sr.expression.formula import Formula
 from t4sr.search.context import Context
 from t4sr.search.splice import NO_PIECE, Templates, as_pieces, as_sites, splice, templates
 
@@ -99,22 +97,3 @@ def edits_with(context: Context, pieces: list[Formula]) -> Iterator[Batch]:
     )
     yield from _spliced(context, context.some(parts.products, 4), _FACTORS, pieces, 1200)
     yield from _spliced(context, context.some(parts.products, 3), _RARER_FACTORS, pieces, 800)
-
-
-def edit_with_pairs(context: Context) -> Iterator[Batch]:
-    """Edits with a square, or with the product, ratio, sum or difference of two variables."""
-    variables = context.variables(8)
-    pieces = [apply(SQ, a) for a in variables]
-    for a, b in combinations(variables, 2):
-        pieces += [apply(MUL, a, b), apply(MUL, a, apply(INV, b)), apply(MUL, b, apply(INV, a))]
-        ratio = abs(as_pieces([pieces[-1]], context.objective.screen_rows).sizes[0])
-        if 0.01 < ratio < 100:  # or they are unlike quantities
-            pieces += [apply(ADD, a, apply(NEG, b)), apply(ADD, a, b)]
-    yield from edits_with(context, pieces)
-
-
-def reuse(context: Context) -> Iterator[Batch]:
-    """Edits with a part of the formula itself, since laws often repeat one."""
-    parts = context.parts
-    pieces = [part for part in parts.subtrees(sorted({*parts.products, *parts.factors})) if 1 < part.size < 16]
-    yield from edits_with(context, pieces)

@@ -1,6 +1,6 @@
-"""Asks the network: about the table itself, about a recast table, or about what a formula leaves over."""
+"""Asks the network about the table, or about a smaller one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,22 +9,13 @@ from t4sr.expression.batch import Batch
 from t4sr.expression.evaluate import BLOCK
 from t4sr.expression.formula import Formula, apply, constant, number, variable
 from t4sr.expression.numbers import decade
-from t4sr.expression.operators import ADD, EXP, INV, LOG, MUL, SQ, SQRT
+from t4sr.expression.operators import ADD, MUL
 from t4sr.fitting.dataset import Dataset
 from t4sr.fitting.fit import distinct_by_loss
 from t4sr.fitting.likelihood import Likelihood, Relative, likelihoods_for
 from t4sr.search.context import Context
 
 _FEWEST_ROWS = 3
-
-#: Functions of y that may be simpler than y, each with the operator that undoes it.
-_RECAST: tuple[tuple[Callable[[FloatArray], FloatArray], int], ...] = (
-    (lambda y: 1 / y, INV),
-    (np.square, SQRT),
-    (np.log, EXP),
-    (np.sqrt, SQ),
-    (lambda y: np.exp(y.clip(-50, 50)), LOG),
-)
 
 
 def answers_for(context: Context, target: FloatArray, inputs: list[Formula], count: int) -> list[Formula]:
@@ -67,44 +58,5 @@ def _inputs(context: Context) -> list[Formula]:
     return inputs
 
 
-def _y(context: Context) -> FloatArray:
-    return context.objective.confirmed.y
-
-
 def propose(context: Context) -> Iterator[Batch]:
-    yield Batch.of(answers_for(context, _y(context), _inputs(context), 64 if context.turn else 24))
-
-
-def recast(context: Context) -> Iterator[Batch]:
-    """Shows a function of y, a narrower range of rows, or a part of the parent as one column."""
-    rng, y, inputs, parts = context.rng, _y(context), _inputs(context), context.parts
-    merged = [part for part in parts.subtrees(parts.products[1:]) if len(part.columns) > 1 and part.size < 14]
-    kind = rng.integers(4 if merged else 3)
-    if kind < 2:
-        function, inverse = _RECAST[rng.choice(len(_RECAST), p=[0.35, 0.3, 0.2, 0.1, 0.05])]
-        sign = -1.0 if (y < 0).mean() > 0.5 else 1.0
-        answers = answers_for(context, function(sign * y), inputs, 48)
-        yield Batch.of([apply(MUL, constant(sign), apply(inverse, answer)) for answer in answers])
-    elif kind == 2:
-        along = np.abs(context.values(inputs[rng.integers(len(inputs))])[: len(y)] if rng.random() < 0.5 else y)
-        low, high = np.quantile(along, np.array([0, 0.5]) + rng.choice([0, 0.25, 0.5]))
-        yield Batch.of(answers_for(context, np.where((low <= along) & (along <= high), y, np.nan), inputs, 48))
-    else:
-        part = merged[rng.integers(len(merged))]
-        others = [column for column in inputs if column.columns[0] not in part.columns or rng.random() < 0.3]
-        yield Batch.of(answers_for(context, y, [part, *others[: context.proposer.max_inputs - 1]], 48))
-
-
-def ask_about_leftover(context: Context) -> Iterator[Batch]:
-    """Shows the value that one subtree should have, or the factor or term that it lacks."""
-    rng, formula, parts, (values, wanted, slopes) = context.rng, context.parent.formula, context.parts, context.traced
-    inner = [node for node in parts.products + parts.factors if node and node not in parts.variables]
-    kind = rng.integers(4 if inner else 2)
-    node = rng.choice(parts.sums) if kind < 2 and rng.random() < 0.4 else 0 if kind < 2 else rng.choice(inner)
-    hole, effect = formula.subtree(node), slopes[node] * np.abs(wanted[node])
-    target = (wanted[node] / values[node], wanted[node] - values[node], wanted[node], wanted[node])[kind]
-    if node:  # rows on which the subtree hardly matters say nothing about it
-        target = np.where(effect >= np.quantile(np.nan_to_num(effect), 0.4), target, np.nan)
-    answers = answers_for(context, target, _inputs(context), 48)
-    joined = answers if kind > 1 else [apply((MUL, ADD)[kind], hole, answer) for answer in answers]
-    yield Batch.of([formula.replaced(node, subtree) for subtree in joined])
+    yield Batch.of(answers_for(context, context.objective.confirmed.y, _inputs(context), 64 if context.turn else 24))
