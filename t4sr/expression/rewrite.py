@@ -8,7 +8,7 @@ import numpy as np
 
 from t4sr.expression import algebra
 from t4sr.expression.algebra import GROUP, Base, Free, Sum, Term, add, is_fixed_at, is_whole, multiply, power, product
-from t4sr.expression.operators import BY_TOKEN, COS, JUMPS, LOG, SIN, VARIABLE
+from t4sr.expression.operators import BY_TOKEN, COS, COSH, EXP, JUMPS, LOG, SIN, SINH, VARIABLE
 
 
 def _spread(terms: Sum, factor: Sum) -> Sum:
@@ -127,6 +127,9 @@ def _respelled_factors(base: Base, exponent: float) -> Iterator[Sum]:
         for token, sign in ((SIN, -1.0), (COS, 1.0)):
             half = power(algebra.function(token, algebra.scaled(argument, 0.5)), 2.0)
             yield power(add(algebra.scalar(-sign), algebra.scaled(half, 2 * sign)), exponent)
+    elif base.token in (SINH, COSH):
+        up, down = (algebra.function(EXP, algebra.scaled(argument, sign)) for sign in (1.0, -1.0))
+        yield power(add(algebra.scaled(up, 0.5), algebra.scaled(down, 0.5 if base.token == COSH else -0.5)), exponent)
     elif base.token == GROUP and is_fixed_at(exponent, 2) and len(argument) < 4:
         yield add(*[_spread(argument, (term,)) for term in argument])
 

@@ -206,7 +206,8 @@ def descend(
     Returns the loss, the scale and the steps taken.
     """
     count, loss, scale = start
-    best, damping, by_factor, taken, failures = work.vectors[3], 1e-4, YES, 0, 0
+    best, by_factor, taken, failures = work.vectors[3], YES, 0, 0
+    damping = min(1e-4, 1e-2 * scale)  # a close fit has only its ill-determined directions left to go in
     for j in range(count):
         best[j] = values[work.firsts[j]]
     most_failures = 10 if steps > 200 else 4  # a long fit may be from a user's rough start, with no other to turn to

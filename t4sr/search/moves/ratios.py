@@ -62,7 +62,7 @@ def _scanned(
         if not len(usable := np.flatnonzero(((sizes > 1e-140) & (sizes < 1e140)).all(axis=(1, 2)))):
             break
         design, sizes, rates = design[usable] / sizes[usable], sizes[usable], rates[usable]
-        gram = design @ design.transpose(0, 2, 1) + 1e-14 * np.eye(3)
+        gram = design @ design.transpose(0, 2, 1) * (1 + 1e-13 * np.eye(3))  # columns may be copies of each other
         solutions = np.linalg.solve(gram, (design @ (y * weight))[..., None])
         best = np.linalg.norm((solutions * design).sum(axis=1) - y * weight, axis=1).argmin()
         found, rates = [(rates[best], (solutions / sizes)[best, :, 0])], rates[best] * np.exp(width * _STEPS)

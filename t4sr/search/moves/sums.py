@@ -160,7 +160,7 @@ def _survey(context: Context) -> list[Formula]:
     found, squares = [], [apply(SQ, x) for x in variables]
     if len(variables) == 1:
         found = sums_in_one(context, variables[0], sign * y, weight)
-        asked = [(squares, power, True, 30) for power in (1, 2, -2)]
+        asked = [(squares, power, True, 30) for power in (1, 2, -2, 4)]
     else:
         asked = [(squares, power, True, 160) for power in (2, -2, 0)]
     asked += [(waves, power, False, 170) for power in (1, -1) if 0 < len(waves) - len(variables) <= 4]

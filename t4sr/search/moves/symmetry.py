@@ -28,7 +28,7 @@ def _regressions(context: Context, groups: list[Formula], wanted: FloatArray) ->
         if rng.random() < 0.3:
             yield sums_in_one(context, groups[0], wanted, weight)
             return
-        atoms, power = [apply(SQ, groups[0])] if rng.random() < 0.3 else groups, int(rng.integers(1, 3))
+        atoms, power = [apply(SQ, groups[0])] if rng.random() < 0.4 else groups, int(rng.choice([1, 1, 2, 2, 4]))
         yield ratios_for(context, atoms, wanted, weight, power, 7)
         yield sums_for(context, atoms, wanted, weight, power, True)
         return
