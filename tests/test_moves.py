@@ -10,11 +10,13 @@ from formulas import scorer_of, table
 
 from t4sr import SymbolicRegressor
 from t4sr.expression.evaluate import evaluate
+from t4sr.expression.formula import variable
 from t4sr.expression.parse import parse
 from t4sr.fitting.least_squares import fit_from_starts
 from t4sr.prior.knowledge import Knowledge
 from t4sr.prior.units import Units
 from t4sr.search.context import Context
+from t4sr.search.moves.ratios import transcendental_ratios
 from t4sr.search.moves.similarity import use_groups
 from t4sr.search.population import Population
 from t4sr.search.reduction import reduction_of
@@ -84,6 +86,13 @@ def test_the_move_makes_its_kind_of_law(name, rng):
 )
 def test_further_kinds_of_law(name, law, ranges, parent, rng):
     assert makes_the_law(SCHEDULE[name].move, law, ranges, parent, rng)
+
+
+def test_a_scan_survives_columns_that_are_copies_of_each_other(rng):
+    scorer = scorer_of(*table("x1", rng, [(1, 3)]))
+    context, level = Context(scorer, None, Population(scorer).flat, 0, 0, np.ones(1)), np.ones(200)
+    with np.errstate(all="ignore"):
+        assert transcendental_ratios(context, variable(0), level, level)
 
 
 def test_a_long_approximation_is_no_identity(rng):

@@ -19,26 +19,27 @@ from t4sr.fitting.scaling import dependence_on_units, unit_free
 from t4sr.search.scorer import Candidate, Scorer
 from t4sr.search.splice import typical_values
 
+_REACH_OF_PURE_NUMBERS = 1.6  # times the usual: they are so often simple that the evidence is left to decide
+
 
 def _snaps(scorer: Scorer, candidate: Candidate, coefficients: bool) -> list[tuple[float, int, float]]:
     """(doubt, node, number) for each number that a constant might really be, surest first. Zero drops a term."""
     formula, found = candidate.formula, []
     exponents = TreeIndex(formula).exponents
     nodes = np.flatnonzero(formula.tokens == CONSTANT).tolist()
-    may_snap = np.full(len(nodes), coefficients)
+    may_snap, reaches = np.full(len(nodes), coefficients), np.full(len(nodes), 20.0 if candidate.exact else 1.0)
     if coefficients and not candidate.exact:  # in noisy data, a number that depends on the units is simple by luck
         may_snap = unit_free(formula, scorer.objective.screen_rows, scorer.objective.likelihood.has_units)
         if units := scorer.prior.known.units:
-            may_snap |= units.pure_constants(Model.of(formula))
-    for node, error, may in zip(nodes, candidate.fit.relative_errors.tolist(), may_snap, strict=True):
+            is_pure = units.pure_constants(Model.of(formula))
+            may_snap, reaches = may_snap | is_pure, np.where(is_pure, _REACH_OF_PURE_NUMBERS, 1.0)
+    for node, error, may, reach in zip(nodes, candidate.fit.relative_errors.tolist(), may_snap, reaches, strict=True):
         value, error = formula.values[node], max(error, 2 * scorer.objective.floor)
         if error > 1 / scorer.options.errors_to_snap:
             found.append((-100 - math.log(error), node, 0.0))
         if not (may or node in exponents):
             continue
-        for simple in simple_numbers_near(
-            value, scorer.options.errors_to_snap * (20 if candidate.exact else 1) * error * abs(value)
-        ):
+        for simple in simple_numbers_near(value, scorer.options.errors_to_snap * reach * error * abs(value)):
             luck = error * math.exp(simple.cost)
             if not (candidate.exact or node in exponents):
                 luck = 0.0 if abs(simple.value) == 1 else luck

@@ -16,7 +16,7 @@ from t4sr.synthesis.tokenize import Redundant, tokenize
 
 _FITTED = Free(1.0)  # its value is drawn with the table
 _FREE_POWER = Free(2.5)
-_COLUMNS = [Base((1, ""), "", op.VARIABLE, (), column, False) for column in range(op.MAX_NETWORK_INPUTS)]
+_COLUMNS = [Base((1, ""), 0, op.VARIABLE, (), column, False) for column in range(op.MAX_NETWORK_INPUTS)]
 _SHORT = 10  # tokens; such forms are soon learnt, so fewer are kept
 _WAVES = (op.SIN, op.COS, op.TAN)
 
@@ -61,7 +61,7 @@ Factors = tuple[tuple[Base, float], ...]
 
 
 def _of(token: int, argument: Sum) -> Base:
-    return Base((0, ""), "", token, argument, -1, False)
+    return Base((0, ""), 0, token, argument, -1, False)
 
 
 def _rooted(base: Base, power: float) -> float:

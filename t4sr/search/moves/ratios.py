@@ -16,9 +16,10 @@ from t4sr.search.moves.sums import choose_atoms, exponent_table, library, raised
 _ROWS = 128
 _NUMERATORS = np.array([[(0, 0), (0, 1)], [(0, 0), (1, 0)], [(1, 0), (1, 1)]])  # each term's exponents of x and E
 _STEPS = np.linspace(-1, 1, 11)
-_RATES = np.concatenate(
-    [sign * np.geomspace(0.5, 50, 16) for sign in (1, -1)]
-)  # of an exponential or a wave, across the rows
+_RATES = {  # across the rows
+    EXP: np.concatenate([sign * np.geomspace(0.5, 50, 16) for sign in (1, -1)]),
+    COS: np.concatenate([np.geomspace(0.5, 3, 7), np.arange(4.0, 30)]),
+}
 
 
 def _ratio(atoms: list[Formula], above: IntArray, below: IntArray, coefficients: FloatArray) -> Formula:
@@ -54,7 +55,7 @@ def _scanned(
     token: int, along: Formula, x: FloatArray, above: IntArray, y: FloatArray, weight: FloatArray
 ) -> list[Formula]:
     """The best P/(1 + c*E), where E is the function of k*x. Only k is not linear, so that is narrowed down."""
-    rates, found = _RATES[(_RATES > 0) | (token == EXP)] / np.ptp(x), []
+    rates, found = _RATES[token] / np.ptp(x), []
     for width in (0.3, 0.06, 0.012, 0.0):
         curves = (np.exp if token == EXP else np.cos)(rates[:, None] * x)
         design = np.stack([*(x**i * curves**j for i, j in above), -y * curves], axis=1) * weight
@@ -64,8 +65,11 @@ def _scanned(
         design, sizes, rates = design[usable] / sizes[usable], sizes[usable], rates[usable]
         gram = design @ design.transpose(0, 2, 1) * (1 + 1e-13 * np.eye(3))  # columns may be copies of each other
         solutions = np.linalg.solve(gram, (design @ (y * weight))[..., None])
-        best = np.linalg.norm((solutions * design).sum(axis=1) - y * weight, axis=1).argmin()
-        found, rates = [(rates[best], (solutions / sizes)[best, :, 0])], rates[best] * np.exp(width * _STEPS)
+        below = 1 + (solutions / sizes)[:, -1] * curves[usable]
+        misses = np.abs(((solutions * design).sum(axis=1) - y * weight) / below).sum(axis=1)
+        best = np.nan_to_num(misses, nan=np.inf).argmin()
+        reach = abs(rates[best]) if token == EXP else min(rates[best], 3 / np.ptp(x))
+        found, rates = [(rates[best], (solutions / sizes)[best, :, 0])], rates[best] + width * _STEPS * reach
     return [
         _ratio([along, apply(token, apply(MUL, constant(rate), along))], above, np.array([(0, 1)]), coefficients)
         for rate, coefficients in found

@@ -126,6 +126,9 @@ def _kinds_of_atoms(context: Context, variables: list[Formula]) -> list[list[For
     """The plainest first."""
     kinds = [variables, as_waves(context, variables, 0.0), as_waves(context, variables, 0.0, relative=True)]
     kinds += [[apply(SQ, x) for x in variables], *(with_functions(context, x) for x in variables if not variables[1:])]
+    if context.turn > 1:  # not all that might be angles are
+        first, *others = (variables[i] for i in context.rng.permutation(len(variables)))
+        kinds.append(others + as_waves(context, [first], 1.0))
     kinds.append(as_roots(context, kinds[1]))
     return list({tuple(tuple(atom.nodes()) for atom in atoms): atoms for atoms in kinds}.values())
 
