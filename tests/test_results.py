@@ -8,6 +8,7 @@ import pytest
 import sympy
 from formulas import SYMBOLS, numeric, random_formula
 from notations import latex_value, python_function, spreadsheet_value
+from scipy import stats
 
 from t4sr import fit_formula, load_result
 from t4sr.expression.evaluate import evaluate
@@ -102,3 +103,10 @@ def test_damaged_results_are_refused(change, message, result, tmp_path):
 )
 def test_digits_follow_the_error(value, error, text):
     assert significant(value, error) == text
+
+
+@pytest.mark.parametrize("rows", [5, 31, 32, 200])
+def test_intervals_are_students(rows, rng):
+    x = rng.uniform(1, 2, rows)
+    ((value, error, _, high),) = fit_formula("a*x1", x[:, None], x + rng.normal(0, 0.1, rows)).law.constants.to_numpy()
+    assert (high - value) / error == pytest.approx(stats.t.ppf(0.975, rows - 1), rel=1e-7)

@@ -28,7 +28,7 @@ from t4sr.fitting.likelihood import (
     row_losses,
 )
 from t4sr.fitting.model import Model
-from t4sr.fitting.residuals import MOST_OUTLIERS, lie_together, outlying
+from t4sr.fitting.residuals import MOST_OUTLIERS, lie_together, neighbour_correlation, outlying
 
 CONFIRM_ROWS = 8 * BLOCK
 _FIRST_ROWS = 4 * BLOCK  # enough until the data turn out to be noisy
@@ -39,7 +39,7 @@ _USUAL_OUTLIERS = 0.1  # of the rows, at most
 _MANY_OUTLIERS = 0.12  # of the rows: Student's t with four degrees breaks down not far above this
 _ROWS_TO_KNOW_THE_NOISE = 150
 _RELATIVE_COST, _KNEE_COST = 0.7, 2.5  # in nats against additive noise, among forms that are weighed
-_GROSS_SCATTER = 0.3  # beyond it, a relative fit follows the geometric mean, which is far under the mean
+_GROSS_SCATTER = 0.3  # relative
 _INERTIA = 1.0  # in nats: what another likelihood must gain over the one in use
 _NEARLY_EXACT = 1e3  # times the floor
 _AT_THE_FLOOR = 5.0  # times it
@@ -135,6 +135,12 @@ class Objective:
         axes = self.confirmed.inputs.T[fit.formula.columns]
         return far.mean() >= _MANY_OUTLIERS and len(axes) > 0 and not lie_together(far, axes)
 
+    def _is_gross_scatter(self, fit: Fit) -> bool:
+        """Noise, and not misfit, in a y that has no long tail. A relative fit would then lie far under the mean."""
+        y, inputs = self.confirmed.y, self.confirmed.inputs[:, fit.formula.columns or slice(None)]
+        is_gross = self.has_many_rows and fit.scale > _GROSS_SCATTER and typical_size(y, 0.99) < 10 * typical_size(y)
+        return is_gross and neighbour_correlation(fit.residuals, inputs) < 0.5
+
     def likeliest(self, model: Model) -> Likelihood:
         """The likelihood that the model's residuals favour."""
         data = self.confirmed
@@ -153,8 +159,7 @@ class Objective:
         heavy = [judged(replace(option, degrees=1.0)) for option in dict.fromkeys([options[0], options[-1]])]
         found = [*map(judged, options), *(entry for entry in heavy if self._has_many_outliers(entry[2]))]
         _, best, fit = min(found, key=lambda entry: entry[0])
-        is_biased = best.kind == RELATIVE and fit.scale > _GROSS_SCATTER and not _has_a_long_tail(data.y)
-        return options[-1] if is_biased else best
+        return options[-1] if best.kind == RELATIVE and self._is_gross_scatter(fit) else best
 
     def plausible_likelihoods(self) -> list[tuple[Likelihood, float]]:
         """With their prior costs. A few rows cannot tell the kinds of noise apart, so every form is tried with each."""
@@ -196,10 +201,6 @@ class Objective:
         if not (fit.defined and has_rows_to_spare and self.is_nearly_exact(fit)):
             return False
         return bool(self.rounding_only(fit).mean() >= _SHARE_EXACT)
-
-
-def _has_a_long_tail(y: FloatArray) -> bool:
-    return typical_size(y, 0.99) > 10 * typical_size(y)
 
 
 def likelihoods_with_costs(data: Dataset) -> dict[Likelihood, float]:

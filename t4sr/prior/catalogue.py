@@ -17,6 +17,7 @@ from t4sr.fitting.model import Model
 from t4sr.prior.cost import COST_BY_USE, cost_of_named
 
 BUNDLED = Path(__file__).with_name("catalogue.yaml")
+_QUICK_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # deep nesting would overflow its stack
 MAX_BYTES, MAX_ENTRIES, MAX_INPUTS = 2**18, 500, 3
 _KEYS = {"formula", "inputs", "field", "positive", "negative", "use", "also"}
 
@@ -59,7 +60,8 @@ def read_catalogue(path: PathLike) -> list[Entry]:
     try:
         if any(isinstance(token, yaml.AliasToken) for token in (yaml.scan(data) if path != BUNDLED else ())):
             raise ValueError("a value starts with *")
-        listed = yaml.load(data, yaml.BaseLoader)  # which builds only texts, lists and dicts
+        loader = _QUICK_LOADER if path == BUNDLED else yaml.BaseLoader  # both build only texts, lists and dicts
+        listed = yaml.load(data, loader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise ValueError(f"cannot read the catalogue {path}: {' '.join(str(error).split())}") from None
     if not (isinstance(listed, dict) and len(listed) <= MAX_ENTRIES):

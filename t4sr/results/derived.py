@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from t4sr.results.columns import Columns
 _POINTS = 2000
 _FARTHEST = 1e3  # ranges beyond the measured one
 
+_FISHER = [([1], 1), ([1, 1], 4), ([5, 16, 3], 96), ([3, 19, 17, -15], 384), ([79, 776, 1482, -1920, -945], 92160)]
+
 
 class Interval(NamedTuple):
     value: float
@@ -25,9 +28,17 @@ class Interval(NamedTuple):
     high: float
 
 
+def _reach_of_95(freedom: float) -> float:
+    """Student's t. From 30 degrees on, Fisher's expansion (Abramowitz and Stegun, 26.7.5) spares loading SciPy."""
+    if not freedom >= 30:
+        return float(special.stdtrit(freedom, 0.975))
+    z = NormalDist().inv_cdf(0.975)
+    return float(sum(z * np.polyval(terms, z * z) / (over * freedom**n) for n, (terms, over) in enumerate(_FISHER)))
+
+
 def intervals(estimate: Estimate, values: FloatArray, errors: FloatArray) -> list[Interval]:
     """Of 95%."""
-    reach = special.stdtrit(estimate.freedom, 0.975) * errors if len(errors) else errors
+    reach = _reach_of_95(estimate.freedom) * errors if len(errors) else errors
     return [Interval(*row) for row in np.column_stack([values, errors, values - reach, values + reach]).tolist()]
 
 
@@ -92,7 +103,7 @@ def invert(
     estimate: Estimate, columns: Columns, levels: FloatArray, at: Mapping[str, float], readings: int | None
 ) -> pd.DataFrame:
     """The interval holds the inputs at which the band includes the level. It is open where the band never leaves it."""
-    column, t = _unknown_column(estimate, columns, at), special.stdtrit(estimate.freedom, 0.975)
+    column, t = _unknown_column(estimate, columns, at), _reach_of_95(estimate.freedom)
     if readings is not None and not (isinstance(readings, int | np.integer) and readings > 0):
         raise ValueError(f"readings must be a whole number above 0, not {readings!r}")
     others, grid = np.array([at.get(name, 0.0) for name in columns.names], float), _grid(*columns.ranges[column])

@@ -12,7 +12,7 @@ import numpy as np
 from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, apply, monomial, number, variable
-from t4sr.expression.operators import ADD, INV, MUL, SQ, SQRT
+from t4sr.expression.operators import ADD, INV, LOG, MUL, SQ, SQRT
 from t4sr.search.context import Context
 from t4sr.search.moves.sums import (
     as_roots,
@@ -125,7 +125,11 @@ def _identity(context: Context, atoms: list[Formula], wanted: FloatArray) -> For
 def _kinds_of_atoms(context: Context, variables: list[Formula]) -> list[list[Formula]]:
     """The plainest first."""
     kinds = [variables, as_waves(context, variables, 0.0), as_waves(context, variables, 0.0, relative=True)]
-    kinds += [[apply(SQ, x) for x in variables], *(with_functions(context, x) for x in variables if not variables[1:])]
+    kinds.append([apply(SQ, x) for x in variables])
+    if len(variables) == 1:
+        kinds.append(with_functions(context, variables[0]))
+    elif len(variables) < 4:
+        kinds.append(variables + [apply(LOG, x) for x in variables if context.values(x).min() > 0])
     if context.turn > 1:  # not all that might be angles are
         first, *others = (variables[i] for i in context.rng.permutation(len(variables)))
         kinds.append(others + as_waves(context, [first], 1.0))

@@ -22,15 +22,15 @@ _WORTH_OF_FIT, _TERM_COST = 15.0, 4.0  # in nats: for each factor of e in the su
 @cache
 def exponent_table(atoms: int, negative: bool, size: int = _LIBRARY) -> IntArray:
     """Exponents [monomial, atom] of all monomials up to the highest degree, at most 6, that keeps them under `size`."""
-    steps = np.vstack([np.eye(atoms, dtype=int), -np.eye(atoms, dtype=int)][: 1 + negative])
-    table = np.zeros((1, atoms), int)
-    for degree in range(1, 7):
-        if degree > 1 and comb(atoms + degree, degree) > size:
-            break
-        grown = np.unique(np.vstack([table, (table[:, None] + steps).reshape(-1, atoms)]), axis=0)
-        if degree > 1 and len(grown) > size:
-            break
-        table = grown
+
+    def count(degree: int) -> int:
+        return sum((1 + negative) ** used * comb(atoms, used) * comb(degree, used) for used in range(degree + 1))
+
+    degree = max(degree for degree in range(1, 7) if degree == 1 or count(degree) <= size)
+    choices, table = np.arange(-degree * negative, degree + 1), np.zeros((1, 0), int)
+    for _ in range(atoms):
+        rows, picks = np.nonzero(np.abs(table).sum(axis=1)[:, None] + np.abs(choices) <= degree)
+        table = np.column_stack([table[rows], choices[picks]])
     return table[np.abs(table).sum(1).argsort(kind="stable")]
 
 
