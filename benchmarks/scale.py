@@ -29,7 +29,7 @@ def distinct_fits(table: tuple[np.ndarray, np.ndarray], jobs: int, seed: int) ->
     from t4sr.expression.operators import VARIABLE
     from t4sr.search import scorer
 
-    salts = np.random.default_rng(0).integers(2**62, size=(512, 64))
+    salts = np.random.default_rng(0).integers(2**62, size=(512, 256))
 
     def logged(batch, *arguments, screen=scorer.screen):
         losses, *others = screen(batch, *arguments)

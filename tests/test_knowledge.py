@@ -36,9 +36,11 @@ def returned(result):
 
 
 def test_a_constant_that_the_units_make_pure_may_be_a_simple_number():
-    X, y = table(lambda length, angle: 3.7 * length / np.sin(angle), 2, noise=0.01, high=2.8)
-    found = search(X, y, 1.0, units={"x1": "m", "x2": "1", "y": "m"}).law.sympy()
-    assert found.atoms(sympy.sin) == {sympy.sin(x2)}
+    tables = (
+        table(lambda length, angle: 3.7 * length / np.sin(angle), 2, 40, 0.01, seed, high=2.8) for seed in range(4)
+    )
+    found = [search(X, y, 0.7, units={"x1": "m", "x2": "1", "y": "m"}).law.sympy() for X, y in tables]
+    assert sum(law.atoms(sympy.sin) == {sympy.sin(x2)} for law in found) >= 3
 
 
 def test_the_pendulums_constant_has_its_unit_and_its_name(tmp_path):

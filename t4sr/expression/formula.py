@@ -150,7 +150,11 @@ def number(value: float) -> Formula:
 
 def chain(operator: T, operands: Sequence[Sequence[T]]) -> list[T]:
     """Any number of operands under a binary operator, in prefix order, nested from the right."""
-    return [item for operand in operands[:-1] for item in (operator, *operand)] + list(operands[-1])
+    items: list[T] = []
+    for operand in operands[:-1]:
+        items.append(operator)
+        items += operand
+    return [*items, *operands[-1]]
 
 
 def apply(token: int, *operands: Formula) -> Formula:

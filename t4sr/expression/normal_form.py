@@ -1,7 +1,7 @@
 """From prefix formulas to the normal form and back, and the choice of which numbers are fitted."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from t4sr.expression import algebra
 from t4sr.expression.algebra import GROUP, Base, Free, Sum, Term, is_fixed_at, is_whole
@@ -38,26 +38,29 @@ def _applied(token: int, *operands: Sum) -> Sum:
     return algebra.function(token, *operands)
 
 
+def _read(token: int, value: float, rest: Iterator[tuple[int, float]], column: Callable[[int], Sum]) -> Sum:
+    """The subtree of this node, whose other nodes come next."""
+    if token == VARIABLE:
+        return column(int(value))
+    if token != ADD and token != MUL:
+        if not (arity := BY_TOKEN[token].arity):
+            return algebra.scalar(Free(value) if token == CONSTANT else value)
+        first = _read(*next(rest), rest, column)
+        return _applied(token, first) if arity == 1 else _applied(token, first, _read(*next(rest), rest, column))
+    operands, open_slots = [], 2  # a whole chain at once, which saves sorting at each link
+    while open_slots:
+        inner, value = next(rest)
+        if inner == token:
+            open_slots += 1
+        else:
+            operands.append(_read(inner, value, rest, column))
+            open_slots -= 1
+    return algebra.add(*operands) if token == ADD else algebra.multiply(*operands)
+
+
 def _folded(formula: Formula, column: Callable[[int], Sum]) -> Sum:
     nodes = iter(formula.nodes())
-
-    def read(token: int, value: float) -> Sum:
-        if token == VARIABLE:
-            return column(int(value))
-        if token not in (ADD, MUL):
-            if not (arity := BY_TOKEN[token].arity):
-                return algebra.scalar(Free(value) if token == CONSTANT else value)
-            return _applied(token, *[read(*next(nodes)) for _ in range(arity)])
-        operands, open_slots = [], 2  # a whole chain at once, which saves sorting at each link
-        while open_slots:
-            if (node := next(nodes))[0] == token:
-                open_slots += 1
-            else:
-                operands.append(read(*node))
-                open_slots -= 1
-        return algebra.add(*operands) if token == ADD else algebra.multiply(*operands)
-
-    return read(*next(nodes))
+    return _read(*next(nodes), nodes, column)
 
 
 def to_normal_form(formula: Formula, positive: Sequence[bool]) -> Sum:
@@ -71,6 +74,8 @@ def _number(value: float) -> tuple[int, float]:
 
 def _factor_nodes(base: Base, exponent: float) -> Nodes:
     nodes: Nodes = [(VARIABLE, base.column)]
+    if base.token == VARIABLE and is_fixed_at(exponent, 1):
+        return nodes
     if base.token == GROUP:
         nodes = _sum_nodes(base.argument)
     elif base.token != VARIABLE:
@@ -115,6 +120,8 @@ def _pivoted(terms: Sum, pivot: int | None, keep_sign: bool) -> tuple[float, Sum
 def _loosened_term(term: Term, pivot: int | None) -> Sum:
     powers = tuple([pair for pair in term.factors if pair[0].token == VARIABLE])
     result: Sum = (Term(Free(term.coefficient), powers),) if term.coefficient else ()
+    if len(powers) == len(term.factors):
+        return result
     factors = []
     for base, exponent in term.factors[: len(term.factors) - len(powers)]:  # columns are sorted last
         argument = algebra.opened(loosened(base.argument, pivot))
@@ -130,7 +137,7 @@ def _loosened_term(term: Term, pivot: int | None) -> Sum:
         base = base._replace(others=others) if others else base
         factor = algebra.rebuilt(base, argument)
         factors.append(factor if is_fixed_at(exponent, 1) else algebra.power(factor, exponent))
-    return algebra.multiply(result, *factors) if factors else result
+    return algebra.multiply(result, *factors)
 
 
 def loosened(terms: Sum, pivot: int | None = None) -> Sum:

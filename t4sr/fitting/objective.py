@@ -44,6 +44,7 @@ _INERTIA = 1.0  # in nats: what another likelihood must gain over the one in use
 _NEARLY_EXACT = 1e3  # times the floor
 _AT_THE_FLOOR = 5.0  # times it
 _SHARE_EXACT = 0.995
+_IS_DATA = op.by_token(lambda operator: operator.token in (op.VARIABLE, op.CONSTANT))
 _NORMAL_QUANTILES = np.array([NormalDist().inv_cdf((i + 0.5) / 100) for i in range(100)])
 
 
@@ -187,9 +188,9 @@ class Objective:
         """For each confirming row, whether rounding, of the data or within the formula, explains its residual."""
         y = self.confirmed.y
         values, adjoint = (a[:, : self.rows] for a in trace(fit.formula, self.confirm_rows.columns))
-        effects = np.nan_to_num(np.abs(values * adjoint))
-        of_data = effects[np.isin(fit.formula.tokens, (op.VARIABLE, op.CONSTANT))].sum(0) + np.abs(y)
-        bound = 4 * 2.0**-53 * effects.sum(0) + 1.5 * self.rounding * of_data
+        effects = np.fmax(np.abs(values * adjoint), 0.0)
+        bound = (4 * 2.0**-53 + 1.5 * self.rounding * _IS_DATA[fit.formula.tokens]) @ effects
+        bound += 1.5 * self.rounding * np.abs(y)
         return np.abs(values[0] - y) <= bound + self.floor * self.likelihood.stretch(y)
 
     def is_nearly_exact(self, fit: Fit) -> bool:
@@ -200,7 +201,10 @@ class Objective:
         has_rows_to_spare = self.rows > 2 * len(fit.precision)
         if not (fit.defined and has_rows_to_spare and self.is_nearly_exact(fit)):
             return False
-        return bool(self.rounding_only(fit).mean() >= _SHARE_EXACT)
+        enough = _SHARE_EXACT * self.rows
+        if np.count_nonzero(np.abs(fit.residuals) <= self.floor * self.confirmed.weight) >= enough:
+            return True
+        return bool(np.count_nonzero(self.rounding_only(fit)) >= enough)
 
 
 def likelihoods_with_costs(data: Dataset) -> dict[Likelihood, float]:

@@ -4,11 +4,11 @@ import hashlib
 import io
 import json
 import pickle
-import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
-from http.client import HTTPException
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import safetensors.numpy
@@ -133,16 +133,26 @@ def _describe_paddlescience(weights: Weights, heads: int) -> Description:
     return Description("paper", arguments, 50, list(VOCABULARY[2:vocab_size]), "both" if columns == 14 else "normal")
 
 
+@contextmanager
+def _download(url: str) -> Iterator[BinaryIO]:
+    from http.client import HTTPException  # these two are slow to load
+    from urllib.request import urlopen
+
+    try:
+        with urlopen(url, timeout=30) as stream:
+            yield stream
+    except HTTPException as error:
+        raise OSError(f"the download failed with {error!r}") from None
+
+
 def _fetch(source: str) -> bytes:
     is_url = source.startswith(("http://", "https://", "file://"))
     data = io.BytesIO()
     try:
-        with urllib.request.urlopen(source, timeout=30) if is_url else Path(source).expanduser().open("rb") as stream:
+        with _download(source) if is_url else Path(source).expanduser().open("rb") as stream:
             # One call to read up to the limit would reserve that much memory.
             while data.tell() <= MAX_BYTES and (chunk := stream.read(_CHUNK_BYTES)):
                 data.write(chunk)
-    except HTTPException as error:
-        raise OSError(f"cannot get the weights {source}: the download failed with {error!r}") from None
     except OSError as error:
         kind = FileNotFoundError if isinstance(error, FileNotFoundError) else OSError
         raise kind(f"cannot get the weights {source}: {error.strerror or error}") from None

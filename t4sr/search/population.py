@@ -22,7 +22,7 @@ from t4sr.search.tidy import pruned
 from t4sr.search.variation import varied
 
 _WORTH_OF_FIT = (200, 8, 3, 20)  # nats for a unit of loss: a batch's best are picked under each in turn
-_ROUNDING_LOSS, _MOST_TIED = 1.5, 30  # above the log of the floor; and of a batch
+_ROUNDING_LOSS, _MOST_TIED = 1.5, 7  # above the log of the floor; and of a batch: the lightest, and as many others
 
 
 class Site(NamedTuple):
@@ -180,11 +180,13 @@ class Population:
             batch = Batch.of([batch.formula(i) for i in distinct_by_loss(losses, ranked, 3)[:most]])
         return batch, *scorer.screen(batch, scorer.objective.confirm_rows, 12, parent.fit.loss, only_new=True)
 
-    def _admit_shortest(self, batch: Batch, losses: FloatArray, origin: str) -> None:
+    def _admit_shortest(self, batch: Batch, losses: FloatArray, costs: FloatArray, origin: str) -> None:
         """Formulas that fit to rounding differ only by their cost, which shows once their factors have cancelled."""
         scorer = self.scorer
         at_rounding = np.flatnonzero(losses < math.log(scorer.objective.floor) + _ROUNDING_LOSS)
-        forms = (scorer.normalised(batch.formula(i)) for i in scorer.worker.rng.permutation(at_rounding)[:_MOST_TIED])
+        tied = at_rounding[np.argsort(costs[at_rounding])]
+        scorer.worker.rng.shuffle(tied[_MOST_TIED:])
+        forms = (scorer.normalised(batch.formula(i)) for i in tied[: 2 * _MOST_TIED])
         for formula in sorted(map(to_formula, filter(None, forms)), key=scorer.prior.cost)[:3]:
             if not self.leader.exact or scorer.prior.cost(formula) < self.leader.cost:
                 self.admit(formula, origin, prune=False)
@@ -197,7 +199,7 @@ class Population:
         else:
             losses, costs = scorer.screen(batch, scorer.objective.screen_rows, 35, parent_loss, only_new=True)
         if not scorer.prior.known.template:
-            self._admit_shortest(batch, losses, origin)
+            self._admit_shortest(batch, losses, costs, origin)
         costs += parent.structural_cost - structural_cost_of(parent.formula.tokens, scorer.prior.variable_cost)
         is_idle = (np.abs(losses - parent_loss) < options.idle_change / (1 + 3 * self.is_noisy)) & (
             costs > parent.structural_cost + 1
