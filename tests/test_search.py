@@ -191,3 +191,18 @@ def test_a_short_wide_table_gets_its_regression(rng):
     y = 40 + 2 * X[:, 1] - 1.5 * X[:, 4] + X[:, 9] + rng.normal(0, 1.5, len(X))
     found = SymbolicRegressor(work_limit=1.5, random_state=0).fit(X, y).sympy()
     assert found.free_symbols == set(sympy.symbols("x2 x5 x10")) and sympy.Poly(found).total_degree() == 1
+
+
+@pytest.mark.parametrize(
+    ("law", "ranges"),
+    [
+        ("(x1 + 0.3*x2)/sqrt(1 + 0.7*x2**2)", [(1, 3), (1, 3)]),  # its square is a ratio, whose root has an abs
+        ("sqrt(tanh(1.3*x1))", [(0.05, 3)]),  # and this one is a ratio in exp
+        ("x1/cosh(0.0003*x2)", [(1, 3), (0.01, 3)]),  # shorter series fit all rows but a few
+    ],
+)
+def test_an_exact_law_comes_in_its_own_spelling(law, ranges, rng):
+    found = SymbolicRegressor(work_limit=3, catalogue=False, random_state=0).fit(*table(law, rng, ranges, 400)).sympy()
+    assert {type(call) for call in found.atoms(sympy.Function)} == {
+        type(call) for call in sympy.sympify(law).atoms(sympy.Function)
+    }

@@ -8,7 +8,7 @@ import numpy as np
 
 from t4sr.expression import algebra
 from t4sr.expression.algebra import GROUP, Base, Free, Sum, Term, add, is_fixed_at, is_whole, multiply, power, product
-from t4sr.expression.operators import BY_TOKEN, COS, COSH, EXP, JUMPS, LOG, SIN, SINH, VARIABLE
+from t4sr.expression.operators import BY_TOKEN, COS, COSH, EXP, JUMPS, LOG, SIN, SINH, TANH, VARIABLE
 
 
 def _spread(terms: Sum, factor: Sum) -> Sum:
@@ -109,6 +109,16 @@ def _joined_angles(terms: Sum) -> Iterator[Sum]:
                 yield add(multiply(rest, joined), _without(terms, i, j))
 
 
+def _as_tanh(divisor: Sum) -> Iterator[Sum]:
+    """(1 - tanh(u/2))/2 for 1/(1 + exp(u))."""
+    if len(divisor) == 2 and not divisor[0].factors and [(b.token, n) for b, n in divisor[1].factors] == [(EXP, 1)]:
+        (level, _), (size, ((base, _),)) = divisor
+        if level * size > 0:
+            angle = algebra.scaled(add(base.argument, algebra.scalar(Free(math.log(size / level)))), 0.5)
+            half = Free(0.5 / level)
+            yield add(algebra.scalar(half), algebra.scaled(algebra.function(TANH, angle), Free(-half)))
+
+
 def _respelled_factors(base: Base, exponent: float) -> Iterator[Sum]:
     """Other spellings of base**exponent by the identities of its function."""
     argument = base.argument
@@ -130,6 +140,8 @@ def _respelled_factors(base: Base, exponent: float) -> Iterator[Sum]:
     elif base.token in (SINH, COSH):
         up, down = (algebra.function(EXP, algebra.scaled(argument, sign)) for sign in (1.0, -1.0))
         yield power(add(algebra.scaled(up, 0.5), algebra.scaled(down, 0.5 if base.token == COSH else -0.5)), exponent)
+    elif base.token == GROUP and is_fixed_at(exponent, -1):
+        yield from _as_tanh(argument)
     elif base.token == GROUP and is_fixed_at(exponent, 2) and len(argument) < 4:
         yield add(*[_spread(argument, (term,)) for term in argument])
 

@@ -35,6 +35,7 @@ _POLE_COST, _POLE_COST_PER_ROW = 6.0, 0.05  # in nats
 _LIMIT_COST = 4.0  # of a formula that has a value on some row only as a limit, as at log(0)
 _REQUEST_CREDIT, _PLAIN_USE_CREDIT = 3.0, 4.0  # see `_credit_for_request`
 _STEADY = 3e-3  # the range of a column that barely varies, as a share of its size
+_UNNAMED_IN_GROUPS = 1.5  # repeated runs show a named model's small faults, which some other form will always suit
 _ON_REQUEST = op.by_token(lambda operator: operator.has(op.Trait.ON_REQUEST))
 
 
@@ -151,7 +152,8 @@ class Prior:
             cost += cost_of_faintness(relative_errors, scale / math.sqrt(len(data.y)))
         elif not model.names:
             cost += cost_of_odd_roots(formula) + cost_of_length(formula, cost)
-            cost = cost_beside_names(formula, cost) if self.catalogue.has_bundled else cost
+            if self.catalogue.has_bundled:
+                cost = cost_beside_names(formula, cost) + _UNNAMED_IN_GROUPS * bool(data.labels and formula.columns)
         cost += _LIMIT_COST * (not np.isfinite(traced).all())
         cost -= _credit_for_request(formula) if model.title or not model.names else 0.0
         return cost + self.cost_of_shape(formula, data.y) + WALL_COST * has_wall(formula, data)

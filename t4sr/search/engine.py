@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 
@@ -144,8 +145,8 @@ class Search:
         excess = self.leader.cost - self.options.cost_of_a_plain_law
         return min(1.0 * is_faint + 0.1 * excess, 2 * self.options.patience)
 
-    def _next_move(self) -> tuple[str, Candidate]:
-        """With its parent."""
+    def _next_move(self) -> tuple[str, Candidate, bool]:
+        """With its parent, and whether that may be varied."""
         leader, options = self.leader, self.options
 
         def progress(name: str) -> float:
@@ -153,26 +154,24 @@ class Search:
             return (self.spent[name] + options.head_start) / entry.share * (self.turns[name] >= entry.opening_turns)
 
         name = min(self.schedule, key=progress)
-        for parent in (self.population.island.knee(), *[leader] * (leader.structural_cost < options.heaviest_followed)):
-            for follower, entry in self.schedule.items():
-                is_due = parent.fit.scale < entry.follows and follower not in parent.visits
-                if (
-                    is_due
-                    and progress(name) > 0
-                    and progress(follower) < 2 * progress(name) + options.lead_when_following
-                ):
-                    parent.visits[follower] = 1
-                    return follower, parent
-        return name, self.population.island.choose(name, self.schedule[name].worth_of_fit, self.worker.rng)
+        limit = 2 * progress(name) + options.lead_when_following if progress(name) else 0.0  # the opening comes first
+        followed = [self.population.island.knee(), *[leader] * (leader.structural_cost < options.heaviest_followed)]
+        for parent, (follower, entry) in product(followed, self.schedule.items()):
+            if parent.fit.scale < entry.follows and follower not in parent.visits and progress(follower) < limit:
+                parent.visits[follower] = 1
+                return follower, parent, False
+        return (
+            name,
+            self.population.island.choose(name, self.schedule[name].worth_of_fit, self.worker.rng),
+            self.turns[name] > 0,
+        )
 
     def _make_move(self, budget: Budget) -> None:
-        worker, (name, parent) = self.worker, self._next_move()
+        worker, (name, parent, may_vary) = self.worker, self._next_move()
         before, best, visit = worker.work, self.leader.score, parent.visits[name] - 1
         if self.population.is_noisy:
             self.scorer.objective.draw_screen_rows(worker.rng.permutation(self.scorer.objective.rows)[:BLOCK])
-        site = self.population.site(
-            parent, worker.rng.random() < self.options.chance_to_vary[visit > 0] and self.turns[name] > 0
-        )
+        site = self.population.site(parent, worker.rng.random() < self.options.chance_to_vary[visit > 0] and may_vary)
         relevance = self.relevance if site.scorer is self.scorer else np.ones(len(site.scorer.prior.columns))
         context = Context(site.scorer, self.proposer, site.part, visit, self.turns[name], relevance)
         parent_loss = self.scorer.screening_loss(site.whole.formula)

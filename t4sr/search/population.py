@@ -22,7 +22,7 @@ from t4sr.search.tidy import pruned
 from t4sr.search.variation import varied
 
 _WORTH_OF_FIT = (200, 8, 3, 20)  # nats for a unit of loss: a batch's best are picked under each in turn
-_ROUNDING_LOSS, _MOST_TIED = 1.5, 7  # above the log of the floor; and of a batch: the lightest, and as many others
+_ROUNDING_LOSS, _MOST_TIED = 1.5, 12  # above the log of the floor; and of a batch: the lightest, and as many others
 
 
 class Site(NamedTuple):
@@ -181,13 +181,16 @@ class Population:
         return batch, *scorer.screen(batch, scorer.objective.confirm_rows, 12, parent.fit.loss, only_new=True)
 
     def _admit_shortest(self, batch: Batch, losses: FloatArray, costs: FloatArray, origin: str) -> None:
-        """Formulas that fit to rounding differ only by their cost, which shows once their factors have cancelled."""
+        """Formulas that fit to rounding differ only by their cost, which shows once their factors have cancelled.
+
+        The shortest may fail on rows that were not screened, so they are tried until one holds.
+        """
         scorer = self.scorer
         at_rounding = np.flatnonzero(losses < math.log(scorer.objective.floor) + _ROUNDING_LOSS)
         tied = at_rounding[np.argsort(costs[at_rounding])]
         scorer.worker.rng.shuffle(tied[_MOST_TIED:])
         forms = (scorer.normalised(batch.formula(i)) for i in tied[: 2 * _MOST_TIED])
-        for formula in sorted(map(to_formula, filter(None, forms)), key=scorer.prior.cost)[:3]:
+        for formula in sorted(map(to_formula, filter(None, forms)), key=scorer.prior.cost)[:_MOST_TIED]:
             if not self.leader.exact or scorer.prior.cost(formula) < self.leader.cost:
                 self.admit(formula, origin, prune=False)
 

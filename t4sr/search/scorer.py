@@ -23,6 +23,7 @@ from t4sr.search.worker import Worker
 
 BROKEN = 1e7  # in nats: a formula that breaks what the user stated comes after all others
 _EXACT = -1e6  # in the place of an exact formula's misfit
+_IDLE_COST, _IDLE_PRECISION = 15.0, 4.0  # of a constant that does nothing, but may hold a short spelling together
 _WORK_PER_NODE_AND_ROW = 5e-10
 _WORK_PER_NODE_ASSESSED = 1.2e-5
 
@@ -116,6 +117,7 @@ class Scorer:
         unit_cost, broken = self.prior.known.judge(fit.model)
         self.worker.charge(_WORK_PER_NODE_ASSESSED * size * sum(map(bool, self.prior.known[:2])))
         if objective.is_exact(fit):
+            cost += _IDLE_COST * np.count_nonzero(fit.precision.diagonal() < _IDLE_PRECISION) * (not model.names)
             return Candidate(
                 key,
                 fit,

@@ -11,7 +11,7 @@ from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, apply, constant, number
 from t4sr.expression.normal_form import loosened, with_leading_coefficient
 from t4sr.expression.numbers import simple_numbers_near
-from t4sr.expression.operators import ADD, CB, CONSTANT, COS, INV, LOG, MUL, POW, SIN
+from t4sr.expression.operators import ABS, ADD, CB, CONSTANT, COS, INV, LOG, MUL, NEG, POW, SIN
 from t4sr.expression.rewrite import respellings
 from t4sr.expression.tree_index import TreeIndex
 from t4sr.fitting.model import Model
@@ -76,6 +76,8 @@ def _deletions(scorer: Scorer, candidate: Candidate) -> list[Formula]:
     sizes = typical_values(formula, scorer.objective.screen_rows)
     shorter = [formula.replaced(node, number(0.0)) for node in parts.terms]
     shorter += [formula.replaced(node, constant(sizes[node])) for node in parts.factors]
+    signed = np.flatnonzero(formula.tokens == ABS).tolist()
+    shorter += [formula.replaced(node, apply(NEG, formula.subtree(node + 1))) for node in signed]
     return shorter + [formula.replaced(node, formula.subtree(node + 1)) for node in parts.functions + powers]
 
 
@@ -114,6 +116,8 @@ def pruned(scorer: Scorer, candidate: Candidate) -> Candidate:
         candidate = snapped(scorer, candidate, coefficients=False)
         batch, own = Batch.of(_deletions(scorer, candidate)), scorer.screening_loss(candidate.formula)
         losses, costs = scorer.screen(batch, scorer.objective.screen_rows, steps=12, loss_threshold=own + 0.3)
+        if candidate.exact:  # at rounding, losses differ by chance
+            losses = np.where(losses < own + 1, own, losses)
         hopeful = [i for i in np.argsort(30 * losses + costs)[:3] if losses[i] < own + 0.1 + 10 / scorer.objective.rows]
         if not (better := _first_better(scorer, candidate, (scorer.normalised(batch.formula(i)) for i in hopeful))):
             break
@@ -159,7 +163,8 @@ def spellings(scorer: Scorer, candidate: Candidate, breadth: int) -> list[Candid
         for terms in list(_loose_spellings(scorer.terms(unfollowed[0])))[: 8 * breadth]:
             new = None if scorer.worker.is_late() else scorer.assess(terms, steps=8)
             if new and new.defined and new.key not in found:
-                new = snapped(scorer, new, coefficients=False)
+                has_abs = ABS in new.formula.tokens  # as the root of a square does, mostly to no purpose
+                new = pruned(scorer, new) if has_abs else snapped(scorer, new, coefficients=False)
                 found.setdefault(new.key, new)
     gauged: dict[str, Candidate] = {}
     for spelling in sorted(found.values(), key=lambda spelling: spelling.score)[:breadth]:

@@ -17,7 +17,7 @@ _ROWS = 128
 _NUMERATORS = np.array([[(0, 0), (0, 1)], [(0, 0), (1, 0)], [(1, 0), (1, 1)]])  # each term's exponents of x and E
 _STEPS = np.linspace(-1, 1, 11)
 _RATES = {  # across the rows
-    EXP: np.concatenate([sign * np.geomspace(0.5, 50, 16) for sign in (1, -1)]),
+    EXP: np.concatenate([sign * np.r_[np.geomspace(0.5, 8, 10), 10:42:2] for sign in (1, -1)]),
     COS: np.concatenate([np.geomspace(0.5, 3, 7), np.arange(4.0, 30)]),
 }
 
@@ -51,6 +51,14 @@ def polynomial_ratios(context: Context, x: Formula, y: FloatArray, weight: Float
     ]
 
 
+def _written(along: Formula, curve: Formula, above: IntArray, coefficients: FloatArray) -> Formula:
+    """With the curve only once, if that can be."""
+    if above[:, 0].any():
+        return _ratio([along, curve], above, np.array([(0, 1)]), coefficients)
+    a, b, c = coefficients
+    return apply(ADD, constant(b / c), _ratio([curve], np.array([[0]]), np.array([[1]]), np.array([a - b / c, c])))
+
+
 def _scanned(
     token: int, along: Formula, x: FloatArray, above: IntArray, y: FloatArray, weight: FloatArray
 ) -> list[Formula]:
@@ -66,14 +74,11 @@ def _scanned(
         gram = design @ design.transpose(0, 2, 1) * (1 + 1e-13 * np.eye(3))  # columns may be copies of each other
         solutions = np.linalg.solve(gram, (design @ (y * weight))[..., None])
         below = 1 + (solutions / sizes)[:, -1] * curves[usable]
-        misses = np.abs(((solutions * design).sum(axis=1) - y * weight) / below).sum(axis=1)
+        misses = np.median(np.abs(((solutions * design).sum(axis=1) - y * weight) / below), axis=1)
         best = np.nan_to_num(misses, nan=np.inf).argmin()
-        reach = abs(rates[best]) if token == EXP else min(rates[best], 3 / np.ptp(x))
+        reach = min(abs(rates[best]), (6 if token == EXP else 3) / np.ptp(x))
         found, rates = [(rates[best], (solutions / sizes)[best, :, 0])], rates[best] + width * _STEPS * reach
-    return [
-        _ratio([along, apply(token, apply(MUL, constant(rate), along))], above, np.array([(0, 1)]), coefficients)
-        for rate, coefficients in found
-    ]
+    return [_written(along, apply(token, apply(MUL, constant(rate), along)), above, own) for rate, own in found]
 
 
 def transcendental_ratios(context: Context, x: Formula, wanted: FloatArray, weight: FloatArray) -> list[Formula]:
