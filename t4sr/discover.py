@@ -26,7 +26,8 @@ from t4sr.search.finish import finish
 from t4sr.search.groups.finish import finish_groups
 from t4sr.search.groups.rounds import Rounds
 from t4sr.search.parallel import run_on_cores
-from t4sr.search.progress import watched
+from t4sr.search.precision import look_under_rounding
+from t4sr.search.progress import Report, watched
 from t4sr.search.relevance import relevance
 from t4sr.search.scorer import Scorer
 from t4sr.search.warm_up import numerical_work
@@ -74,7 +75,13 @@ def _search_rows(
     search = Search(scorer, proposer, relevance(objective, scorer.prior.columns, worker.rng))
     search.fit_guesses(guesses)
     _check_guesses(guesses, [guess.key for guess in search.population.guesses])
-    stopped = watched(partial(run_on_cores, search, budget, settings.cores), budget, worker, settings.verbose)
+
+    def run(report: Report) -> str:
+        stopped = run_on_cores(search, budget, settings.cores, report)
+        look_under_rounding(search, budget)
+        return stopped
+
+    stopped = watched(run, budget, worker, settings.verbose)
     return Assembler(data, objective.order, scorer.prior.known).searched(finish(search.population), scorer, stopped)
 
 

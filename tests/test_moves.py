@@ -23,6 +23,7 @@ from t4sr.search.reduction import reduction_of
 from t4sr.search.schedule import SCHEDULE
 from t4sr.search.screening import screen
 from t4sr.search.splice import splice
+from t4sr.search.surface import surface_through
 
 THREE = [(1, 3)] * 3
 #: The law, its inputs' ranges, and the parent.
@@ -117,6 +118,14 @@ def test_an_approximation_shows_the_smaller_table(rng):
     left, along = y / evaluate(scale, X), evaluate(group, X)
     np.testing.assert_allclose(along, X[:, 1] * (X[:, 2] - X[:, 3]))
     np.testing.assert_allclose(left, np.arctan(along))
+
+
+def test_a_surface_has_the_slopes_of_the_law(rng):
+    X, y = table("exp(x1)*(2 + sin(x2))", rng, [(0, 1), (-2, 2)], 400)
+    surface = surface_through(X, y)
+    assert surface.error < 1e-3
+    turn = surface.inputs[1]
+    np.testing.assert_allclose(surface.slopes, [np.ones_like(turn), np.cos(turn) / (2 + np.sin(turn))], atol=0.01)
 
 
 def test_the_manuals_example_move(rng):

@@ -80,6 +80,12 @@ def test_single_precision_counts_as_exact(rng):
 
 
 @pytest.mark.filterwarnings("ignore:The residuals")
+def test_many_rows_in_single_precision_refute_a_series_that_each_allows(rng):
+    X, y = table("x1/sqrt(1 - 1e-4*x2**2)", rng, [(1, 3), (0, 4)], 3000)
+    found = SymbolicRegressor(work_limit=2, random_state=0).fit(X.astype(np.float32), y.astype(np.float32)).sympy()
+    assert is_law(found, "x1/sqrt(1 - 1e-4*x2**2)", X * [1, 20], 1e-3)
+
+
 def test_operators_and_size_are_respected(rng):
     model = fit(*table("exp(x1)/x2", rng, [(1, 3)] * 2), work=0.6, operators=["+", "*"], max_size=13)
     for law in model.result_.front:

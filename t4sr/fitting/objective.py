@@ -64,31 +64,50 @@ class Objective:
         self.data, self.order, y = data, rng.permutation(len(data.y)), data.y
         if len(y) <= CONFIRM_ROWS:  # so that the order of a small table's rows changes nothing
             self.order = np.lexsort([y, *data.inputs.T])[self.order]
-        is_single = np.array_equal(y, y.astype(np.float32)) and not are_counts(np.abs(y))
-        self.rounding = 2.0**-24 if is_single else 2.0**-53
+        self.is_single = np.array_equal(y, y.astype(np.float32)) and not are_counts(np.abs(y))
+        self.rounding = 2.0**-24 if self.is_single else 2.0**-53
         self.floor = 2 * self.rounding + ROUNDING
+        self.exact_loss = math.inf  # see `with_rounding_as_noise`
         self._set(Likelihood() if data.has_stated_noise else likelihoods_for(y)[0].for_screening(y), _FIRST_ROWS)
 
     def _set(self, likelihood: Likelihood, rows: int) -> None:
         self.likelihood, self.confirmed = likelihood, self.data.rows(self.order[:rows])
         self.draw_screen_rows(np.arange(min(BLOCK, len(self.confirmed.y))))
-        self.confirm_rows = likelihood.sample(self.confirmed, self.floor)
+        self.confirm_rows = likelihood.sample(self.confirmed, self._least_scale)
         self.rows = self.confirm_rows.rows
         self._outlier_loss = math.log(max(likelihood.spread(self.confirmed.y), self.floor)) + _OUTLIER_COST
 
     def draw_screen_rows(self, places: IntArray) -> None:
         """These places among the confirming rows."""
         self.screen_places = places[np.arange(BLOCK).clip(max=len(places) - 1)]
-        self.screen_rows = self.likelihood.for_screening(self.data.y).sample(self.confirmed.rows(places), self.floor)
+        self.screen_rows = self.likelihood.for_screening(self.data.y).sample(
+            self.confirmed.rows(places), self._least_scale
+        )
 
     def using(self, likelihood: Likelihood, rows: int | None = None) -> "Objective":
         other = copy.copy(self)
         other._set(likelihood, rows or self.rows)
         return other
 
+    def with_rounding_as_noise(self, formula: Formula, rows: int) -> "Objective":
+        """Rows count by the rounding that this formula would have there, and losses differ under the floor too.
+
+        No formula is exact, until `exact_loss` says how good one has to be.
+        """
+        other = self.using(self.likelihood, rows)
+        weight = np.nan_to_num(self.likelihood.stretch(other.confirmed.y) / other._rounding_of(formula), posinf=0.0)
+        weights = self.data.weight.copy()
+        weights[self.order[:rows]] = (weight / np.median(weight)).clip(1e-6, 3.0)
+        other.data, other.exact_loss = replace(self.data, weight=weights), -math.inf
+        return other.using(self.likelihood)
+
+    @property
+    def _least_scale(self) -> float:
+        return self.floor if self.exact_loss == math.inf else ROUNDING
+
     def fit(self, model: Model, steps: int = 100) -> Fit:
         fit = fit_model(model, self.confirm_rows, steps, _ENOUGH_ON_MANY_ROWS if self.has_many_rows else ENOUGH)
-        if steps and fit.scale < _AT_THE_FLOOR * self.floor < np.abs(fit.residuals).max():
+        if steps and fit.scale < _AT_THE_FLOOR * self._least_scale < np.abs(fit.residuals).max():
             # A faint term shows on only a few rows, and a robust fit takes those for outliers.
             plain = fit_model(fit.model, self.confirm_rows._replace(degrees=math.inf), 6)
             fit = min(fit, fit_model(plain.model, self.confirm_rows, 0), key=lambda one: one.loss)
@@ -184,14 +203,16 @@ class Objective:
         offset = row_losses(_NORMAL_QUANTILES, 1.0, self.likelihood.degrees).mean()
         return math.exp(min(fit.loss - offset, 700)) * self.likelihood.unit(self.confirmed.y)
 
+    def _rounding_of(self, formula: Formula) -> FloatArray:
+        """On each confirming row, the most that rounding, of the data or within the formula, can do."""
+        values, adjoint = (a[:, : self.rows] for a in trace(formula, self.confirm_rows.columns))
+        of_nodes = 4 * 2.0**-53 + 1.5 * self.rounding * _IS_DATA[formula.tokens]
+        return of_nodes @ np.fmax(np.abs(values * adjoint), 0.0) + 1.5 * self.rounding * np.abs(self.confirmed.y)
+
     def rounding_only(self, fit: Fit) -> BoolArray:
-        """For each confirming row, whether rounding, of the data or within the formula, explains its residual."""
-        y = self.confirmed.y
-        values, adjoint = (a[:, : self.rows] for a in trace(fit.formula, self.confirm_rows.columns))
-        effects = np.fmax(np.abs(values * adjoint), 0.0)
-        bound = (4 * 2.0**-53 + 1.5 * self.rounding * _IS_DATA[fit.formula.tokens]) @ effects
-        bound += 1.5 * self.rounding * np.abs(y)
-        return np.abs(values[0] - y) <= bound + self.floor * self.likelihood.stretch(y)
+        """For each confirming row, whether rounding explains its residual."""
+        y, bound = self.confirmed.y, self._rounding_of(fit.formula)
+        return np.abs(self.values(fit.formula)[: self.rows] - y) <= bound + self.floor * self.likelihood.stretch(y)
 
     def is_nearly_exact(self, fit: Fit) -> bool:
         """On most rows."""
@@ -199,7 +220,7 @@ class Objective:
 
     def is_exact(self, fit: Fit) -> bool:
         has_rows_to_spare = self.rows > 2 * len(fit.precision)
-        if not (fit.defined and has_rows_to_spare and self.is_nearly_exact(fit)):
+        if not (fit.defined and has_rows_to_spare and self.is_nearly_exact(fit) and fit.loss < self.exact_loss):
             return False
         enough = _SHARE_EXACT * self.rows
         if np.count_nonzero(np.abs(fit.residuals) <= self.floor * self.confirmed.weight) >= enough:

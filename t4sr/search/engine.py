@@ -166,9 +166,9 @@ class Search:
             self.turns[name] > 0,
         )
 
-    def _make_move(self, budget: Budget) -> None:
-        worker, (name, parent, may_vary) = self.worker, self._next_move()
-        before, best, visit = worker.work, self.leader.score, parent.visits[name] - 1
+    def make_move(self, budget: Budget, name: str, parent: Candidate, may_vary: bool) -> None:
+        worker = self.worker
+        before, best, visit = worker.work, self.leader.score, parent.visits.get(name, 1) - 1
         if self.population.is_noisy:
             self.scorer.objective.draw_screen_rows(worker.rng.permutation(self.scorer.objective.rows)[:BLOCK])
         site = self.population.site(parent, worker.rng.random() < self.options.chance_to_vary[visit > 0] and may_vary)
@@ -240,6 +240,6 @@ class Search:
             elif worker.work - self.started_afresh_at > self.options.work_per_start:
                 population.start_afresh()
                 self.started_afresh_at = worker.work
-            self._make_move(budget)
+            self.make_move(budget, *self._next_move())
             report(self.leader)
         return "exact" if self.leader.exact else "settled"

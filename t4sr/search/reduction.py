@@ -93,7 +93,12 @@ def reduction_of(formula: Formula, objective: Objective, tolerance: float) -> Re
     slopes, inputs = _slopes(formula, objective)
     if slopes.shape[1] < 2 * len(slopes):
         return None
-    atoms, slopes = _merged([variable(j) for j in formula.columns], slopes, inputs)
+    return reduction_by([variable(j) for j in formula.columns], slopes, inputs, tolerance)
+
+
+def reduction_by(atoms: list[Formula], slopes: FloatArray, inputs: FloatArray, tolerance: float) -> Reduction:
+    """From the slopes of the logarithm by each atom, and the atoms' values: both [atom, row]."""
+    atoms, slopes = _merged(atoms, slopes, inputs)
     outer, inner = _products(slopes, tolerance)
     groups = [monomial(atoms, row * (2 if (row % 1).any() else 1), 1.0).frozen() for row in inner]
     return Reduction(monomial(atoms, outer, 1.0).frozen(), groups)

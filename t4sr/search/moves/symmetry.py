@@ -1,11 +1,13 @@
 """Asks the network, and sparse regression, for the smaller law that the parent's symmetries leave."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
 from t4sr.arrays import FloatArray
 from t4sr.expression.batch import Batch
+from t4sr.expression.evaluate import evaluate
 from t4sr.expression.formula import Formula, apply, number, variable
 from t4sr.expression.operators import MUL, SQ
 from t4sr.prior.prior import Prior
@@ -13,8 +15,11 @@ from t4sr.search.context import Context
 from t4sr.search.moves.questions import answers_for
 from t4sr.search.moves.ratios import ratios_for, transcendental_ratios
 from t4sr.search.moves.relations import identities_in
-from t4sr.search.moves.sums import as_roots, as_waves, sums_for, sums_in_one
-from t4sr.search.reduction import Reduction, reduction_of
+from t4sr.search.moves.sums import as_roots, as_waves, clear_powers, product_of_powers, sums_for, sums_in_one
+from t4sr.search.reduction import Reduction, reduction_by, reduction_of
+from t4sr.search.surface import surface_through
+
+_SURFACE_ROWS, _SURFACE_COLUMNS = 400, 5
 
 
 def has_several_inputs(prior: Prior) -> bool:
@@ -65,7 +70,29 @@ def _only_through_a_bracket(context: Context) -> Reduction | None:
     return None
 
 
+def _by_a_surface(context: Context) -> Reduction | None:
+    """If one through the rows is closer than the parent."""
+    objective, variables = context.objective, context.variables(8)
+    powers = clear_powers(context, variables)
+    scale, others = product_of_powers(context, variables, powers), list(compress(variables, powers == 0))
+    if not objective.has_many_rows or objective.is_widened or not 1 < len(others) <= _SURFACE_COLUMNS:
+        return None
+    rows = objective.data.rows(context.rng.permutation(objective.order[: 4 * _SURFACE_ROWS])[:_SURFACE_ROWS])
+    inputs, left = rows.inputs[:, [x.columns[0] for x in others]], rows.y / evaluate(scale, rows.inputs)
+    if not (np.isfinite(left).all() and left.all() and np.ptp(inputs, axis=0).all()):
+        return None
+    surface = surface_through(inputs, left)
+    context.charge(8e-3)
+    if not (surface.error < min(context.parent.fit.scale, 0.02) and np.isfinite(surface.slopes).all()):
+        return None
+    found = reduction_by(others, surface.slopes, surface.inputs, context.rng.choice([0.03, 0.1]))
+    return Reduction(apply(MUL, scale, found.scale), found.groups) if len(found.groups) < len(others) else None
+
+
 def reduce_by_symmetry(context: Context) -> Iterator[Batch]:
+    if context.turn % 4 == 1 and (found := _by_a_surface(context)):
+        yield from smaller_laws(context, found)
+        return
     rng, formula = context.rng, context.scorer.prior.holding_steady(context.parent.formula)
     reduction = _only_through_a_bracket(context) if rng.random() < 0.5 else None
     if not (reduction := reduction or reduction_of(formula, context.objective, rng.choice([0.02, 0.08, 0.25]))):
