@@ -143,7 +143,7 @@ class Search:
         """
         is_faint = bool((self.leader.fit.relative_errors > 1e4 * self.scorer.objective.floor).any())
         excess = self.leader.cost - self.options.cost_of_a_plain_law
-        return min(1.0 * is_faint + 0.1 * excess, 2 * self.options.patience)
+        return min(max(1.0 * is_faint + 0.1 * excess, 0.06 * is_faint), 2 * self.options.patience)
 
     def _next_move(self) -> tuple[str, Candidate, bool]:
         """With its parent, and whether that may be varied."""

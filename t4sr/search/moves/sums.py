@@ -95,7 +95,8 @@ def choose_atoms(context: Context, most: int) -> list[Formula]:
     rng, parts, atoms, values = context.rng, context.parts, context.variables(most), context.values
     if not context.turn:
         return atoms
-    if rng.random() < 0.3 and _has_waves(waves := as_waves(context, atoms, 0.5, rng.random() < 0.4)):
+    is_periodic = np.isin(context.parent.formula.tokens, (SIN, COS)).any()  # its harmonics are then likely
+    if rng.random() < (0.55 if is_periodic else 0.3) and _has_waves(waves := as_waves(context, atoms, 0.5, rng.random() < 0.4)):
         return waves
     atoms += context.some(parts.subtrees(parts.brackets + parts.functions), rng.integers(3))
     for atom in context.some(atoms, rng.integers(3)):
