@@ -2,6 +2,7 @@
 
 WORK=2 python judge.py srsd.json --lenient --solver by_work.py:off
 WORK=2 python curves.py curves.json --seconds 1000 --solver by_work.py:curve_off
+WORK=2 python dynamics.py odebench.json --lenient --solver by_work.py:system
 """
 
 import os
@@ -9,7 +10,7 @@ from functools import partial
 
 from curves import t4sr_solver
 
-from t4sr import SymbolicRegressor
+from t4sr import DynamicsRegressor, SymbolicRegressor
 
 
 def on(X, y, seconds, catalogue=True, **known):
@@ -17,5 +18,10 @@ def on(X, y, seconds, catalogue=True, **known):
     return model.fit(X, y, **known).sympy()
 
 
+def system(t, states, runs, seconds):
+    return DynamicsRegressor(work_limit=float(os.environ["WORK"]), random_state=0).fit(t, states, runs=runs).sympy()
+
+
+curve = partial(t4sr_solver, work_limit=float(os.environ["WORK"]))
 off = partial(on, catalogue=False)
-curve_off = partial(t4sr_solver, catalogue=False, work_limit=float(os.environ["WORK"]))
+curve_off = partial(curve, catalogue=False)
