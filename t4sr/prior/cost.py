@@ -42,7 +42,7 @@ _ODD_NUMBER_COST = 5.0  # of a fixed number that is not simple
 _ODD_ROOT_COST = 2.0
 _LONG, _LONG_PER_INPUT = 15.0, 10.0  # a cost beyond which each nat counts twice
 _UNSEEN_PEAK_COST = 4.0  # of a named peak or well whose centre lies outside the data
-_LINEAR_TERM, _LINEAR_CREDIT = [MUL, CONSTANT, VARIABLE], 3.5
+_LINEAR_TERM, _LINEAR_CREDIT, _LINE_CREDIT = [MUL, CONSTANT, VARIABLE], 3.5, 1.5
 _WIDE, _INTERCEPT_CREDIT = 6.5, 3.0  # the columns beyond which a table is wide
 _STEEPEST = 4  # laws have small exponents: over a narrow range, a larger one is an exponential in disguise
 
@@ -151,6 +151,11 @@ def cost_of_faintness(relative_errors: FloatArray, sharpness: float) -> float:
     `sharpness` is the relative error of the mean of all rows.
     """
     return max(math.log(_SHARP / sharpness), 0.0) * np.count_nonzero(relative_errors > _FAINT)
+
+
+def credit_for_a_line(formula: Formula) -> float:
+    """Among curves that the rows cannot tell apart, a straight line is by far the likeliest, even without its name."""
+    return _LINE_CREDIT * (formula.tokens.tolist() == [ADD, CONSTANT, *_LINEAR_TERM])
 
 
 def cost_beside_names(formula: Formula, cost: float) -> float:

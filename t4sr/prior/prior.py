@@ -24,6 +24,7 @@ from t4sr.prior.cost import (
     cost_of_odd_roots,
     cost_of_suiting,
     cost_of_symbols,
+    credit_for_a_line,
     credit_for_linear_terms,
 )
 from t4sr.prior.knowledge import Knowledge
@@ -154,6 +155,8 @@ class Prior:
             cost += cost_of_odd_roots(formula) + cost_of_length(formula, cost)
             if self.catalogue.has_bundled:
                 cost = cost_beside_names(formula, cost) + _UNNAMED_IN_GROUPS * bool(data.labels and formula.columns)
+            else:
+                cost -= credit_for_a_line(formula)
         cost += _LIMIT_COST * (not np.isfinite(traced).all())
         cost -= _credit_for_request(formula) if model.title or not model.names else 0.0
         return cost + self.cost_of_shape(formula, data.y) + WALL_COST * has_wall(formula, data)

@@ -160,11 +160,8 @@ class Search:
             if parent.fit.scale < entry.follows and follower not in parent.visits and progress(follower) < limit:
                 parent.visits[follower] = 1
                 return follower, parent, False
-        return (
-            name,
-            self.population.island.choose(name, self.schedule[name].worth_of_fit, self.worker.rng),
-            self.turns[name] > 0,
-        )
+        parent = self.population.island.choose(name, self.schedule[name].worth_of_fit, self.worker.rng)
+        return name, parent, self.turns[name] > 0
 
     def make_move(self, budget: Budget, name: str, parent: Candidate, may_vary: bool) -> None:
         worker = self.worker
