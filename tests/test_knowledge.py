@@ -10,12 +10,13 @@ import pint
 import pytest
 import sympy
 from conftest import ROOT
-from scipy import constants
+from scipy import constants, special
 
 from t4sr import SymbolicRegressor, fit_formula, load_result, read_table
 from t4sr.fitting.quantities import quantity
 from t4sr.prior.units import ConstantUnit
 from t4sr.results.known_constants import known_product
+from t4sr.search.framed import FramedPopulation
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 x1, x2, x3 = sympy.symbols("x1:4")
@@ -258,3 +259,17 @@ def test_an_unknown_function_under_a_root_may_have_to_be_negative():
     y = np.sqrt(-2.5 * X[:, 0] * X[:, 1] ** 3)
     law = search(X, y, template="sqrt(x1*f(x2))").law
     assert law.predict([[-20.0, 7.0]]) == pytest.approx(np.sqrt(50 * 7**3))
+
+
+def test_a_template_keeps_its_lighter_formulas_when_time_runs_out(monkeypatch):
+    """With only the longest and a constant left, the constant was chosen."""
+    settle = FramedPopulation.settle
+
+    def late(population):
+        population.scorer.worker.deadline = 0.0
+        settle(population)
+
+    monkeypatch.setattr(FramedPopulation, "settle", late)
+    X, y = table(lambda x: special.k0(x) * special.erf(3 * x), rows=400, low=0.05)
+    result = search(X, y, 1.0, template="f(x1)*exp(g(x1) - a*x1)")
+    assert result.law.r2 > 0.999 and len(result.front) > 2

@@ -191,11 +191,12 @@ class FramedPopulation(Population):
 
     def settle(self) -> None:
         scorer, best = self.scorer, sorted(self.pool.best(2), key=lambda member: member.score)
+        needed = set(self.pool.best(1))  # even when late: the best by its fit may be too long to be chosen
         self.pool = self.island = Pool(scorer.options)
         self.named, self.flat = {}, without_redundancy(scorer, self.flat)
         self.leader = self.flat
         for rank, member in enumerate([*best, self.flat]):
-            if rank and scorer.worker.is_late() and member is not self.flat:
+            if scorer.worker.is_late() and member not in needed and member is not self.flat:
                 continue
             if member.defined and rank < _POLISHED and not (rank and best[0].exact and not member.exact):
                 member = _tidied(scorer, member, partial(polished, breadth=1 if rank else 3))
