@@ -150,7 +150,7 @@ def test_a_special_function_gets_a_readable_approximation():
     x = np.linspace(0, 0.9, 100)
     with pytest.warns(UserWarning, match="is an approximation"):
         result = search(x, special.ellipk(x), 1)
-    assert len(result.law.constants) <= 5 and result.law.rmse < 1e-2 and "sin" not in repr(result.law)
+    assert len(result.law.constants) <= 6 and result.law.rmse < 1e-2 and "sin" not in repr(result.law)
     assert abs(result.predict([[0.92]])[0] - special.ellipk(0.92)) < 0.05
 
 

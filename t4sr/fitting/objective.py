@@ -20,6 +20,7 @@ from t4sr.fitting.likelihood import (
     RELATIVE,
     ROUNDING,
     Likelihood,
+    Relative,
     are_counts,
     discrete_likelihood,
     likelihoods_for,
@@ -179,6 +180,9 @@ class Objective:
         heavy = [judged(replace(option, degrees=1.0)) for option in dict.fromkeys([options[0], options[-1]])]
         found = [*map(judged, options), *(entry for entry in heavy if self._has_many_outliers(entry[2]))]
         _, best, fit = min(found, key=lambda entry: entry[0])
+        if self.has_many_rows and isinstance(best, Relative) and best in options[1:]:  # enough to place a knee finely
+            found += [judged(replace(best, knee=best.knee * factor)) for factor in (0.5, 2.0)]
+            _, best, fit = min(found, key=lambda entry: entry[0])
         return options[-1] if best.kind == RELATIVE and self._is_gross_scatter(fit) else best
 
     def plausible_likelihoods(self) -> list[tuple[Likelihood, float]]:
