@@ -17,7 +17,6 @@ from t4sr.expression.tree_index import TreeIndex
 from t4sr.fitting.dataset import Dataset, typical_size
 from t4sr.fitting.fit import ENOUGH, Fit, fit_model
 from t4sr.fitting.likelihood import (
-    RELATIVE,
     ROUNDING,
     Likelihood,
     Relative,
@@ -183,7 +182,7 @@ class Objective:
         if self.has_many_rows and isinstance(best, Relative) and best in options[1:]:  # enough to place a knee finely
             found += [judged(replace(best, knee=best.knee * factor)) for factor in (0.5, 2.0)]
             _, best, fit = min(found, key=lambda entry: entry[0])
-        return options[-1] if best.kind == RELATIVE and self._is_gross_scatter(fit) else best
+        return options[-1] if isinstance(best, Relative) and self._is_gross_scatter(fit) else best
 
     def plausible_likelihoods(self) -> list[tuple[Likelihood, float]]:
         """With their prior costs. A few rows cannot tell the kinds of noise apart, so every form is tried with each."""

@@ -73,9 +73,11 @@ def _only_through_a_bracket(context: Context) -> Reduction | None:
 def _by_a_surface(context: Context) -> Reduction | None:
     """If one through the rows is closer than the parent."""
     objective, variables = context.objective, context.variables(8)
+    if not objective.has_many_rows or objective.is_widened:
+        return None
     powers = clear_powers(context, variables)
     scale, others = product_of_powers(context, variables, powers), list(compress(variables, powers == 0))
-    if not objective.has_many_rows or objective.is_widened or not 1 < len(others) <= _SURFACE_COLUMNS:
+    if not 1 < len(others) <= _SURFACE_COLUMNS:
         return None
     rows = objective.data.rows(context.rng.permutation(objective.order[: 4 * _SURFACE_ROWS])[:_SURFACE_ROWS])
     inputs, left = rows.inputs[:, [x.columns[0] for x in others]], rows.y / evaluate(scale, rows.inputs)
