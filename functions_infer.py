@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from omegaconf import DictConfig, OmegaConf
 
-from t4sr.files import write_text
-from t4sr.outputs import DERIVED_FILE, INVERTED_FILE, RESULT_FILES, SIDE_FILES, as_csv, set_aside
+from t4sr.launch import column_of
+from t4sr.outputs import DERIVED_FILE, INVERTED_FILE, RESULT_FILES, SIDE_FILES, Folder, as_csv, saved_in
 
 if TYPE_CHECKING:
     from t4sr.dynamics.series import Series
@@ -19,7 +19,12 @@ if TYPE_CHECKING:
     from t4sr.settings import Settings
     from t4sr.tables.table import Table
 
-READING = ("sheet", "decimal", "encoding", "dayfirst")  # the keys that say how a file is written
+_WRITING = ("sheet", "decimal", "encoding", "dayfirst", "across", "replicates")
+
+
+def reading_options(keys: DictConfig) -> dict[str, Any]:
+    """The keys that say how a file is written."""
+    return {name: keys[name] for name in _WRITING}
 
 
 def _request(keys: DictConfig) -> "Request":
@@ -29,47 +34,44 @@ def _request(keys: DictConfig) -> "Request":
     levels = list(keys.invert) if OmegaConf.is_list(keys.invert) else [] if keys.invert is None else [keys.invert]
     if not OmegaConf.is_dict(keys.at):
         raise ValueError("INFER.at holds the values of inputs by name, as in +INFER.at.T=300")
-    return Request(as_list(keys.derive), levels, dict(keys.at), keys.readings).checked()
+    at = {column_of(str(key)): value for key, value in keys.at.items()}
+    return Request(as_list(keys.derive), levels, at, keys.readings).checked()
 
 
-def _follow_up(result: "Result", request: "Request", folder: Path) -> None:
+def _follow_up(result: "Result", request: "Request", folder: Folder) -> None:
     from t4sr.results.follow_up import follow_up
 
     tables, text = follow_up(result.law, request)
-    for name, table in tables.items():
-        write_text(folder / name, as_csv(table))
-    if tables:
-        print(f"\n{text}\nSaved {' and '.join(tables)} in {folder}")
+    if saved := [folder.write(name, as_csv(table)) for name, table in tables.items()]:
+        print(f"\n{text}\n{saved_in(saved)}")
 
 
-def _predict(result: "Result", keys: DictConfig, folder: Path) -> None:
+def _predict(result: "Result", keys: DictConfig, folder: Folder) -> None:
     import pandas as pd
 
-    from t4sr.tables.table import read_inputs
-
-    known, path = result.law._columns, Path(keys.data_path)
-    times, group = [known.names[j] for j in known.clocks], keys.group or (known.group_name if known.labels else None)
-    options = {name: keys[name] for name in READING}
-    inputs = read_inputs(path, known.names, times=times, units=known.units, group=group, **options)
-    if keys.group and keys.group not in inputs:
-        raise ValueError(f"unknown group column {keys.group!r} in {path}")
-    whole = inputs.dropna(subset=known.names)
-    labels = whole.get(group, path.name if path.name in known.labels else None)
+    table, labels = result.law._columns.read_file(keys.data_path, keys.group, **reading_options(keys))
+    is_whole, values = table[result.columns].notna().all(axis=1).to_numpy(), np.full((2, len(table)), np.nan)
     with warnings.catch_warnings(record=True) as remarks:
         warnings.simplefilter("always", UserWarning)
-        values = np.column_stack(result.predict(whole, True, labels)) if len(whole) else np.empty((0, 2))
-    table = pd.concat([inputs, pd.DataFrame(values, whole.index, [f"predicted {result.target}", "std"])], axis=1)
-    write_text(folder / "predictions.csv", as_csv(table))
+        if is_whole.any():
+            values[:, is_whole] = result.predict(
+                table[is_whole], True, labels[is_whole] if isinstance(labels, pd.Series) else labels
+            )
+    for name, column in zip((f"predicted {result.target}", "std"), values, strict=True):
+        table.insert(len(table.columns), name, column, allow_duplicates=True)
+    saved = folder.write("predictions.csv", as_csv(table))
     print(f"Predicted {table.iloc[:, -2].count()} of {len(table)} rows by {result.target} = {result.law!r}")
+    if units := [f"{name} in {unit}" for name, unit in result.law._columns.units.items() if unit not in name]:
+        print(f"The table has {', '.join(units)}.")
     print("".join(f"{remark.message}\n" for remark in remarks if remark.category is UserWarning), end="")
-    print(f"Saved {folder / 'predictions.csv'}")
+    print(saved_in([saved]))
 
 
-def _use_saved_result(keys: DictConfig, request: "Request", folder: Path) -> None:
+def _use_saved_result(keys: DictConfig, request: "Request", folder: Folder) -> None:
     from t4sr import load_result
 
     made = {"predictions.csv": keys.data_path, DERIVED_FILE: request.expressions, INVERTED_FILE: request.levels}
-    set_aside(folder, [name for name, wanted in made.items() if wanted])
+    folder.set_aside(*(name for name, wanted in made.items() if wanted))
     if not any(made.values()):
         raise ValueError("INFER.result_path needs INFER.data_path, the table to predict on, or INFER.derive or invert")
     result = load_result(keys.result_path)
@@ -94,43 +96,45 @@ def search_settings(keys: DictConfig, verbose: bool) -> "Settings":
     return Settings(operators=operators, guesses=as_list(keys.guesses), verbose=verbose, catalogue=catalogue, **plain)
 
 
-def _save_and_print(result: "Result", folder: Path, before_the_prediction: str = "") -> None:
+def _save_and_print(result: "Result", folder: Folder, before_the_prediction: str = "") -> Path:
     """Neither a full disk nor a broken terminal loses the search."""
     try:
-        result.save(folder / "result.json")
+        return folder.write("result.json", result._json())
     finally:
         print(f"\n{result!r}\n\n{before_the_prediction}The prediction is: {result.law!r}", flush=True)
 
 
-def _demo(cfg: DictConfig, settings: "Settings") -> "Result":
+def _demo(cfg: DictConfig, settings: "Settings", folder: Folder) -> "Result":
     from deploy.selection import model_to_infer_with
     from functions_vis import DEMO_LAW, demo_table
     from t4sr.discover import discover
     from t4sr.fitting.dataset import Dataset
 
-    rows, folder = demo_table(cfg.seed), Path(cfg.output_dir)
+    rows = demo_table(cfg.seed)
     data = Dataset.of(rows[:, 1:], rows[:, 0])
     result = discover(data, lambda: model_to_infer_with(cfg), settings, cfg.seed, time.perf_counter())
-    _save_and_print(result, folder, f"The ground truth is: {DEMO_LAW}\n")
-    print(f"Saved {folder / 'result.json'}")
+    print(saved_in([_save_and_print(result, folder, f"The ground truth is: {DEMO_LAW}\n")]))
     return result
 
 
 def stated_units(keys: DictConfig) -> dict[str, str | None]:
     if not OmegaConf.is_dict(keys.units):
         raise ValueError("INFER.units holds the units of columns by name, as in +INFER.units.length=m")
-    return {str(name): unit if unit is None else str(unit) for name, unit in keys.units.items()}
+    return {column_of(str(name)): unit if unit is None else str(unit) for name, unit in keys.units.items()}
 
 
-def _read(keys: DictConfig, folder: Path) -> "Table":
+def _read(keys: DictConfig) -> "Table":
     from t4sr import read_table
     from t4sr.settings import as_list
     from t4sr.tables.finding import find_files, names_several
     from t4sr.tables.runs import read_runs
 
-    inputs, options = as_list(keys.inputs) or None, {name: keys[name] for name in ("uncertainty", "group", *READING)}
+    inputs, options = (
+        as_list(keys.inputs) or None,
+        {"uncertainty": keys.uncertainty, "group": keys.group, **reading_options(keys)},
+    )
     if names_several(keys.data_path):
-        return read_runs(find_files(keys.data_path, folder), keys.target, inputs, **options)
+        return read_runs(find_files(keys.data_path), keys.target, inputs, **options)
     return read_table(keys.data_path, keys.target, inputs, **options)
 
 
@@ -139,26 +143,26 @@ def _read_series(keys: DictConfig) -> tuple["Series", list[str]]:
     from t4sr.settings import as_list
     from t4sr.tables.series import read_series
 
-    for key in ("target", "uncertainty", "absolute_sigma", "invert", "units", "constraints"):
-        if keys[key] not in (None, False, {}):
+    unused = {"absolute_sigma": False, "dimensional_constants": True, "units": {}, "at": {}}
+    for key, default in (
+        dict.fromkeys(("target", "uncertainty", "invert", "readings", "constraints")) | unused
+    ).items():
+        if keys[key] != default:
             raise ValueError(f"INFER.{key} is for tables, and cannot be honoured with INFER.time")
     if not keys.data_path:
         raise ValueError("INFER.time needs INFER.data_path, the file that holds the time series")
-    written = {name: keys[name] for name in READING}
-    read = read_series(
-        keys.data_path, str(keys.time), as_list(keys.states), as_list(keys.inputs), keys.group, **written
-    )
+    states, inputs = as_list(keys.states), as_list(keys.inputs)
+    read = read_series(keys.data_path, str(keys.time), states, inputs, keys.group, **reading_options(keys))
     return time_series(read.t, read.states, read.runs, read.inputs, keys.order, keys.autonomous), read.notes
 
 
-def _search(cfg: DictConfig, settings: "Settings") -> Any:
+def _search(cfg: DictConfig, settings: "Settings", folder: Folder) -> Any:
     from deploy.selection import model_to_infer_with
 
-    folder = Path(cfg.output_dir)
     result: Any
 
     def prepare() -> "Model":
-        folder.mkdir(parents=True, exist_ok=True)  # so that a folder that cannot be made fails before the search
+        folder.path.mkdir(parents=True, exist_ok=True)  # so that a folder that cannot be made fails before the search
         return model_to_infer_with(cfg)
 
     if cfg.INFER.time is not None:
@@ -171,24 +175,23 @@ def _search(cfg: DictConfig, settings: "Settings") -> Any:
     else:
         from t4sr.discover import discover_in_table
 
-        table = _read(cfg.INFER, folder)
+        table = _read(cfg.INFER)
         print("".join(f"{note}\n" for note in table.notes), end="")
         result = discover_in_table(table, prepare, settings, cfg.seed, stated_units(cfg.INFER))
-    _save_and_print(result, folder)
-    *first, last = files = result._report_files()
-    for name, text in files.items():
-        write_text(folder / name, text)
-    print(f"Saved result.json, {', '.join(first)} and {last} in {folder}")
+        print("".join(f"{note}\n" for note in result.notes if note not in table.notes), end="")
+    first = _save_and_print(result, folder)
+    print(saved_in([first, *(folder.write(name, text) for name, text in result._report_files().items())]))
     return result
 
 
 def inference(cfg: DictConfig) -> None:
-    keys, folder, request = cfg.INFER, Path(cfg.output_dir), _request(cfg.INFER)
+    keys, request = cfg.INFER, _request(cfg.INFER)
+    folder = Folder(cfg.output_dir, [keys.data_path, keys.result_path])
     if keys.result_path:
         return _use_saved_result(keys, request, folder)
-    set_aside(folder, [*RESULT_FILES, *(SIDE_FILES if (folder / "result.json").exists() else ())])
+    folder.set_aside(*RESULT_FILES, *SIDE_FILES)
     settings = search_settings(keys, verbose=True)
     if keys.time is None and (keys.states or keys.order != 1 or not keys.autonomous):
         raise ValueError("INFER.states, order and autonomous need INFER.time, the column of times")
-    result = _search(cfg, settings) if keys.data_path or keys.time is not None else _demo(cfg, settings)
+    result = _search(cfg, settings, folder) if keys.data_path or keys.time is not None else _demo(cfg, settings, folder)
     _follow_up(result, request, folder)

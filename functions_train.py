@@ -18,11 +18,11 @@ from functions_data import DataFuncs
 from functions_loss_metric import compute_inaccuracy, cross_entropy_loss_func, stream_losses
 from functions_vis import plot_curves
 from t4sr.expression.operators import PAD
-from t4sr.files import replacing
 from t4sr.network.backend import Tensor, nn, paddle, ppsci_package
-from t4sr.network.checkpoint import Checkpoint, Description, unpickle_arrays, write_checkpoint
+from t4sr.network.checkpoint import Checkpoint, Description, checkpoint_bytes, unpickle_arrays
 from t4sr.network.eager import weights_of
 from t4sr.network.muon import Muon
+from t4sr.outputs import Folder
 from t4sr.synthesis import stream
 from t4sr.synthesis.families import Family
 
@@ -64,7 +64,7 @@ class Training(ABC):
     def __init__(
         self, cfg: DictConfig, network: nn.Layer, description: Description, batch_size: int, steps: int
     ) -> None:
-        self.cfg, self.network, self.description, self.folder = cfg, network, description, Path(cfg.output_dir)
+        self.cfg, self.network, self.description, self.folder = cfg, network, description, Folder(cfg.output_dir)
         self.rank, self.ranks = paddle.distributed.get_rank(), paddle.distributed.get_world_size()
         self.history: list[dict[str, float]] = []
         self.batch_size, self.parts, self.steps = batch_size, math.ceil(batch_size / cfg.TRAIN.micro_batch_size), steps
@@ -131,7 +131,7 @@ class Training(ABC):
         return ppsci.solver.Solver(
             self.network,
             {"train": self.constraint},
-            str(self.folder),
+            str(self.folder.path),
             self.optimizer,
             epochs=settings.epochs,
             iters_per_epoch=calls,
@@ -146,13 +146,16 @@ class Training(ABC):
             weights = {"share": np.float32(share * self.parts * self.ranks)}  # the Solver averages over both
             yield tuple({key: paddle.to_tensor(a) for key, a in arrays.items()} for arrays in (inputs, labels, weights))
 
+    def _save_weights(self, name: str, weights: Arrays) -> None:
+        self.folder.write(f"checkpoints/{name}", checkpoint_bytes(name, self.description, weights))
+
     def _save(self, name: str) -> None:
         weights = weights_of(self.network)
         moments = {key: value.numpy() for key, value in self.optimizer.state_dict().items() if key != "LR_Scheduler"}
         state = {"format": RESUME_FORMAT, "description": self.description.to_json(), "weights": weights}
-        write_checkpoint(self.folder / "checkpoints" / f"{name}.pdparams", self.description, weights)
-        with replacing(self.folder / "checkpoints" / f"{name}{RESUME_SUFFIX}") as draft:
-            draft.write_bytes(pickle.dumps(state | {"optimizer": moments, "history": self.history}, protocol=4))
+        state |= {"optimizer": moments, "history": self.history}
+        self._save_weights(f"{name}.pdparams", weights)
+        self.folder.write(f"checkpoints/{name}{RESUME_SUFFIX}", pickle.dumps(state, protocol=4))
 
     def _finish_epoch(self, epoch: int, loss: float, seconds: float) -> None:
         settings, key = self.cfg.TRAIN, self.score
@@ -168,14 +171,14 @@ class Training(ABC):
             self.history[-1][key] = float(self.solver.eval(epoch)[0])
         if self.rank:
             return
-        has_best = (self.folder / "checkpoints" / "best_model.pdparams").exists()
+        has_best = self.folder.place("checkpoints/best_model.pdparams").exists()
         if key in self.history[-1] and (self.history[-1][key] < best or not has_best):
             self._save("best_model")
         if settings.save_freq > 0 and epoch % settings.save_freq == 0:
             self._save(f"epoch_{epoch}")
         self._save("latest")
         if key in self.history[-1]:
-            plot_curves(self.history, self.folder / "curves.png")
+            self.folder.write("curves.png", plot_curves(self.history))
 
     def resume(self, state: dict[str, Any]) -> None:
         self.history = state["history"]
@@ -283,4 +286,4 @@ class StreamTraining(Training):
         super()._save(name)
         if name == "latest":
             halved = {key: value.astype(np.float16) for key, value in weights_of(self.network).items()}
-            write_checkpoint(self.folder / "checkpoints" / "latest.safetensors", self.description, halved)
+            self._save_weights("latest.safetensors", halved)

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+import io
 from typing import Any
 
 import numpy as np
 
 from t4sr.arrays import FloatArray
 from t4sr.expression.operators import VOCABULARY
-from t4sr.files import replacing
 from t4sr.lazy import pd
 from t4sr.network.checkpoint import Description
 from t4sr.network.models import CompactModel, PaperModel
+from t4sr.outputs import MARK
 
 DEMO_LAW = "25*x1 + x2*log(x1)"
 
@@ -62,20 +62,20 @@ def _new_figure(width: float, height: float) -> Any:
     return Figure((width, height), layout="constrained")
 
 
-def _save(drawing: Any, path: Path) -> None:
-    with replacing(path) as draft:
-        drawing.savefig(draft, dpi=120)
+def _as_png(drawing: Any) -> bytes:
+    drawing.savefig(stream := io.BytesIO(), format="png", dpi=120, metadata={"Software": MARK})
+    return stream.getvalue()
 
 
-def plot_curves(history: list[dict[str, float]], path: Path) -> None:
+def plot_curves(history: list[dict[str, float]]) -> bytes:
     epochs, drawing = pd.DataFrame(history).set_index("epoch"), _new_figure(9, 3.5)
     for axes, name in zip(drawing.subplots(1, 2), epochs.filter(regex="training|validation"), strict=True):
         axes.plot(epochs[name].dropna(), ".-")
         axes.set(xlabel="epoch", ylabel=name)
-    _save(drawing, path)
+    return _as_png(drawing)
 
 
-def plot_distances(scores: pd.DataFrame, path: Path) -> None:
+def plot_distances(scores: pd.DataFrame) -> bytes:
     """One panel for each set, with each problem's mean distance and its range over the repeats."""
     sets = scores.dropna(subset="mean").groupby("set", sort=False)
     drawing = _new_figure(4.5 * len(sets), 1.5 + 0.17 * sets.size().max())
@@ -84,4 +84,4 @@ def plot_distances(scores: pd.DataFrame, path: Path) -> None:
         axes.plot(rows["mean"], rows["problem"], ".")
         axes.set(title=name, xlabel="normalised ZSS distance", xlim=(-0.03, 1.03), ylim=(len(rows), -1))
         axes.tick_params(labelsize=8)
-    _save(drawing, path)
+    return _as_png(drawing)

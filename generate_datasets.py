@@ -3,12 +3,10 @@
 from pathlib import Path
 
 import hydra
-from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, ListConfig
 
 from t4sr.cores import usable_cores
 from t4sr.launch import one_line_errors, run_command
-from t4sr.outputs import drop_if_empty
 from t4sr.synthesis.dataset import write_dataset
 from t4sr.synthesis.recipe import Recipe
 
@@ -26,7 +24,6 @@ def generate(cfg: DictConfig) -> None:
 
 @hydra.main(version_base=None, config_path="conf", config_name="transformer4sr")
 def main(cfg: DictConfig) -> None:
-    drop_if_empty(Path(HydraConfig.get().run.dir))
     with one_line_errors():
         generate(cfg)
 

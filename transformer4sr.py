@@ -9,18 +9,19 @@ from typing import TYPE_CHECKING, Any
 
 import hydra
 import numpy as np
-from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
-from functions_infer import READING, inference, search_settings, stated_units
-from t4sr.files import write_text
+from functions_infer import inference, reading_options, search_settings, stated_units
 from t4sr.launch import one_line_errors, run_command, spare_the_collector
 from t4sr.network.requirements import require
-from t4sr.outputs import drop_if_empty, set_aside
+from t4sr.outputs import MARK, Folder, saved_in
 
 if TYPE_CHECKING:
     from functions_data import DataFuncs
     from t4sr.network.checkpoint import Checkpoint, Description
+
+_TRAINING_FILES = [f"checkpoints/{name}" for name in ("latest.*", "latest-*", "best_model*", "epoch_*")]
+_TRAINING_FILES += ["curves.png", "train.log", "config.yaml"]
 
 
 def _require_positive(cfg: DictConfig, *keys: str) -> None:
@@ -91,7 +92,7 @@ def _training_data(cfg: DictConfig) -> Any:
 
 def train(cfg: DictConfig) -> None:
     require("ppsci", "paddle")
-    data, folder = _training_data(cfg), Path(cfg.output_dir)
+    data, folder = _training_data(cfg), Folder(cfg.output_dir)
 
     from functions_train import PaperTraining, StreamTraining, ppsci
     from t4sr.network.backend import paddle
@@ -101,22 +102,24 @@ def train(cfg: DictConfig) -> None:
     description = _describe_stream_model(cfg, start) if cfg.STREAM.use else describe_new_model(cfg, data)
     if start and not cfg.STREAM.use:
         description = start.description.for_training_like(description, start.source)
-    resumes_here = start and Path(start.source).resolve() == (folder / "checkpoints" / "latest.resume").resolve()
+    resumes_here = start and Path(start.source).resolve() == folder.place("checkpoints/latest.resume").resolve()
     paddle.seed(cfg.seed)
     with paddle.utils.unique_name.guard():  # the optimizer's state is keyed by the numbering of layers
         network = new_network(description)
         if start:
             set_weights(network, start)
         if not (resumes_here or paddle.distributed.get_rank()):
-            set_aside(folder, ["checkpoints", "curves.png", "train.log", "config.yaml"])
-            write_text(folder / "config.yaml", OmegaConf.to_yaml(cfg, resolve=True))
-        ppsci.utils.logger.init_logger("ppsci", str(folder / "train.log"))
+            folder.set_aside(*_TRAINING_FILES)
+            folder.write("config.yaml", f"# {MARK}\n{OmegaConf.to_yaml(cfg, resolve=True)}")
+        if not (paddle.distributed.get_rank() or folder.place("train.log").exists()):
+            folder.write("train.log", f"# {MARK}\n")  # the logger appends to it
+        ppsci.utils.logger.init_logger("ppsci", str(folder.place("train.log")))
         training = (StreamTraining if cfg.STREAM.use else PaperTraining)(cfg, network, description, data)
         if state:
             training.resume(state)
         training.run()
     training.solver.eval()
-    latest = folder / "checkpoints" / "latest.pdparams"
+    latest = folder.place("checkpoints/latest.pdparams")
     print(f"The weights are in {latest}" if latest.exists() else "That run was complete; raise TRAIN.epochs to go on.")
 
 
@@ -131,8 +134,8 @@ def evaluate(cfg: DictConfig) -> None:
     from t4sr.network.models import shared_ids
     from utils import compute_norm_zss_dist
 
-    folder = Path(cfg.output_dir)
-    set_aside(folder, ["eval.csv", "eval.png"])
+    folder = Folder(cfg.output_dir)
+    folder.set_aside("eval.csv", "eval.png")
     _require_positive(cfg, "EVAL.num_repeat", "DATA.sampling_times")
     checkpoint = read_checkpoint(cfg.EVAL.pretrained_model_path, cfg.MODEL.heads)
     model, description, paths = load_model(checkpoint), checkpoint.description, cfg.DATA.data_path_srsd
@@ -166,9 +169,8 @@ def evaluate(cfg: DictConfig) -> None:
         print(f"=> Hit rate: {sum(own.min() == 0 for own in distances)}/{len(distances)}")
         shown.append((targets, data.values_test))
     table = pd.DataFrame(scores, columns=["set", "problem", "mean", "std", "min", "max", "skipped"])
-    write_text(folder / "eval.csv", table.to_csv(index=False))
-    plot_distances(table, folder / "eval.png")
-    print(f"\nSaved eval.csv and eval.png in {folder}\n")
+    saved = [folder.write("eval.csv", table.to_csv(index=False)), folder.write("eval.png", plot_distances(table))]
+    print(f"\n{saved_in(saved)}\n")
     VisualizeFuncs(model).visualize_valid_data(*shown[0], 10)
     VisualizeFuncs(model).visualize_demo()
 
@@ -196,6 +198,7 @@ def batch(cfg: DictConfig) -> None:
     from t4sr.network.checkpoint import read_checkpoint
     from t4sr.settings import as_list
     from t4sr.tables.finding import find_files
+    from t4sr.tables.sheet import Writing
 
     keys, weights = cfg.INFER, cfg.INFER.pretrained_model_path
     for key in ("result_path", "device", "derive", "invert", "time"):
@@ -206,8 +209,7 @@ def batch(cfg: DictConfig) -> None:
     if cfg.BATCH.workers is not None:
         _require_positive(cfg, "BATCH.workers")
     targets, inputs = as_list(cfg.BATCH.targets or keys.target), as_list(keys.inputs) or None
-    written = {name: keys[name] for name in READING}
-    reading = Reading(targets, cfg.BATCH.group, inputs, keys.uncertainty, runs=keys.group, **written)
+    reading = Reading(targets, cfg.BATCH.group, inputs, keys.uncertainty, keys.group, Writing(**reading_options(keys)))
     if weights and "://" not in weights:
         weights = str(Path(weights).expanduser().resolve())  # a worker may have another working folder
     task = Task(
@@ -218,7 +220,8 @@ def batch(cfg: DictConfig) -> None:
         cfg.MODEL.heads,
         stated_units(keys),
     )
-    files, summary = find_files(keys.data_path, Path(cfg.output_dir)), Summary(Path(cfg.output_dir), task)
+    files = find_files(keys.data_path)
+    summary = Summary(Folder(cfg.output_dir, files.values()), task)
     with open_workers(cfg.BATCH.workers, cfg.BATCH.scheduler) as workers, summary.summarised():
         for job, outcome in solve_all(summary.unfinished(find_tables(files, reading)), partial(solve, task), workers):
             summary.record(job, outcome)
@@ -227,7 +230,6 @@ def batch(cfg: DictConfig) -> None:
 @hydra.main(version_base=None, config_path="conf", config_name="transformer4sr")
 def main(cfg: DictConfig) -> None:
     modes = {"train": train, "eval": evaluate, "export": export, "infer": inference, "batch": batch}
-    drop_if_empty(Path(HydraConfig.get().run.dir))
     with one_line_errors():
         if cfg.mode not in modes:
             raise ValueError(f"unknown mode {cfg.mode!r}; choose from {', '.join(modes)}")

@@ -6,14 +6,14 @@ defaults:
 
 hydra:
   run:
-    dir: outputs_transformer4sr/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+    dir: . # Hydra would make any other, whether or not the run writes there
   output_subdir: null
   job:
     chdir: false
 
 mode: train # train, eval, export, infer or batch
 seed: 2024
-output_dir: ${hydra:run.dir}
+output_dir: outputs_transformer4sr/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
 log_freq: 20
 
 DATA_GENERATE:
@@ -97,8 +97,10 @@ INFER:
   group: null # a column of labels: its runs get one form, with constants that may vary
   sheet: null
   decimal: null # "." or ","; needed only where the file is ambiguous
-  encoding: null # found from the file
+  encoding: null # UTF-8, UTF-16 or else Windows-1252
   dayfirst: null # true or false, where dates such as 01/02/2024 leave it open
+  across: null # true if each row is a quantity, or the columns are years; asked for only if the file leaves it open
+  replicates: null # true if like columns side by side are repeats of the target; the same
   result_path: null # a saved result.json: predict on data_path with it, and do not search
 
   # A time series, in the place of a table. Its `inputs` drive the system, and its `group` labels the runs.

@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from deploy.manifest import Files, Manifest, write_manifest
+from deploy.manifest import Files, Manifest, write_manifest, written_files
 from t4sr.expression.operators import ARITY, PAD, SOS
 from t4sr.network.attention import KeysValues, empty_cache
 from t4sr.network.backend import Tensor, nn, paddle, ppsci_package
@@ -14,6 +14,7 @@ from t4sr.network.checkpoint import Checkpoint, Description
 from t4sr.network.eager import load_network
 from t4sr.network.features import COLUMN_FEATURES, COLUMNS, ROW_FEATURES
 from t4sr.network.models import shared_ids
+from t4sr.outputs import require_free, write_output
 
 Spec = paddle.static.InputSpec
 
@@ -104,6 +105,9 @@ def _is_whole(files: Files) -> bool:
 
 def export_graphs(checkpoint: Checkpoint, prefix: Path) -> list[Path]:
     """Returns the files. An earlier export stays whole until the new one is."""
+    is_ours = written_files(Files.at(prefix)).__contains__
+    for path in Files.at(prefix):
+        require_free(path, is_ours)
     graphs, ppsci = _graphs(checkpoint), ppsci_package()
     ppsci.utils.logger.init_logger("ppsci", None, "error")
     prefix.parent.mkdir(parents=True, exist_ok=True)
@@ -118,7 +122,7 @@ def export_graphs(checkpoint: Checkpoint, prefix: Path) -> list[Path]:
         write_manifest(Files.at(draft), Manifest(checkpoint.description, checkpoint.title, checkpoint.digest))
         for written, final in reversed(list(zip(Files.at(draft), Files.at(prefix), strict=True))):
             if written.exists():
-                written.replace(final)
+                write_output(final, written, is_ours)
             else:
                 final.unlink(missing_ok=True)
     return [path for path in Files.at(prefix) if path.exists()]

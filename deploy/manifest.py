@@ -48,6 +48,16 @@ def write_manifest(files: Files, manifest: Manifest) -> None:
     files.manifest.write_text(json.dumps({"format": FORMAT, **fields, "digests": digests}, indent=1) + "\n")
 
 
+def written_files(files: Files) -> set[Path]:
+    """Those that are as an export of ours left them."""
+    try:
+        digests = json.loads(files.manifest.read_bytes())["digests"]
+        paths = {getattr(files, role): digest for role, digest in digests.items()}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return set()
+    return {files.manifest, *(path for path, digest in paths.items() if path.is_file() and _digest(path) == digest)}
+
+
 def read_manifest(files: Files) -> Manifest:
     """Checks every file first: Paddle can crash on a damaged graph."""
     try:
@@ -61,5 +71,5 @@ def read_manifest(files: Files) -> Manifest:
         return Manifest(description, saved["weights_title"], saved["weights_digest"])
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise ValueError(
-            f"the export at {files.graph} is damaged ({error}); run mode=export again, or remove it"
+            f"the export at {files.graph} is damaged ({error}); remove its files, and run mode=export again"
         ) from None

@@ -9,11 +9,27 @@ if TYPE_CHECKING:
     from t4sr.estimator import SymbolicRegressor
     from t4sr.given_formula import fit_formula
     from t4sr.saved import load_result
+    from t4sr.tables.series import read_series
     from t4sr.tables.table import read_table
 
-__all__ = ["DynamicsRegressor", "SymbolicRegressor", "fit_formula", "fit_system", "load_result", "read_table"]
-_MODULES = ["dynamics.estimator", "estimator", "given_formula", "dynamics.discover", "saved", "tables.table"]
-_HOMES = dict(zip(__all__, _MODULES, strict=True))
+__all__ = [
+    "DynamicsRegressor",
+    "SymbolicRegressor",
+    "fit_formula",
+    "fit_system",
+    "load_result",
+    "read_series",
+    "read_table",
+]
+_HOMES = {
+    "DynamicsRegressor": "dynamics.estimator",
+    "SymbolicRegressor": "estimator",
+    "fit_formula": "given_formula",
+    "fit_system": "dynamics.discover",
+    "load_result": "saved",
+    "read_series": "tables.series",
+    "read_table": "tables.table",
+}
 
 
 def __getattr__(name: str) -> Any:

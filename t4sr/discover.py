@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,7 +12,6 @@ from t4sr.fitting.given import given_model
 from t4sr.fitting.model import Model
 from t4sr.fitting.objective import Objective
 from t4sr.fitting.origins import Origins
-from t4sr.fitting.quantities import with_units
 from t4sr.prior.catalogue import Catalogue
 from t4sr.prior.knowledge import knowledge_of
 from t4sr.prior.prior import Prior, allowed_tokens
@@ -34,7 +32,6 @@ from t4sr.search.warm_up import numerical_work
 from t4sr.search.worker import Budget, Worker
 from t4sr.settings import Settings, as_list
 from t4sr.validation import training_data
-from t4sr.wording import shortened
 
 if TYPE_CHECKING:
     from t4sr.tables.table import Table
@@ -92,16 +89,9 @@ def discover_in_table(
     seed: int,
     units: Mapping[str, str | None] | None = None,
 ) -> Result:
-    """For a table from a file: the result keeps the reader's notes, and names outliers by their lines."""
     started = time.perf_counter()
-    data = training_data(table.X, table.y, table.sample_weight, settings.absolute_sigma, table.groups)
-    result = discover(
-        with_units(replace(data, units=table.units), units, table._stated_units), load_proposer, settings, seed, started
-    )
-    result.notes, result.outlier_lines = table.notes + result.notes, table.y.index[result.outliers].tolist()
-    if result.outliers and table.groups is not None:
-        result.notes.append(f"The outliers are in the groups {shortened(table.groups.iloc[result.outliers])}.")
-    return result
+    data = training_data(table, absolute_sigma=settings.absolute_sigma, units=units)
+    return discover(data, load_proposer, settings, seed, started)
 
 
 def discover(

@@ -15,10 +15,9 @@ from sklearn.utils.validation import check_is_fitted
 from t4sr.base_estimator import SearchEstimator
 from t4sr.discover import discover
 from t4sr.files import PathLike
-from t4sr.fitting.quantities import with_units
 from t4sr.results.law import Law
 from t4sr.results.result import result_from_json
-from t4sr.validation import column_names, training_data
+from t4sr.validation import column_names, is_table, training_data
 
 
 class SymbolicRegressor(RegressorMixin, SearchEstimator):
@@ -86,13 +85,14 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         groups: Any = None,
         units: Mapping[str, str | None] | None = None,
     ) -> "SymbolicRegressor":
         """`sample_weight` is one over each row's variance, up to a common factor. Ctrl-C keeps the best so far.
 
+        `X` may be a whole table from `read_table`, with its target, weights, groups and units.
         `groups` labels the run that each row belongs to. All runs get one form, in which some constants may vary.
         `units` maps columns, and the target or "y", to their units. Names such as `length (m)` state their own.
         """
@@ -100,7 +100,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         for name in ("result_", "n_features_in_", "feature_names_in_"):  # a refused fit leaves no old result in view
             self.__dict__.pop(name, None)
         settings = self._settings()
-        data = with_units(training_data(X, y, sample_weight, self.absolute_sigma, groups), units)
+        data = training_data(X, y, sample_weight, self.absolute_sigma, groups, units)
         seed = check_random_state(self.random_state).randint(2**31)
         self.result_ = discover(data, self._proposer, settings, seed, started)
         self.n_features_in_ = len(data.names)
@@ -124,10 +124,12 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         check_is_fitted(self)
         return self.result_.predict(X, return_std, groups)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> float:
         """R² of the predictions."""
         from sklearn.metrics import r2_score
 
+        if y is None and is_table(X):
+            y, sample_weight = X.y, X.sample_weight if sample_weight is None else sample_weight
         return float(r2_score(y, self.predict(X, groups=groups), sample_weight=sample_weight))
 
     def sympy(self, index: int | None = None, group: Any = None) -> sympy.Expr:

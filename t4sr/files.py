@@ -22,15 +22,20 @@ def replacing(path: PathLike) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def write_text(path: PathLike, text: str) -> None:
+def encoded(text: str) -> bytes:
     """Line ends are kept as they are: pandas has already chosen the system's, which Windows would double."""
+    return text.encode("utf-8", "backslashreplace")  # a file's name in the text may not be Unicode
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """To a path that a caller has named. A run's outputs go through `t4sr.outputs`."""
     with replacing(path) as draft:
-        draft.write_bytes(text.encode("utf-8", "backslashreplace"))  # a file's name in the text may not be Unicode
+        draft.write_bytes(encoded(text))
 
 
-def write_json(path: PathLike, values: object) -> None:
+def as_json(values: object) -> str:
     strict = json.loads(json.dumps(values), parse_constant=lambda _: None)  # JSON has no NaN or infinity
-    write_text(path, json.dumps(strict, indent=1, ensure_ascii=False) + "\n")
+    return json.dumps(strict, indent=1, ensure_ascii=False) + "\n"
 
 
 def read_limited(path: PathLike, what: str, most_bytes: int) -> bytes:

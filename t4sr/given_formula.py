@@ -16,7 +16,6 @@ from t4sr.fitting.likelihood import Binomial, Likelihood, Poisson, are_counts, d
 from t4sr.fitting.model import Model
 from t4sr.fitting.objective import Objective
 from t4sr.fitting.origins import Origins
-from t4sr.fitting.quantities import with_units
 from t4sr.fitting.starts import best_fit
 from t4sr.fitting.varying import fit_groups
 from t4sr.prior.knowledge import Knowledge
@@ -101,7 +100,7 @@ def _fit_groups(
 def fit_formula(
     formula: str,
     X: Any,
-    y: Any,
+    y: Any = None,
     start: Mapping[str, float | None] | None = None,
     *,
     bounds: Bounds | None = None,
@@ -115,6 +114,7 @@ def fit_formula(
 ) -> Result:
     """Fits the constants of a formula such as `"Vmax*conc/(Km + conc)"`, with the same statistics as a search gives.
 
+    `X` may be a whole table from `read_table`, with its target, weights, groups and units.
     Any name that is not a column or a function is a constant. Those without a `start` get many tries. `bounds` maps
     a name to (low, high), either of which may be None, and `fixed` to a value to hold. `noise` is "additive" (plain
     least squares), "relative", "poisson", "binomial", or "auto", which infers the noise and sets outliers aside as
@@ -124,7 +124,7 @@ def fit_formula(
     """
     if noise not in _NOISES:
         raise ValueError(f"unknown noise {noise!r}; choose from {', '.join(_NOISES)}")
-    data = with_units(training_data(X, y, sample_weight, absolute_sigma, groups), units)
+    data = training_data(X, y, sample_weight, absolute_sigma, groups, units)
     known = Knowledge(Units(data, Origins(len(data.names), {}), True) if data.stated_units else None)
     held = {name: (value, value) for name, value in (fixed or {}).items()}
     model = given_model(formula, data.names, start, {**(bounds or {}), **held})

@@ -4,6 +4,7 @@ import argparse
 import atexit
 import gc
 import io
+import os
 import re
 import runpy
 import sys
@@ -12,12 +13,29 @@ from contextlib import contextmanager
 from pathlib import Path
 
 _TEXTS, _LISTS = (
-    "target|time|template|units[.][^=]+|uncertainty|sheet|decimal|encoding|group|catalogue|scheduler",
+    "target|time|template|uncertainty|sheet|decimal|encoding|group|catalogue|scheduler",
     "inputs|states|constraints|operators|guesses|derive|targets",
 )
 _TEXT_OVERRIDE = re.compile(
     rf"(\+*(?:output_dir|[A-Z_]+\.\w+_path|(?:INFER|BATCH)\.(?:{_TEXTS}|{_LISTS})))=(.+)", re.DOTALL
 )
+_BY_COLUMN = re.compile(r"\+*INFER\.(units|at)\.(.+)=([^=]*)", re.DOTALL)
+_CODED = "utf8-"  # before the bytes of a column's name, since Hydra's keys have only ASCII letters and digits
+
+
+def column_of(key: str) -> str:
+    """The name that a key of INFER.units or INFER.at stands for."""
+    return bytes.fromhex(key.removeprefix(_CODED)).decode(errors="replace") if key.startswith(_CODED) else key
+
+
+def _by_column(group: str, name: str, value: str) -> str:
+    name = name[1:-1] if name[0] + name[-1] in ("''", '""', "``") else name
+    key = name if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) else _CODED + os.fsencode(name).hex()
+    return f"++INFER.{group}.{key}={value if group == 'at' or _is_hydras(value) else _in_quotes(value)}"
+
+
+def _is_hydras(value: str) -> bool:
+    return value == "null" or value[:1] + value[-1:] in ("''", '""') or "${" in value
 
 
 def _items(listed: str) -> list[str]:
@@ -33,8 +51,10 @@ def quote_text_overrides(arguments: list[str]) -> list[str]:
     """Hydra's grammar refuses spaces, brackets and most scripts in a bare value; paths and column names have them."""
 
     def quoted(argument: str) -> str:
+        if match := _BY_COLUMN.fullmatch(argument):
+            return _by_column(*match.groups())
         match = _TEXT_OVERRIDE.fullmatch(argument)
-        if not match or match[2] == "null" or match[2][0] + match[2][-1] in ("''", '""') or "${" in match[2]:
+        if not match or _is_hydras(match[2]):
             return argument
         if match[1].endswith("catalogue") and match[2].lower() in ("true", "false"):
             return argument
@@ -72,6 +92,8 @@ def one_line_errors() -> Iterator[None]:
 
 def run_command(main: Callable[[], None]) -> None:
     """Calls a function under `hydra.main` as this process's command."""
+    if not any(argument.startswith("output_dir=") for argument in sys.argv):  # as in the published case
+        sys.argv = [re.sub(r"^hydra\.run\.dir=", "output_dir=", argument) for argument in sys.argv]
     sys.argv = quote_text_overrides(sys.argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has R² or a column's letters

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,13 +13,29 @@ from t4sr.arrays import BoolArray, FloatArray
 from t4sr.fitting.clocks import Clock, as_times
 from t4sr.fitting.dataset import Dataset, merged_repeats
 from t4sr.fitting.labels import coded
+from t4sr.fitting.quantities import with_units
 from t4sr.lazy import pd
+from t4sr.tables.names import meant, name_and_unit
+from t4sr.tables.units import converter
 
 MIN_ROWS, MAX_ROWS, MAX_INPUTS = 3, 5_000_000, 200
 LARGEST = 1e150  # squares of larger values overflow
 
 
+def as_pandas(X: Any) -> Any:
+    """A frame of another library, such as Polars or Arrow, with its names. Anything else stays as it is."""
+    names = None if isinstance(X, pd.DataFrame) else getattr(X, "column_names", None) or getattr(X, "columns", None)
+    return X if names is None else pd.DataFrame({name: np.asarray(X[name]) for name in names})
+
+
+def is_table(X: Any) -> bool:
+    from t4sr.tables.table import Table  # it needs pandas, which the demo does without
+
+    return isinstance(X, Table)
+
+
 def column_names(X: Any) -> list[str] | None:
+    X = X.X if is_table(X) else as_pandas(X)
     named = isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns)
     return [str(name) for name in X.columns] if named else None
 
@@ -87,8 +103,24 @@ def _weights(sample_weight: Any, rows: int) -> FloatArray:
 
 
 def training_data(
-    X: Any, y: Any, sample_weight: Any = None, absolute_sigma: bool = False, groups: Any = None
+    X: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    absolute_sigma: bool = False,
+    groups: Any = None,
+    units: Mapping[str, str | None] | None = None,
 ) -> Dataset:
+    """`X` may be a whole table, whose weights, groups and units hold unless others are given."""
+    if not is_table(X):
+        return with_units(_checked(as_pandas(X), as_pandas(y), sample_weight, absolute_sigma, as_pandas(groups)), units)
+    if y is not None:
+        raise ValueError("a table brings its own target; pass it alone, or pass table.X with y")
+    weight = X.sample_weight if sample_weight is None else sample_weight
+    data = _checked(X.X, X.y, weight, absolute_sigma, X.groups if groups is None else as_pandas(groups))
+    return with_units(replace(data, notes=(*X.notes, *data.notes), lines=X.y.index.to_numpy()), units, X.units)
+
+
+def _checked(X: Any, y: Any, sample_weight: Any, absolute_sigma: bool, groups: Any) -> Dataset:
     if y is None:
         raise ValueError("a fit requires y to be passed, but the target y is None")
     if absolute_sigma and sample_weight is None:
@@ -128,19 +160,28 @@ def training_data(
     return merged_repeats(replace(data, sigma=sigma, absolute_sigma=bool(absolute_sigma), clocks=clocks))
 
 
-def inputs_to_predict(X: Any, names: list[str], clocks: Mapping[int, Clock], units: Mapping[str, str]) -> FloatArray:
-    """A frame's or a file's columns are matched by name, an array's by position. A file's gaps and masks give NaN."""
-    if isinstance(X, str | os.PathLike):
-        from t4sr.tables.table import read_inputs
-
-        frame = read_inputs(X, names, times=[names[j] for j in clocks], units=units)
-        return np.column_stack([clocks[j].elapsed(frame[n]) if j in clocks else frame[n] for j, n in enumerate(names)])
-    given = column_names(X)
-    if given and set(names) <= set(given):
-        X = X.iloc[:, [given.index(name) for name in names]]
-    elif given and names != [f"x{j + 1}" for j in range(len(names))]:
-        missing = next(name for name in names if name not in given)
+def by_name(X: Any, names: list[str], units: Mapping[str, str], own_units: Mapping[str, str] | None = None) -> Any:
+    """These columns of a frame, converted to `units`. Without names on both sides, they go by position."""
+    if not (given := column_names(X := as_pandas(X))):
+        return X
+    sources = [name if name in given else meant(name, set(given) - set(names)) for name in names]
+    if None in sources and all(re.fullmatch(rf"[xu]{j + 1}", name) for j, name in enumerate(names)):
+        return X
+    if None in sources or len(set(sources)) < len(names):
+        missing = next(name for name, own in zip(names, sources, strict=True) if own is None or sources.count(own) > 1)
         raise ValueError(f"the column {missing!r} is missing; X has {', '.join(given)}")
+    X = X.iloc[:, [given.index(str(source)) for source in sources]]
+    for j, (name, source) in enumerate(zip(names, map(str, sources), strict=True)):
+        unit = (own_units or {}).get(source) or (name_and_unit(source)[1] if source != name else "")
+        if unit and unit != units.get(name, unit) and X.dtypes.iloc[j].kind not in "mM":
+            X = X.copy()
+            X.isetitem(j, converter(name, unit, units[name], "X")(X.iloc[:, j]))
+    return X
+
+
+def inputs_to_predict(X: Any, names: list[str], clocks: Mapping[int, Clock], units: Mapping[str, str]) -> FloatArray:
+    """A frame's or a table's columns are matched by name, an array's by position. What a mask hides gives NaN."""
+    X = by_name(X.X, names, units, X.units) if is_table(X) else by_name(X, names, units)
     inputs = _inputs(X, _time_columns(X), clocks)
     if inputs.shape[1] != len(names):
         raise ValueError(f"X has {inputs.shape[1]} features, but t4sr is expecting {len(names)} features as input")

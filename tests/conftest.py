@@ -12,6 +12,7 @@ import t4sr
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
+CASES = FIXTURES / "cases"
 TINY = ["MODEL.d_model=16", "MODEL.num_layers_enc=1", "MODEL.num_layers_dec=1", "TRAIN.batch_size=32"]
 
 #: The case's scripts and modules: in the installed wheel if that is what is under test, else in the checkout.
@@ -25,6 +26,10 @@ needs_paddlescience = pytest.mark.skipif(not find_spec("ppsci"), reason="needs P
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+def search(X, y=None, groups=None, work_limit=1, **options):
+    return t4sr.SymbolicRegressor(work_limit=work_limit, random_state=0, **options).fit(X, y, groups=groups).result_
 
 
 def run(script, *overrides, cwd, launcher=(), succeeds=True):

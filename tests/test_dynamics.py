@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
-from conftest import ROOT
+from conftest import ROOT, config
 from scipy.integrate import solve_ivp
 from scipy.optimize import least_squares
 
-from t4sr import DynamicsRegressor, fit_system, load_result
+import transformer4sr
+from t4sr import DynamicsRegressor, SymbolicRegressor, fit_system, load_result, read_series
 from t4sr.dynamics.integrator import Lanes, integrate
 from t4sr.dynamics.search import SystemSearch
 from t4sr.expression import operators as op
@@ -198,8 +199,26 @@ def test_rivals_part_from_the_advised_start():
     t = np.linspace(0, 3, 25)
     result = search(t, noisy(path(lambda t, x: 0.5 * x * (1 - x / 12), [1.0], t), 0.03)).result_
     start = list(result.next_start.values())
-    there, here = (np.abs(result.law.simulate(t, s) - result.rivals[0].simulate(t, s)).max() for s in (start, [1.0]))
-    assert not there < 5 * here
+    gaps = (np.abs(result.law.simulate(t, s) - result.rivals[0].simulate(t, s)) for s in (start, [1.0]))
+    there, here = map(np.nanmax, gaps)  # a rival may blow up on the way
+    assert there > 5 * here > 0
+
+
+def test_a_start_goes_by_its_names():
+    pelts = read_series(ROOT / "examples" / "pelts.csv", "Year")
+    result = fit_system("Hare' = a*Hare - b*Hare*Lynx, Lynx' = c*Hare*Lynx - d*Lynx", pelts.t, pelts.states)
+    assert result.simulate([0, 1], pd.Series({"lynx": 4, "hare": 40}))[0].tolist() == [40, 4]
+    with pytest.raises(ValueError, match="each of Hare, Lynx"):
+        result.simulate([0, 1], pd.Series({"fox": 4, "rabbit": 40}))
+
+
+def test_the_command_and_python_have_the_same_options():
+    keys = config().INFER
+    for model in (DynamicsRegressor(), SymbolicRegressor()):
+        shared = {name: value for name, value in model.get_params().items() if name in keys and name != "n_jobs"}
+        assert shared == {name: keys[name] for name in shared} and "max_size" in shared
+    with pytest.raises(ValueError, match="dimensional_constants is for tables"):
+        transformer4sr.inference(config("INFER.time=t", "INFER.dimensional_constants=false"))
 
 
 def test_ten_states_and_a_long_series():

@@ -47,7 +47,8 @@ def test_a_law_gets_its_name_once(noise, saturating):
     assert result.law.name == "Michaelis-Menten"
     expected = optimize.curve_fit(lambda x, v, k: v * x / (k + x), X, y)[0]
     np.testing.assert_allclose(result.law.constants.loc[["Vmax", "Km"], "value"], expected, 1e-5)
-    assert all(abs(rival.rmse / result.law.rmse - 1) > 1e-7 for rival in result.rivals)
+    others = [law for law in [*result.front, *result.rivals] if law is not result.law]
+    assert others and all(np.abs(law.predict(X[:, None]) - result.predict(X[:, None])).max() > 1e-6 for law in others)
 
 
 def test_the_catalogue_can_be_off_or_added_to(saturating, tmp_path):

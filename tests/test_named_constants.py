@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import CASES
 from formulas import numeric
 from scipy.optimize import curve_fit
 from scipy.special import erf
 
-from t4sr import SymbolicRegressor, fit_formula
+from t4sr import SymbolicRegressor, fit_formula, read_table
 
 TIME = pd.DataFrame({"time": np.linspace(0, 6, 40)})
 
@@ -63,7 +64,7 @@ def test_bounds_and_fixed_values_match_scipy(clauses, options, decay):
     ("formula", "options", "message"),
     [
         ("a*tmie", {}, "unknown name 'tmie'.*did you mean time"),
-        ("a*Time", {}, "did you mean time"),
+        ("Time*time", {}, "did you mean time"),
         ("a*t", {}, "uses no column; the columns are time"),
         ("a*time + x2", {}, "unknown name 'x2'"),
         ("exp*time", {}, "unknown name 'exp'"),
@@ -88,6 +89,31 @@ def test_mistakes_are_named(formula, options, message, decay):
 
 def test_a_name_like_a_columns_can_be_declared(decay):
     assert len(fit_formula("timer*exp(-time/time_scale) + time0; timer ~ 1", TIME, decay).law.constants) == 3
+
+
+def test_x1_is_a_constant_beside_the_first_columns_own_name():
+    table = read_table(CASES / "const_x1.csv")
+    assert fit_formula("x1*exp(-t/tau) + x0", table).law.constants.loc["x1", "value"] == pytest.approx(5, 0.02)
+    assert list(fit_formula("A*(t - x1)*(t - x2)", table).law.constants.index) == ["A", "x1", "x2"]
+    with pytest.raises(ValueError, match="x1 could be a constant or the column T"):
+        fit_formula("x1*exp(-t/tau) + x0", table.X.assign(T=table.y**2)[["T", "t"]], table.y)
+
+
+@pytest.mark.parametrize(
+    ("formula", "columns", "constants"),
+    [
+        ("a*TIME + b*u", ["time (s)", "u"], ["a", "b"]),
+        ("A*t + B", ["t (s)", "a (m)"], ["A", "B"]),
+        ("k*s + b", ["S", "v"], ["k", "b"]),
+        ("T*t + b", ["t", "u"], ["T", "b"]),
+        ("m*`t (s)` + b", ["t (s)", "m (kg)"], ["m", "b"]),
+        ("a*x1 + b*u", ["flow rate", "u"], ["a", "b"]),
+    ],
+)
+def test_a_column_is_known_without_its_unit_and_in_any_case(formula, columns, constants, rng):
+    frame = pd.DataFrame(rng.uniform(1, 3, (20, 2)), columns=columns)
+    found = fit_formula(formula, frame, 3 * frame.iloc[:, 0]).law.constants["value"]
+    assert list(found.index) == constants and found.tolist() == pytest.approx([3, 0], abs=1e-6)
 
 
 X = np.linspace(0, 10, 60)

@@ -60,7 +60,7 @@ def test_the_inverse_gives_each_operand_back(row, X):
     for place, symbol in enumerate(REAL[: row.arity]):
         matters = numeric(meaning(row).diff(symbol), X, REAL) != 0
         np.testing.assert_allclose(wanted[place, matters], operands[place, matters], 1e-7)
-        assert np.isnan(wanted[place, ~matters]).all() or row.arity == 2
+        assert matters.any() or np.isnan(wanted[place]).all()  # a step has no inverse, and must not claim one
 
 
 def test_what_the_row_says_of_its_function(row, X):

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
+from conftest import CASES
 from formulas import SYMBOLS, numeric, random_formula
 from notations import latex_value, python_function, spreadsheet_value
 from scipy import stats
 
-from t4sr import fit_formula, load_result
+from t4sr import fit_formula, load_result, read_table
 from t4sr.expression.evaluate import evaluate
 from t4sr.expression.parse import quoted
 from t4sr.expression.writing import Written
@@ -110,3 +111,27 @@ def test_intervals_are_students(rows, rng):
     x = rng.uniform(1, 2, rows)
     ((value, error, _, high),) = fit_formula("a*x1", x[:, None], x + rng.normal(0, 0.1, rows)).law.constants.to_numpy()
     assert (high - value) / error == pytest.approx(stats.t.ppf(0.975, rows - 1), rel=1e-7)
+
+
+def test_standard_addition_is_read_below_zero():
+    table = read_table(CASES / "standard_addition.csv")
+    (row,) = fit_formula("a*added + b", table).law.invert([0]).itertuples()
+    slope, intercept = np.polyfit(table.X["added"], table.y, 1)
+    assert row.x == pytest.approx(-intercept / slope) and -2.2 < row.low < row.x < row.high < -1.8 and row.extrapolated
+
+
+def test_invert_does_not_cross_a_pole(rng):
+    x = np.geomspace(0.1, 10, 12)
+    law = fit_formula("V*x1/(K + x1)", x[:, None], 5 * x / (1 + x) + 0.01 * rng.standard_normal(12)).law
+    assert law.invert([6, -5])["x"].tolist() == pytest.approx([np.nan, -0.5], 0.02, nan_ok=True)
+
+
+def test_invert_knows_when_the_other_inputs_are_far_off():
+    law = fit_formula("a*x*T", read_table(CASES / "invert_at.csv")).law
+    assert [law.invert([3 * T], {"T": T})["extrapolated"][0] for T in (25, 300)] == [True, False]
+
+
+def test_a_polars_frame_is_matched_by_name(rng):
+    polars, (a, b) = pytest.importorskip("polars"), rng.uniform(1, 3, (2, 20))
+    result = fit_formula("k*a/b", polars.DataFrame({"a": a, "b": b}), 2 * a / b)
+    np.testing.assert_allclose(result.predict(polars.DataFrame({"b": b, "a": a})), 2 * a / b)

@@ -80,10 +80,19 @@ def test_single_precision_counts_as_exact(rng):
 
 
 @pytest.mark.filterwarnings("ignore:The residuals")
-def test_many_rows_in_single_precision_refute_a_series_that_each_allows(rng):
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_many_rows_in_single_precision_refute_a_series_that_each_allows(n_jobs, rng):
     X, y = table("x1/sqrt(1 - 1e-4*x2**2)", rng, [(1, 3), (0, 4)], 3000)
-    found = SymbolicRegressor(work_limit=2, random_state=0).fit(X.astype(np.float32), y.astype(np.float32)).sympy()
+    model = SymbolicRegressor(work_limit=2 * n_jobs, n_jobs=n_jobs, random_state=0)
+    found = model.fit(X.astype(np.float32), y.astype(np.float32)).sympy()
     assert is_law(found, "x1/sqrt(1 - 1e-4*x2**2)", X * [1, 20], 1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_narrow_input_gets_no_idle_offset(seed):
+    X, y = table("3*sqrt(x1*x2/5)", np.random.default_rng(seed), [(9.8, 10), (0.01, 0.1)], 500)
+    law = SymbolicRegressor(work_limit=2, random_state=seed).fit(X, y).result_.law
+    assert law.size <= 7 and law.predict([[1.0, 1.0]]) == pytest.approx([3 / 5**0.5], 1e-9), law
 
 
 def test_operators_and_size_are_respected(rng):

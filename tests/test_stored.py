@@ -3,8 +3,11 @@
 import json
 import pickle
 import pickletools
+import random
 import subprocess
 import sys
+from functools import reduce
+from operator import getitem
 
 import numpy as np
 import pandas as pd
@@ -62,3 +65,58 @@ def test_format_2_with_groups_and_a_named_model():
         predicted = result.predict([[0.1], [2.0]], True, ["wild type", "mutant C"])
         np.testing.assert_allclose(predicted, json.loads((folder / "expected.json").read_text()), 1e-9)
         assert result.law.name == "Michaelis-Menten" and result.law.group_constants.shape == (4, 1)
+
+
+SECOND = FIXTURES / "release_2"
+
+
+@pytest.mark.filterwarnings("ignore:numpy.core", "ignore:Extrapolating")
+@pytest.mark.parametrize(
+    "name", ["groups.json", "groups.pickle", "named.json", "template.json", "system.json", "system.pickle"]
+)
+def test_files_of_the_second_release(name, tmp_path):
+    stem, runs = name.partition(".")[0], pd.read_csv(SECOND / "runs.csv")
+    saved, expected = (json.loads((SECOND / own).read_text()) for own in (f"{stem}.json", "expected.json"))
+    result = load_result(SECOND / name) if name.endswith("json") else pickle.loads((SECOND / name).read_bytes()).result_
+    result.save(tmp_path / "again.json")
+    for opened in (result, load_result(tmp_path / "again.json")):
+        if stem == "system":
+            found = opened.law.simulate(pd.read_csv(SECOND / "chain.csv")["t"], [4, 1])
+        else:
+            found = opened.law.predict(runs.iloc[:, [1]], True, runs["batch"] if stem == "groups" else None)
+        np.testing.assert_allclose(found, expected[stem], 1e-9)
+    again = json.loads((tmp_path / "again.json").read_text())
+    assert all(again[key] == saved[key] for key in saved.keys() & {"stated", "notes", "warnings", "sample", "groups"})
+    for kind in saved.keys() & {"front", "rivals", "guesses", "alternatives"}:
+        for key in ("prefix", "covariance_factor", "by_group", "support", "name"):
+            assert [law[key] for law in again[kind]] == [law[key] for law in saved[kind]]
+    result.report(tmp_path / "report.html")
+
+
+def places_in(value, path=()):
+    """Of a long list, only its first and last item."""
+    keys = value if isinstance(value, dict) else {0, len(value) - 1} if isinstance(value, list) and value else ()
+    for key in keys:
+        yield (*path, key)
+        yield from places_in(value[key], (*path, key))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["groups", "named", "system"])
+def test_a_damaged_result_works_or_is_refused_at_once(name, tmp_path):
+    text, draw, refused = (SECOND / f"{name}.json").read_text(), random.Random(0), 0
+    places = list(places_in(json.loads(text)))
+    for *parents, key in (trials := draw.sample(places, 150)):
+        holder = reduce(getitem, parents, saved := json.loads(text))
+        holder[key] = draw.choice([None, "x", -1, 99, 0.5, [], {}, [None], ...])
+        if holder[key] is ...:
+            del holder[key]
+        (tmp_path / "r.json").write_text(json.dumps(saved))
+        try:
+            result = load_result(tmp_path / "r.json")
+        except ValueError:
+            refused += 1
+            continue
+        assert repr(result) and result._repr_html_() and result._json()
+        result.simulate([0, 1], [4, 1], True) if name == "system" else result.predict([[1.0]], True)
+    assert 0 < refused < len(trials)

@@ -6,8 +6,7 @@ import pytest
 
 from t4sr import read_table
 from t4sr.tables import grid
-from t4sr.tables.sheet import Sheet
-from t4sr.tables.table import read_inputs, table_of
+from t4sr.tables.table import read_inputs
 
 NAMES = ["length", "mass", "period"]
 ROWS = np.array(
@@ -113,7 +112,7 @@ def test_choice_of_columns_and_uncertainty(tmp_path):
         ("a\tb\n1,234\t2\n5,678\t3\n", {}, "'1,234' on line 2 .* is 1234 or 1.234.*decimal"),
         ("a,b\n1,5,2,5\n3,5,4,5\n", {}, "line 2 has more cells"),
         ("a,b\n1,2\n3,~0.5\n4,5\n", {}, "'~0.5' on line 3"),
-        ("a,b\n1,2 g\n3,4 lb\n4,5 g\n", {}, "'4 lb' on line 3"),
+        ("a,b\n1,2 g\n3,4 mL\n4,5 g\n", {}, "'4 mL' on line 3"),
         ("a,b\n1,2\n", {"target": "c"}, "unknown target 'c'; the columns .* are a, b"),
         ("a,b\n1,2\n", {"target": "b", "inputs": ["b"]}, "only one of"),
         ("a,b,s\n1,2,0\n", {"uncertainty": "s"}, "line 2 .* not positive"),
@@ -159,16 +158,13 @@ LONG_FILE_EDITS = {
 
 
 @pytest.mark.parametrize("edit", LONG_FILE_EDITS)
-def test_a_long_file_reads_the_same_in_bulk_as_cell_by_cell(edit, tmp_path, rng):
+def test_a_long_file_is_read_whole(edit, tmp_path, rng):
     values = rng.normal(size=(6000, 2)) * 10.0 ** rng.integers(-5, 5, (6000, 2))
     lines = ["row,day,a,y", *(f"{i},d{i},{a!r},{y!r}" for i, (a, y) in enumerate(values.tolist()))]
     LONG_FILE_EDITS[edit](lines)
     (tmp_path / "long.csv").write_text("\n".join(lines) + "\n")
-    sheets = [Sheet(tmp_path / "long.csv", None, None, "utf-8", in_bulk) for in_bulk in (True, False)]
-    quick, slow = (table_of(sheet, None, None, None) for sheet in sheets)
-    assert (len(sheets[0].cells["a"]) < 3000) == (edit not in ("comment", "spreadsheet error"))
-    assert quick.X.equals(slow.X) and quick.y.equals(slow.y) and quick.notes == slow.notes
-    assert list(quick.X) == ["a"] and np.array_equal(quick.y[:2900], values[:2900, 1])
+    table, lost = read_table(tmp_path / "long.csv"), {"gaps": [2999, 3000], "spreadsheet error": [2999]}.get(edit, [])
+    assert list(table.X) == ["a"] and np.array_equal(np.column_stack([table.X, table.y]), np.delete(values, lost, 0))
 
 
 @pytest.mark.parametrize(

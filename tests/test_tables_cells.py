@@ -167,8 +167,8 @@ def test_a_unit_in_a_column_of_its_own_is_converted(tmp_path):
 
 
 def test_units_that_cannot_be_converted_are_an_error_and_labels_are_text(tmp_path):
-    with pytest.raises(ValueError, match="'5 psi' on line 3"):
-        read_table(written(tmp_path, "x,T,y", "1,20,2 bar", "2,20,5 psi", "3,20,1 atm"))
+    with pytest.raises(ValueError, match="'5 kg' on line 3"):
+        read_table(written(tmp_path, "x,T,y", "1,20,2 bar", "2,20,5 kg", "3,20,1 atm"))
     assert read_table(written(tmp_path, "x,y,well", "1,2,1A", "2,3,1B", "3,4,1C")).y.name == "y"
 
 
@@ -203,7 +203,7 @@ def test_readings_out_of_range_are_left_out_and_counted(cell, rows, tmp_path):
 @pytest.mark.parametrize("count", [3, 3000])
 @pytest.mark.parametrize("name", ["T (°C)", "µ", "Länge ±", "Δ−λ 温度", "€"])
 def test_encodings_need_no_option(name, count, tmp_path):
-    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-32", "windows-1252"):
         if name.encode(encoding, "ignore").decode(encoding) != name:
             continue
         (tmp_path / "t.txt").write_bytes((f"{name}\ty\r\n" + "1.5\t2\r\n" * count).encode(encoding))
@@ -215,8 +215,9 @@ def test_encodings_need_no_option(name, count, tmp_path):
 def test_other_encodings_can_be_named(tmp_path):
     (path := tmp_path / "t.csv").write_bytes("温度、,y\n1,2\n".encode("shift_jis"))
     assert list(read_table(path, encoding="shift_jis").X) == ["温度、"]
+    assert "set encoding" in said(read_table(path))
     with pytest.raises(ValueError, match="give its encoding"):
-        read_table(path)
+        read_table(path, encoding="utf-8")
 
 
 def test_long_lists_of_lines_are_shortened():

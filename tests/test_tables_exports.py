@@ -148,7 +148,7 @@ def test_a_cell_past_the_last_column_is_refused_but_a_format_is_not(tmp_path):
 
 @pytest.mark.parametrize("separator", [",", " "])
 def test_a_wide_file_is_refused_before_its_cells_are_read(separator, tmp_path, monkeypatch):
-    monkeypatch.delattr("t4sr.tables.splitting.Splitter.rows")
+    monkeypatch.delattr("t4sr.tables.text.as_cells")
     with pytest.raises(ValueError, match="1,000 columns"):
         read_table(written(tmp_path, *[separator.join(["1.5"] * 20_000)] * 5))
 

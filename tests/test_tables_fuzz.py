@@ -20,14 +20,19 @@ TEXTS += ["Date,Time,y\n2024-01-31,23:00,1 mV\n2024-02-01,01:00,2 V\n", "t y\n1:
 
 
 def survives(path, content):
+    """Returns whether it gave a table."""
     path.write_bytes(content)
-    for call in (lambda: read_table(path), lambda: read_inputs(path, ["t"], times=["t"])):
-        try:
-            result = call()
-        except ValueError as error:
-            assert "\n" not in str(error), content
-        else:
-            assert not hasattr(result, "y") or (np.isfinite(result.y).all() and result.X.notna().all(axis=None))
+    try:
+        read_inputs(path, ["t"], times=["t"])
+    except ValueError as error:
+        assert "\n" not in str(error), content
+    try:
+        table = read_table(path)
+    except ValueError as error:
+        assert "\n" not in str(error), content
+        return False
+    assert np.isfinite(table.y).all() and table.X.notna().all(axis=None), content
+    return True
 
 
 def damaged(content, pieces, draw):
@@ -39,12 +44,13 @@ def damaged(content, pieces, draw):
 
 @pytest.mark.filterwarnings("error")
 def test_text(tmp_path):
-    draw = random.Random(0)
+    draw, read = random.Random(0), 0
     for _ in range(ROUNDS):
-        survives(tmp_path / "t.csv", damaged(draw.choice(TEXTS), PIECES, draw).encode())
+        read += survives(tmp_path / "t.csv", damaged(draw.choice(TEXTS), PIECES, draw).encode())
         separator, width, pieces = draw.choice(",;\t "), draw.randint(1, 4), [*draw.sample(PIECES, 4), "1", "t", ""]
         lines = [separator.join(draw.choices(pieces, k=width)) for _ in range(draw.randint(1, 6))]
         survives(tmp_path / "t.csv", "\n".join(lines).encode())
+    assert read > ROUNDS / 3  # most damage leaves a table
 
 
 def test_workbooks(tmp_path):
@@ -54,6 +60,7 @@ def test_workbooks(tmp_path):
     book.save(whole)
     with zipfile.ZipFile(whole) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
+    assert survives(tmp_path / "t.xlsx", whole.getvalue())
     for _ in range(ROUNDS // 6):
         survives(tmp_path / "t.xlsx", damaged(whole.getvalue(), [b"", b"\xff"], draw))
         victim, packed = draw.choice(["xl/worksheets/sheet1.xml"] * 9 + list(parts)), io.BytesIO()
@@ -68,6 +75,6 @@ def test_arrays(tmp_path):
     arrays = [np.array(XY), np.ones(3), np.ones((2, 2, 2)), np.ones((0, 2)), np.array(1.0), np.array([["a"]])]
     for array in [*arrays, np.ones((3, 2), complex), np.ones(3, "f8,i4"), np.ones(3, "f8,(2,)f8")]:
         np.save(whole := io.BytesIO(), array)
-        survives(tmp_path / "t.npy", whole.getvalue())
+        assert survives(tmp_path / "t.npy", whole.getvalue()) or array is not arrays[0]
         for _ in range(ROUNDS // 20):
             survives(tmp_path / "t.npy", damaged(whole.getvalue(), [b"", b"9", b"(", b"'", b"\xff"], draw))

@@ -1,12 +1,18 @@
 """The tables that a folder, a pattern or one file stands for."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from t4sr.tables.grid import as_label
+import numpy as np
+import pandas as pd
+
+from t4sr.fitting.labels import label_text
+from t4sr.tables.formats import open_sheet
+from t4sr.tables.labels import groups_in
 from t4sr.tables.numbers import is_missing
-from t4sr.tables.sheet import Sheet
+from t4sr.tables.sheet import Sheet, Writing
 from t4sr.tables.table import Table, table_of
 
 MAX_GROUPS = 10_000
@@ -17,11 +23,8 @@ class Reading(NamedTuple):
     group: str | None
     inputs: list[str] | None
     uncertainty: str | None
-    sheet: str | int | None
-    decimal: str | None
-    encoding: str | None
-    dayfirst: bool | None = None
     runs: str | None = None  # a column of labels, whose rows get one form together
+    writing: Writing = Writing()
 
 
 class Name(NamedTuple):
@@ -43,23 +46,23 @@ def reason(error: BaseException) -> str:
 
 
 def _groups(name: Name, table: Table, sheet: Sheet, column: str) -> list[Job]:
-    labels = sheet.cells[column].map(as_label)
+    """The sheet and the table share their lines, though the table may have several rows from one."""
+    labels = groups_in(sheet, column)[0]
+    assert labels is not None
     if labels.nunique() > MAX_GROUPS:
         raise ValueError(f"{column!r} has more than the limit of {MAX_GROUPS:,} groups")
-    jobs = []
-    for label, lines in labels.groupby(labels.mask(labels.map(is_missing), "(none)"), sort=False).groups.items():
-        rows = table.y.index.intersection(lines)
-        weight, runs = (None if own is None else own.loc[rows] for own in (table.sample_weight, table.groups))
-        part = Table(table.X.loc[rows], table.y.loc[rows], weight, table.notes, table.units, runs)
-        if len(rows) or label != "(none)":
-            jobs.append(Job(name._replace(group=label), part))
-    return jobs
+    texts = pd.Series(["" if pd.isna(label) else label_text(label) for label in labels], labels.index)
+    texts = texts.mask(texts.map(is_missing), "(none)")[~texts.index.duplicated()]
+    rows = pd.Series(np.arange(len(table.y))).groupby(texts[table.y.index].to_numpy()).indices
+    if table.groups is not None and table.groups.name == column:
+        table = replace(table, groups=None)
+    jobs = [Job(name._replace(group=label), table.rows(rows.get(label, []))) for label in texts.unique()]
+    return [job for job in jobs if job.name.group in rows or job.name.group != "(none)"]
 
 
 def _tables_of(file: str, path: Path, reading: Reading) -> Iterator[Job]:
-    in_bulk = reading.group is None and reading.runs is None
     try:
-        sheet = Sheet(path, reading.sheet, reading.decimal, reading.encoding, in_bulk, reading.dayfirst)
+        sheet = open_sheet(path, reading.writing, [*reading.targets, *(reading.inputs or ())])
         group = [] if reading.group is None else [sheet.find(reading.group, "group column", numeric=False)]
     except Exception as error:  # whatever is wrong with one file, the others go on
         yield from (Job(Name(file, target), reason(error)) for target in reading.targets or [""])

@@ -11,8 +11,7 @@ import pandas as pd
 from t4sr.batch.jobs import Job, Name
 from t4sr.batch.task import Solved, Task
 from t4sr.expression.parse import quoted
-from t4sr.files import write_text
-from t4sr.outputs import GROUPS_FILE, RESULT_FILES, STAMP, as_csv, set_aside
+from t4sr.outputs import GROUPS_FILE, RESULT_FILES, STAMP, Folder, as_csv
 from t4sr.results.result import Result
 from t4sr.saved import load_result
 from t4sr.tables.table import Table
@@ -40,31 +39,31 @@ def _folder_name(name: Name) -> str:
 
 
 class Summary:
-    def __init__(self, folder: Path, task: Task) -> None:
+    def __init__(self, folder: Folder, task: Task) -> None:
         self.folder, self.rows, self.skipped = folder, dict[Name, dict[str, object]](), 0
         self.task = task._replace(weights=None)  # their digest counts, and not their path
         self.catalogue = b"" if isinstance(own := task.settings.catalogue, bool) else Path(own).read_bytes()
 
-    def _place(self, name: Name) -> Path:
-        return self.folder / "tables" / _folder_name(name)
+    def _folder_of(self, name: Name) -> Folder:
+        return Folder(self.folder.path / "tables" / _folder_name(name))
 
     def _stamp(self, table: Table) -> str:
-        digest = hashlib.sha256(ascii((self.task, list(table.X), table.y.name)).encode())
+        digest = hashlib.sha256(ascii((self.task, list(table.X), table.y.name, table.units)).encode())
         for part in (table.X, table.y, table.sample_weight, table.groups):
             digest.update(b"-" if part is None else pd.util.hash_pandas_object(part).to_numpy().tobytes())
         digest.update(self.catalogue)
         return digest.hexdigest()
 
     def _finished(self, job: Job) -> Result | None:
-        place = self._place(job.name)
+        folder = self._folder_of(job.name)
         with suppress(OSError, ValueError):
-            if isinstance(job.table, Table) and (place / STAMP).read_text() == self._stamp(job.table):
-                result = load_result(place / "result.json")
+            if isinstance(job.table, Table) and folder.place(STAMP).read_text() == self._stamp(job.table):
+                result = load_result(folder.place("result.json"))
                 return None if result.stopped == "interrupted" else result
         return None
 
     def _enter(self, name: Name, result: Result) -> None:
-        law, place = result.law, self._place(name).relative_to(self.folder).as_posix()
+        law, place = result.law, self._folder_of(name).path.relative_to(self.folder.path).as_posix()
         self.rows[name] = name._asdict() | {"target": result.target, "formula": f"{quoted(result.target)} = {law!r}"}
         self.rows[name] |= {"size": law.size, "rmse": law.rmse, "r2": law.r2, "rows": result.rows, "folder": place}
         self.rows[name] |= {"stopped": result.stopped, "warnings": " ".join(result.warnings)}
@@ -76,7 +75,7 @@ class Summary:
                 self.skipped += 1
             else:
                 self.rows[job.name] = job.name._asdict() | {"error": "not finished"}
-                set_aside(self._place(job.name), [STAMP, GROUPS_FILE, *RESULT_FILES])
+                self._folder_of(job.name).set_aside(STAMP, GROUPS_FILE, *RESULT_FILES)
                 yield job
 
     def record(self, job: Job, outcome: Solved | str) -> None:
@@ -85,25 +84,27 @@ class Summary:
             print(f"{job.name}: failed: {outcome}", flush=True)
             return
         assert isinstance(job.table, Table)
-        outcome.result.save(self._place(job.name) / "result.json")
-        for name, text in (outcome.files | {STAMP: self._stamp(job.table)}).items():
-            write_text(self._place(job.name) / name, text)
+        for name, text in {
+            "result.json": outcome.result._json(),
+            **outcome.files,
+            STAMP: self._stamp(job.table),
+        }.items():
+            self._folder_of(job.name).write(name, text)
         self._enter(job.name, outcome.result)
         print(f"{job.name}: {self.rows[job.name]['formula']}", flush=True)
 
     @contextmanager
     def summarised(self) -> Iterator[None]:
         """Writes `summary.csv` however the run ends. Failed tables are an error, once all others are done."""
-        path = self.folder / "summary.csv"
-        self.folder.mkdir(parents=True, exist_ok=True)
-        set_aside(self.folder, [path.name])
+        self.folder.path.mkdir(parents=True, exist_ok=True)
+        self.folder.set_aside("summary.csv")
         try:
             yield
         finally:
             summary = pd.DataFrame(list(self.rows.values()), columns=_COLUMNS).astype(
                 {"size": "Int64", "rows": "Int64"}
             )
-            write_text(path, as_csv(summary))
+            path = self.folder.write("summary.csv", as_csv(summary))
             failed = summary["error"].count()
             print(f"{len(summary) - failed} results, {self.skipped} of them from an earlier run. Saved {path}")
         if failed:

@@ -45,7 +45,7 @@ class DynamicsRegressor(SearchEstimator):
         order: int = 1,
         autonomous: bool = True,
         operators: Sequence[str] | None = None,
-        max_size: int = 45,
+        max_size: int = 60,
         guesses: Sequence[GivenRates] | None = None,
         template: GivenRates | None = None,
         catalogue: bool | PathLike = True,

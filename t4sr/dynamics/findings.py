@@ -7,10 +7,19 @@ import numpy as np
 
 from t4sr.dynamics.law import FORMAT, SystemLaw, law_from_json, law_to_json, variables_from_json, variables_to_json
 from t4sr.dynamics.series import Run, Series
+from t4sr.fitting.labels import Label
+from t4sr.results.encoding import fields_from_json
 from t4sr.results.findings import STOPPED
 
 KIND = "dynamics"
-_PLAIN = ("rows", "stopped", "next_start", "template", "warnings", "notes")
+_PLAIN = {
+    "rows": int,
+    "stopped": str,
+    "next_start": dict[str, float | int] | None,
+    "template": str | dict[str, str] | None,
+    "warnings": list[str],
+    "notes": list[str],
+}
 
 
 @dataclass(repr=False, eq=False)
@@ -57,5 +66,9 @@ def findings_from_json(saved: dict[str, Any]) -> SystemFindings:
     laws: dict[str, Any] = {
         name: [law_from_json(law, variables) for law in saved[name]] for name in ("rivals", "guesses")
     }
-    series, plain = Series(variables, runs, list(saved["runs"])), {name: saved[name] for name in _PLAIN}
-    return SystemFindings(law=law_from_json(saved["law"], variables), _series=series, **laws, **plain)
+    if any(law.support is None for law in [*laws["rivals"], *laws["guesses"]]):
+        raise ValueError("a system has lost its support")
+    law, labels = law_from_json(saved["law"], variables), fields_from_json(saved, {"runs": list[Label]})["runs"]
+    if not set(law._pieces.runs) <= set(range(len(labels))):
+        raise ValueError("its runs are damaged")
+    return SystemFindings(law=law, _series=Series(variables, runs, labels), **laws, **fields_from_json(saved, _PLAIN))

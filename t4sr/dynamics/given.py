@@ -9,7 +9,7 @@ import numpy as np
 from t4sr.dynamics.series import Variables
 from t4sr.dynamics.system import split, ties_by_rate
 from t4sr.dynamics.weak_form import Nodes, WeakForm
-from t4sr.expression.parse import quoted
+from t4sr.expression.parse import parse, quoted
 from t4sr.fitting.given import Bounds, given_model, split_at_semicolons
 from t4sr.fitting.model import Model
 from t4sr.fitting.objective import Objective
@@ -65,7 +65,7 @@ def given_system(
     texts: list[str] = []
     for text in rates.values():
         written, *own = re.findall(r"(?:`[^`]*`|[^;])+", text) or [""]
-        given_model(f"{written} + 0*x1", variables.names, undeclared="constant")  # each is a whole formula by itself
+        parse(written, variables.names, undeclared="constant")  # each is a whole formula by itself
         texts, clauses = [*texts, written], clauses + "".join(f";{clause}" for clause in own)
     total = " + (".join(f"({text})" for text in texts) + ")" * (len(texts) - 1)
     return GivenSystem(list(rates), given_model(total + clauses, variables.names, start, bounds))

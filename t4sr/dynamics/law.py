@@ -20,7 +20,8 @@ from t4sr.fitting.estimate import Estimate
 from t4sr.results import derived
 from t4sr.results.encoding import estimate_from_json, estimate_to_json
 from t4sr.results.rounding import resolutions, significant
-from t4sr.validation import column_names
+from t4sr.tables.names import units_in
+from t4sr.validation import by_name
 
 if TYPE_CHECKING:
     import sympy
@@ -146,16 +147,20 @@ class SystemLaw:
             return np.empty((len(t), 0))
         if not names:
             raise ValueError("inputs were given, but the system has none")
-        inputs = inputs[names] if set(names) <= set(column_names(inputs) or ()) else inputs
+        inputs = by_name(inputs, names, units_in(names))
         if inputs is None or (values := as_numbers(inputs, "inputs")).shape != (len(t), len(names)):
             raise ValueError(f"give inputs: a value of {', '.join(names)} at each of the {len(t)} times")
         return filled(t, values, names)
 
     def _read_start(self, start: Any) -> FloatArray:
         names = self._variables.integrated
-        if isinstance(start, dict | pd.Series) and set(names) <= set(start.keys()):
-            start = [start[name] for name in names]
-        values = np.empty(0) if isinstance(start, dict) else as_numbers(np.ravel(start), "start")[:, 0]
+        if isinstance(start, dict | pd.Series):
+            start = pd.DataFrame([dict(start)])
+        try:
+            start = by_name(start, names, units_in(names))
+        except ValueError as error:
+            raise ValueError(f"start needs a value for each of {', '.join(names)}: {error}") from None
+        values = as_numbers(np.ravel(start), "start")[:, 0]
         if len(values) != len(names) or np.isnan(values).any():
             raise ValueError(f"start needs a value for each of {', '.join(names)}")
         return values
@@ -227,7 +232,7 @@ def law_to_json(law: SystemLaw) -> dict[str, Any]:
 
 def law_from_json(saved: dict[str, Any], variables: Variables) -> SystemLaw:
     estimate, count, width = (
-        estimate_from_json(saved, len(variables.names), 0),
+        estimate_from_json(saved | {"named": True}, len(variables.names), 0),
         len(variables.states),
         len(variables.integrated),
     )
@@ -239,6 +244,8 @@ def law_from_json(saved: dict[str, Any], variables: Variables) -> SystemLaw:
     pieces = Pieces(
         runs, *(np.array(saved["pieces"][key], float).reshape(len(runs), *shape) for key, shape in shapes.items())
     )
+    if 0 not in runs or np.isnan(pieces.times).any():
+        raise ValueError("a system's starts are damaged")
     names = [name and str(name) for name, _ in zip(saved["names"], range(count), strict=True)]
     noise, sizes = (
         Noise(np.nan_to_num(knees, nan=np.inf, posinf=np.inf), scales),

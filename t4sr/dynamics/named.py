@@ -54,4 +54,4 @@ class NamedRates:
                 self.fitted.add(rate.key)
                 self.worker.charge(_WORK_PER_FIT)
                 for model in best_starts(rate.model, table, self.worker.rng, _DRAWS, _ROWS)[:1]:
-                    self.rates.add(Rate(rate.key, model, rate.cost))
+                    self.rates.add(Rate(rate.key, model.with_names_in_order(), rate.cost))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from t4sr.dynamics.findings import SystemFindings, findings_from_json, findings_to_json
 from t4sr.dynamics.summary import as_text, fragment
-from t4sr.files import PathLike, write_json, write_text
+from t4sr.files import PathLike, as_json, write_text
 from t4sr.results.bands import half_width, widening
 from t4sr.results.report import page
 
@@ -39,7 +39,10 @@ class DynamicsResult(SystemFindings):
 
     def save(self, path: PathLike) -> None:
         """As JSON, which `load_result` reads."""
-        write_json(path, findings_to_json(self))
+        write_text(path, self._json())
+
+    def _json(self) -> str:
+        return as_json(findings_to_json(self))
 
     def plot(self) -> Any:
         """A Matplotlib figure of the simulated paths over the data, and a phase portrait."""

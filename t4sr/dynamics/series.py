@@ -10,7 +10,7 @@ from scipy.interpolate import Akima1DInterpolator
 from t4sr.arrays import FloatArray
 from t4sr.fitting.clocks import Clock, as_times
 from t4sr.fitting.labels import Label, coded
-from t4sr.validation import LARGEST, column_names
+from t4sr.validation import LARGEST, as_pandas, column_names
 
 MAX_STATES, MAX_INPUTS, MAX_ROWS, MAX_RUNS = 12, 8, 50_000, 50
 MIN_TIMES = 6  # at which each state is measured, in each run
@@ -113,7 +113,7 @@ def _as_times(t: Any) -> pd.Series | None:
 def as_numbers(values: Any, what: str) -> FloatArray:
     """[row, column], with NaN for gaps and masked cells."""
     try:
-        frame = pd.DataFrame(values)
+        frame = pd.DataFrame(as_pandas(values))
         if any(dtype.kind in "mMc" for dtype in frame.dtypes):
             raise TypeError
         array = frame.astype("Float64").to_numpy(float, na_value=np.nan)
@@ -126,7 +126,8 @@ def as_numbers(values: Any, what: str) -> FloatArray:
 
 
 def _names(values: Any, count: int, letter: str) -> list[str]:
-    own = [values.name] if isinstance(values, pd.Series) and isinstance(values.name, str) else column_names(values)
+    name = None if hasattr(values, "columns") else getattr(values, "name", None)
+    own = [name] if name and isinstance(name, str) else column_names(values)
     return own or [f"{letter}{j + 1}" for j in range(count)]
 
 

@@ -3,7 +3,7 @@
 import ast
 import math
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Literal, NamedTuple
 
@@ -36,6 +36,12 @@ def quoted(name: str) -> str:
     return name if re.fullmatch(_IDENTIFIER, name) and name != "pi" else f"`{name.replace('`', '``')}`"
 
 
+def names_in(text: str) -> list[str]:
+    """Each once, without those of functions."""
+    found = (match for match in _NAME.finditer(text) if not text[match.end() :].lstrip().startswith("("))
+    return list(dict.fromkeys(match[0] if match[1] is None else match[1].replace("``", "`") for match in found))
+
+
 def _column_meant(name: str, columns: Sequence[str]) -> str | None:
     """The column that a longer name looks like a slip for. `time0` and `time_lag` are constants beside `time`."""
     if len(name) < 3 or any(re.fullmatch(rf"{re.escape(column)}(0|_\w+)", name) for column in columns):
@@ -53,10 +59,11 @@ class _Reader:
         declared: Collection[str],
         undeclared: Undeclared,
         unknown_function: UnknownFunction | None,
+        aliases: Mapping[str, int],
     ) -> None:
         self.unknown_function = unknown_function
         self.text, self.columns, self.declared, self.undeclared = text, columns, declared, undeclared
-        self.positions = {f"x{j + 1}": j for j in range(len(columns))} | {name: j for j, name in enumerate(columns)}
+        self.positions = dict(aliases) | {name: j for j, name in enumerate(columns)}
         self.names: list[re.Match[str]] = []
         self.constants: list[str] = []
 
@@ -129,12 +136,13 @@ def parse(
     declared: Collection[str] = (),
     undeclared: Undeclared = "checked",
     unknown_function: UnknownFunction | None = None,
+    aliases: Mapping[str, int] | None = None,
 ) -> Parsed:
-    """Columns go by their names, in backticks if need be, or as x1, x2, .... Constants are the `declared` names, and
+    """Columns go by their names, in backticks if need be, or by `aliases`. Constants are the `declared` names, and
     any others unless those are "refused", or "checked" and look like a slip for a column."""
     if len(text) > MAX_CHARACTERS:
         raise ValueError(f"a formula may have at most {MAX_CHARACTERS} characters")
-    reader = _Reader(text, columns, declared, undeclared, unknown_function)
+    reader = _Reader(text, columns, declared, undeclared, unknown_function, aliases or {})
     source = " ".join(_NAME.sub(reader.hide, text).replace("^", "**").split())
     try:
         if re.search(r"[^ -~]|[#'\"\\]|\d[^\W\deE]", source):  # to Python, comments, strings and 0x10 mean something

@@ -1,25 +1,20 @@
 """A laid-out formula as text, Python, a spreadsheet formula, LaTeX and MathML. Names are escaped as they go in."""
 
 import keyword
+import math
 import re
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from html import escape
 
 from t4sr.expression.formula import Formula
+from t4sr.expression.latex_names import latex_name
 from t4sr.expression.layout import HALF, Call, Column, Layout, Limit, Node, Pi, Power, Product, Sum, Text, ratio
-from t4sr.expression.operators import ABS, BY_TOKEN, FUNCTIONS
+from t4sr.expression.operators import ABS, BY_TOKEN, EXP, FUNCTIONS
+from t4sr.expression.overflow import ceilings, number_of
 from t4sr.expression.parse import quoted
 
 _SCIENTIFIC = re.compile(r"([\d.]+)e([-+]\d+)")
-_LATEX_ESCAPES = {sign: "\\" + sign for sign in "{}$&#_%"} | {
-    "\\": r"\textbackslash{}",
-    "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "\n": " ",
-}
 
 
 class _Plain:
@@ -100,6 +95,24 @@ class _Python(_Plain):
 class _Spreadsheet(_Plain):
     plus, minus, comma, pi, root = "+", "-", ",", "PI()", "SQRT({})"
 
+    def __init__(self, columns: Sequence[str], root: Node) -> None:
+        super().__init__(columns)
+        self.ceilings = dict(sorted(ceilings(root), key=lambda pair: -pair[1]))
+
+    def write(self, node: Node) -> str:
+        match node, self.ceilings.get(node):
+            case Call(token, (operand,)), float(room):
+                held = f"MIN({self.write(operand)},{room:.4g})"
+                return self.call(token, held if token == EXP else f"MAX({held},-{room:.4g})")
+            case Power(base, exponent), float(room):
+                raised = self.write(ratio(exponent) if isinstance(exponent, Fraction) else exponent)
+                if math.isnan(power := number_of(exponent)):
+                    return f"POWER({self.write(base)},MIN({raised},{room / math.log(number_of(base)):.4g}))"
+                if power > 0 or power % 1:  # a whole power may have a negative base
+                    limit = "MIN" if power > 0 else "MAX"
+                    return f"POWER({limit}({self.write(base)},{math.exp(room / power):.15G}),{raised})"
+        return super().write(node)
+
     def text(self, text: str) -> str:
         return text.upper()
 
@@ -116,7 +129,7 @@ class _Latex(_Plain):
     def text(self, text: str) -> str:
         if match := _SCIENTIFIC.fullmatch(text):
             return rf"\left({match[1]} \times 10^{{{int(match[2])}}}\right)"
-        return text if text[0].isdigit() else _latex_name(text)
+        return text if text[0].isdigit() else latex_name(text)
 
     def call(self, token: int, operands: str) -> str:
         if token == ABS:
@@ -164,12 +177,6 @@ def _is_scientific(node: Node) -> bool:
     return isinstance(node, Text) and bool(_SCIENTIFIC.fullmatch(node.text))
 
 
-def _latex_name(name: str) -> str:
-    if match := re.fullmatch(r"([A-Za-z])([0-9]*)", name):
-        return f"{match[1]}_{{{match[2]}}}" if match[2] else name
-    return rf"\text{{{''.join(_LATEX_ESCAPES.get(sign, sign) for sign in name)}}}"
-
-
 class Written:
     """A formula with a text for each constant node: a name, or a number with its sign."""
 
@@ -189,7 +196,7 @@ class Written:
         return _SymPy(self.names).write(self._root())
 
     def latex(self) -> str:
-        return _Latex([_latex_name(name) for name in self.names]).write(self._root())
+        return _Latex([latex_name(name) for name in self.names]).write(self._root())
 
     def mathml(self) -> str:
         """Each term is an element of its own, since browsers do not break lines inside one."""
@@ -216,4 +223,5 @@ class Written:
 
     def spreadsheet(self, cells: Sequence[str], limits: Mapping[int, tuple[int, float]] | None = None) -> str:
         """`limits` maps a node to a column, and to the node's value where that column is 0."""
-        return "=" + _Spreadsheet(cells).write(self._root(limits))
+        root = self._root(limits)
+        return "=" + _Spreadsheet(cells, root).write(root)

@@ -22,12 +22,13 @@ class Dataset:
     sigma: float | None = None  # the uncertainty of a row of weight 1, if the user stated weights
     absolute_sigma: bool = False  # or the weights hold only up to a common factor
     clocks: dict[int, Clock] = field(default_factory=dict)  # of the columns that were dates or times
-    units: dict[str, str] = field(default_factory=dict)  # that the cells of a file named
+    units: dict[str, str] = field(default_factory=dict)  # as they were written, to which new rows are converted
     stated_units: dict[str, str] = field(default_factory=dict)  # of the columns and the target, as Pint reads them
     notes: tuple[str, ...] = ()
     groups: IntArray | None = None  # the place of each row's label among `labels`
     labels: list[Label] = field(default_factory=list)
     group_name: str = "group"
+    lines: IntArray | None = None  # in the file, of each of the user's rows
 
     @classmethod
     def of(cls, inputs: FloatArray, y: FloatArray) -> "Dataset":

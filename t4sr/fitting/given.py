@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from t4sr.expression.parse import Undeclared, UnknownFunction, parse, quoted
+from t4sr.expression.parse import MAX_CHARACTERS, Undeclared, UnknownFunction, parse, quoted
 from t4sr.fitting.model import Model
+from t4sr.fitting.spelt_columns import spelt_columns
 
 Bounds = Mapping[str, tuple[float | None, float | None]]
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -66,7 +67,10 @@ def given_model(
     own_start, own_bounds = _read_clauses([clause for clause in clauses if clause.strip()])
     start, bounds = {**own_start, **(start or {})}, {**own_bounds, **(bounds or {})}
     declared = list(dict.fromkeys([*start, *bounds]))
-    formula, slots = parse(written.strip(), columns, declared, undeclared, unknown_function)
+    aliases, implied = (
+        spelt_columns(written[:MAX_CHARACTERS], columns, declared) if undeclared == "checked" else ({}, [])
+    )
+    formula, slots = parse(written.strip(), columns, declared + implied, undeclared, unknown_function, aliases)
     for name in declared:
         if name not in slots:
             role, known = "start" if name in start else "a bound or value", ", ".join(dict.fromkeys(slots)) or "none"

@@ -22,14 +22,14 @@ def _plain(label: Any) -> Label:
     return label if isinstance(label, int) or (isinstance(label, float) and np.isfinite(label)) else str(label)
 
 
-def _text(label: Label) -> str:
+def label_text(label: Label) -> str:
     return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
 
 
 def _rank(label: Label) -> tuple[float, list[Any], str]:
     """Numbers first, and run2 before run10."""
-    parts = [part.zfill(20) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", _text(label)))]
-    return (float(label) if isinstance(label, Real) else np.inf), parts, _text(label)
+    parts = [part.zfill(20) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", label_text(label)))]
+    return (float(label) if isinstance(label, Real) else np.inf), parts, label_text(label)
 
 
 def _factorised(groups: Any, rows: int) -> tuple[IntArray, list[Label]]:
@@ -52,15 +52,17 @@ def coded(groups: Any, rows: int, kept: IntArray) -> tuple[IntArray, list[Label]
         raise ValueError(f"groups lacks a label, first in row {lacking[0]} (counted from 0)")
     if len(used := np.unique(codes[kept])) > MAX_GROUPS:
         raise ValueError(f"there are {len(used):,} groups, and the limit is {MAX_GROUPS:,}")
-    labels = sorted({_text(found[code]): found[code] for code in used}.values(), key=_rank)
+    labels = sorted({label_text(found[code]): found[code] for code in used}.values(), key=_rank)
     if len(labels) == len(kept):
         raise ValueError("every row has a label of its own; a group is a run of several rows")
     return places(found, labels)[codes[kept]], labels
 
 
 def places(wanted: Sequence[Any], labels: Sequence[Label]) -> IntArray:
-    known = {_text(label): place for place, label in enumerate(labels)}
-    return np.array([known.get(_text(_plain(label)), UNSEEN) for label in wanted], np.int64)
+    """A file's 10.0 is read as a number, and still finds a label that was fitted as the text "10.0"."""
+    known = {label_text(float(own)): j for j, own in enumerate(labels) if re.fullmatch(r"-?\d+\.\d+", str(own))}
+    known |= {label_text(label): place for place, label in enumerate(labels)}
+    return np.array([known.get(label_text(_plain(label)), UNSEEN) for label in wanted], np.int64)
 
 
 def places_by_row(groups: Any, rows: int, labels: Sequence[Label]) -> IntArray:

@@ -17,6 +17,7 @@ class Model(NamedTuple):
     bounds: FloatArray  # [constant, 2]; equal bounds hold a constant fixed
     names: tuple[str, ...] = ()  # none for a formula that the search made
     title: str | None = None  # of a named model
+    order: tuple[tuple[str, ...], ...] = ()  # two sets of names, of which the first must begin with the lower value
 
     @classmethod
     def of(cls, formula: Formula) -> "Model":
@@ -49,6 +50,14 @@ class Model(NamedTuple):
         values, bounds = self.values, self.bounds.copy()
         values[constant] = bounds[constant] = value
         return self.with_values(values)._replace(bounds=bounds)
+
+    def with_names_in_order(self) -> "Model":
+        """So that Top is above Bottom, whether the curve rises or falls."""
+        if not self.order:
+            return self
+        (lower, upper), values = self.order, dict(zip(self.names, self.values, strict=True))
+        exchanged = dict(zip(lower + upper, upper + lower, strict=True)) if values[lower[0]] > values[upper[0]] else {}
+        return self._replace(names=tuple(exchanged.get(name, name) for name in self.names))
 
     def nodes_of(self, constant: int) -> list[int]:
         return np.flatnonzero(self.formula.tokens == CONSTANT)[self.ties == constant].tolist()

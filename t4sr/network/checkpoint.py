@@ -15,8 +15,9 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from t4sr.expression.operators import VOCABULARY
-from t4sr.files import PathLike, replacing
+from t4sr.files import PathLike
 from t4sr.network.features import ROWS
+from t4sr.outputs import write_output
 
 FORMAT = 1
 BUNDLED = Path(__file__).with_name("bundled.safetensors")
@@ -184,11 +185,13 @@ def read_checkpoint(source: PathLike | None = None, heads: int = 4) -> Checkpoin
     return Checkpoint(name, description, weights, hashlib.sha256(data).hexdigest())
 
 
+def checkpoint_bytes(name: str, description: Description, weights: Weights) -> bytes:
+    """The name's suffix chooses between safetensors and a `.pdparams` file that `paddle.load` also reads."""
+    if name.endswith(".safetensors"):
+        return safetensors.numpy.save(weights, {DESCRIPTION_KEY: description.to_json()})
+    text = np.frombuffer(description.to_json().encode(), np.uint8)
+    return pickle.dumps({**weights, DESCRIPTION_KEY: text}, protocol=4)
+
+
 def write_checkpoint(path: Path, description: Description, weights: Weights) -> None:
-    """The suffix chooses between safetensors and a `.pdparams` file that `paddle.load` also reads."""
-    with replacing(path) as draft:
-        if path.suffix == ".safetensors":
-            draft.write_bytes(safetensors.numpy.save(weights, {DESCRIPTION_KEY: description.to_json()}))
-        else:
-            text = np.frombuffer(description.to_json().encode(), np.uint8)
-            draft.write_bytes(pickle.dumps({**weights, DESCRIPTION_KEY: text}, protocol=4))
+    write_output(path, checkpoint_bytes(path.name, description, weights))

@@ -17,9 +17,10 @@ from t4sr.fitting.model import Model
 from t4sr.prior.cost import COST_BY_USE, cost_of_named
 
 BUNDLED = Path(__file__).with_name("catalogue.yaml")
-_QUICK_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # deep nesting would overflow its stack
+_QUICK_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # both build only texts, lists and dicts
 MAX_BYTES, MAX_ENTRIES, MAX_INPUTS = 2**18, 500, 3
-_KEYS = {"formula", "inputs", "field", "positive", "negative", "use", "also"}
+_DEEPEST = 3
+_KEYS = {"formula", "inputs", "field", "positive", "negative", "order", "use", "also"}
 
 
 class Entry(NamedTuple):
@@ -52,19 +53,43 @@ def _entry(name: str, keys: Any) -> Entry:
     model = given_model(texts["formula"], inputs, bounds=bounds, undeclared="constant")
     if not 1 <= len(model.formula.columns) == len(inputs) <= MAX_INPUTS:
         raise ValueError(f"it needs one to {MAX_INPUTS} inputs, all of which the formula uses")
-    return Entry(model._replace(title=name), use, len(inputs))
+    order = (
+        tuple(tuple(side.replace(",", " ").split()) for side in texts["order"].split("<")) if "order" in texts else ()
+    )
+    named = [own for side in order for own in side]
+    is_paired = len(order) == 2 and len(order[0]) == len(order[1]) > 0
+    if order and not (is_paired and len(set(named) & set(model.names)) == len(named)):
+        raise ValueError("order needs as many of its constants on either side of one <, as in k2 A2 < k1 A1")
+    return Entry(model._replace(title=name, order=order), use, len(inputs))
+
+
+def _check_structure(data: bytes) -> None:
+    """Before it is loaded: YAML would let the last of two equal names win, and take minutes over deep brackets."""
+    opened: list[list[str] | None] = []  # the keys and values so far of each mapping; None for a list
+    for event in yaml.parse(data, _QUICK_LOADER):
+        if isinstance(event, yaml.AliasEvent):
+            raise ValueError("a value starts with *")
+        if isinstance(event, yaml.NodeEvent) and opened and (items := opened[-1]) is not None:
+            text = getattr(event, "value", "")
+            if len(items) % 2 == 0 and text in items[::2]:
+                raise ValueError(f"{text!r} is there twice")
+            items.append(text)
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append([] if isinstance(event, yaml.MappingStartEvent) else None)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            opened.pop()
+        if len(opened) > _DEEPEST or (opened and len(opened[-1] or ()) > 2 * MAX_ENTRIES):
+            raise ValueError(f"it must list up to {MAX_ENTRIES} models, each with keys that hold a text or a list")
 
 
 def read_catalogue(path: PathLike) -> list[Entry]:
     data = read_limited(path, "catalogue", MAX_BYTES)
     try:
-        if any(isinstance(token, yaml.AliasToken) for token in (yaml.scan(data) if path != BUNDLED else ())):
-            raise ValueError("a value starts with *")
-        loader = _QUICK_LOADER if path == BUNDLED else yaml.BaseLoader  # both build only texts, lists and dicts
-        listed = yaml.load(data, loader)
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        _check_structure(data)
+        listed = yaml.load(data, _QUICK_LOADER)
+    except (yaml.YAMLError, ValueError) as error:
         raise ValueError(f"cannot read the catalogue {path}: {' '.join(str(error).split())}") from None
-    if not (isinstance(listed, dict) and len(listed) <= MAX_ENTRIES):
+    if not isinstance(listed, dict):
         raise ValueError(f"{path} must map up to {MAX_ENTRIES} names of models to their formula and inputs")
     entries = []
     for name, keys in listed.items():

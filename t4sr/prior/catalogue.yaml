@@ -109,6 +109,7 @@ Biexponential decay:
   formula: A1*exp(-k1*t) + A2*exp(-k2*t)
   inputs: t
   positive: A1 k1 A2 k2
+  order: k2 A2 < k1 A1
   use: common
   also: double exponential, two-compartment bolus
 
@@ -117,6 +118,7 @@ Biexponential decay with baseline:
   formula: y0 + A1*exp(-k1*t) + A2*exp(-k2*t)
   inputs: t
   positive: k1 k2
+  order: k2 A2 < k1 A1
   use: usual
   also: two-phase decay
 
@@ -266,7 +268,7 @@ Eyring:
 
 Second-order decay:
   field: chemical kinetics
-  formula: C0/(1 + k*t)
+  formula: C0/(1 + k*C0*t)
   inputs: t
   positive: C0 k
   use: usual
@@ -274,7 +276,7 @@ Second-order decay:
 
 Avrami:
   field: chemical kinetics
-  formula: A*(1 - exp(-(k*t)**n))
+  formula: A*(1 - exp(-k*t**n))
   inputs: t
   positive: A k n
   use: usual
@@ -286,6 +288,7 @@ Four-parameter logistic:
   formula: Bottom + (Top - Bottom)/(1 + (x/EC50)**n)
   inputs: x
   positive: EC50 n
+  order: Bottom < Top
   use: common
   also: 4PL, variable-slope dose-response, sigmoid Emax, four-parameter log-logistic, Morgan-Mercer-Flodin, Cross viscosity
 
@@ -302,6 +305,7 @@ Five-parameter logistic:
   formula: Bottom + (Top - Bottom)/(1 + (x/C)**n)**s
   inputs: x
   positive: C s
+  order: Bottom < Top
   use: rare
   also: 5PL, asymmetric dose-response
 
@@ -342,6 +346,7 @@ Two-site binding:
   formula: Bmax1*L/(Kd1 + L) + Bmax2*L/(Kd2 + L)
   inputs: L
   positive: Bmax1 Kd1 Bmax2 Kd2
+  order: Kd1 Bmax1 < Kd2 Bmax2
   use: rare
   also: dual-site Langmuir, double rectangular hyperbola
 
@@ -417,7 +422,7 @@ Log-normal peak:
 
 Exponentially modified Gaussian:
   field: spectroscopy and peaks
-  formula: A*exp(sigma**2/(2*tau**2) - (x - mu)/tau)*(1 + erf(((x - mu)/sigma - sigma/tau)/sqrt(2)))
+  formula: A/(2*tau)*exp(sigma**2/(2*tau**2) - (x - mu)/tau)*(1 + erf(((x - mu)/sigma - sigma/tau)/sqrt(2)))
   inputs: x
   positive: A sigma tau
   use: rare
@@ -490,7 +495,7 @@ Toth isotherm:
 
 Redlich-Peterson isotherm:
   field: adsorption
-  formula: K*C/(1 + (a*C)**g)
+  formula: K*C/(1 + a*C**g)
   inputs: C
   positive: K a g
   use: rare
@@ -522,7 +527,7 @@ Vogel-Fulcher-Tammann:
 
 Ramberg-Osgood:
   field: rheology and materials
-  formula: sigma/E + (sigma/K)**n
+  formula: sigma/E + (sigma/K)**(1/n)
   inputs: sigma
   positive: E K n
   use: rare

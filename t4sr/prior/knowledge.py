@@ -8,11 +8,11 @@ from t4sr.expression.formula import Formula
 from t4sr.fitting.dataset import Dataset
 from t4sr.fitting.model import Model
 from t4sr.fitting.origins import Origins
-from t4sr.fitting.quantities import quantity
 from t4sr.prior.shapes import Shapes
 from t4sr.prior.statements import read_statements
 from t4sr.prior.template import Template, read_template
 from t4sr.prior.units import Units
+from t4sr.tables.units import quantity
 
 UNITS = "the units"  # what a formula breaks if it does not balance
 

@@ -202,6 +202,7 @@ Growth with an Allee threshold:
   formula: r*N*(N/A - 1)*(1 - N/K)
   inputs: N
   positive: r A K
+  order: A < K
   use: rare
   also: strong Allee effect, critical depensation
 

@@ -7,7 +7,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from t4sr.expression.parse import quoted
-from t4sr.tables.units import name_and_unit
+from t4sr.tables.names import meant, name_and_unit
 
 Kind = Enum("Kind", "BOUNDS TREND POINT LEVELS_OFF USES RANGE")
 MAX_STATEMENTS, MAX_CHARACTERS = 20, 500
@@ -40,6 +40,8 @@ def _read(text: str, columns: Sequence[str], target: str) -> Statement:
         return re.fullmatch(pattern.replace("#", f"({_NUMBER})").replace("Y", y, 1), " ".join(text.split()))
 
     def column(name: str) -> int:
+        if name.strip() not in places and (own := meant(name.strip(" `"), columns)):
+            return columns.index(own)
         if name.strip() not in places:
             raise ValueError(f"unknown column {name.strip()!r} in {text!r}; the inputs are {', '.join(columns)}")
         return places[name.strip()]

@@ -13,7 +13,7 @@ from t4sr.expression.formula import Formula, apply, number, variable
 from t4sr.fitting.dataset import Dataset
 from t4sr.fitting.model import Model
 from t4sr.fitting.origins import Origins
-from t4sr.fitting.quantities import Quantity, quantity
+from t4sr.tables.units import Quantity, quantity
 
 _KIND_COST, _CONSTANT_COST, _ROOT_COST = 3.5, 1.0, 1.5  # of each independent unit, each constant with one, a fraction
 _FREE, _RELUCTANT = 1e3, 1e-3  # how readily an unknown takes a unit, beside a constant

@@ -23,6 +23,7 @@ from t4sr.results.result import Result
 from t4sr.search.finish import Answer
 from t4sr.search.scorer import Scorer
 from t4sr.search.weighing import Weighed
+from t4sr.wording import shortened
 
 _ROWS_FOR_THE_CHOSEN, _ROWS_FOR_OTHERS, _ROWS_FOR_ERRORS, _ROWS_SAVED = 100_000, 1024, 10_000, 500
 _GROUPS_SAVED = 20
@@ -73,7 +74,7 @@ class Assembler:
         )
         r2 = float(1 - np.square(rmse / spread)) if np.ptp(y) else 1.0
         law = Law(
-            fitted,
+            fitted._replace(model=fitted.model.with_names_in_order()),
             self.columns,
             rmse,
             r2,
@@ -104,6 +105,11 @@ class Assembler:
         data, sample = self.data, self.data.rows(np.sort(self._shown()[:_ROWS_SAVED]))
         result = Result(data.names, data.target, len(data.y), law, front, stopped, sample, notes=list(data.notes))
         result.outliers = data.positions[self.far].tolist()
+        if data.lines is not None and result.outliers:
+            result.outlier_lines = data.lines[result.outliers].tolist()
+            if data.groups is not None:
+                labels = dict.fromkeys(data.labels[place] for place in data.groups[self.far])
+                result.notes.append(f"The outliers are in the groups {shortened(labels)}.")
         result.warnings, result.units = warnings_about(law, self.inliers(2000), stopped == "exact"), data.stated_units
         if stopped == "given" and self.known.units and not self.known.units.judge(law._estimate.model)[1]:
             result.warnings.append("The formula does not balance in these units, whatever those of its constants are.")

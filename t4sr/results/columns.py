@@ -1,15 +1,20 @@
 """What a law knows of the table that it was fitted to."""
 
+import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from t4sr.arrays import BoolArray, FloatArray, IntArray
+from t4sr.files import PathLike
 from t4sr.fitting.clocks import Clock
 from t4sr.fitting.dataset import Dataset, typical_size
 from t4sr.fitting.labels import UNSEEN, Label, places, places_by_row
-from t4sr.validation import inputs_to_predict
+from t4sr.tables.names import meant, units_in
+from t4sr.tables.units import PURE
+from t4sr.validation import as_pandas, column_names, inputs_to_predict, is_table
 from t4sr.wording import shortened
 
 _SLACK = 0.05  # of a range: this far past its end still counts as measured
@@ -21,7 +26,7 @@ class Columns:
     ranges: FloatArray  # [column, 2]; infinite where they are not known
     level: float = 0.0  # a typical size of y
     clocks: dict[int, Clock] = field(default_factory=dict)
-    units: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)  # to which new rows are converted
     labels: list[Label] = field(default_factory=list)  # of the groups
     group_name: str = "group"
 
@@ -30,13 +35,35 @@ class Columns:
         ranges = np.column_stack([data.inputs.min(axis=0), data.inputs.max(axis=0)])
         return cls(data.names, ranges, typical_size(data.y), data.clocks, data.units, data.labels, data.group_name)
 
-    def read(self, X: Any) -> FloatArray:
-        return inputs_to_predict(X, self.names, self.clocks, self.units)
+    def read_file(self, path: PathLike, group: str | None = None, **written: Any) -> tuple[Any, Any]:
+        """Its inputs as a frame, and its labels: those in the column `group` or the fit's, or else its own name."""
+        from t4sr.tables.sheet import Writing
+        from t4sr.tables.table import read_inputs
 
-    def read_groups(self, groups: Any, rows: int) -> IntArray | None:
+        column, name = group or (self.group_name if self.labels else None), Path(path).name
+        times = [self.names[j] for j in self.clocks]
+        frame = read_inputs(path, self.names, Writing(**written), times=times, units=self.units, group=column)
+        if group and group not in frame:
+            raise ValueError(f"unknown group column {group!r} in {path}")
+        return frame, frame.get(column, name if name in self.labels else None)
+
+    def read(self, X: Any, groups: Any) -> tuple[FloatArray, IntArray | None]:
+        """The inputs, with NaN for a file's gaps, and each row's group: as given, or else as `X` itself has it."""
         if groups is not None and not self.labels:
             raise ValueError("groups were given, but the fit had none")
-        return places_by_row(groups, rows, self.labels) if self.labels else None
+        if isinstance(X, str | os.PathLike):
+            frame, own = self.read_file(X)
+            parts = [
+                self.clocks[j].elapsed(frame[n]) if j in self.clocks else frame[n] for j, n in enumerate(self.names)
+            ]
+            inputs = np.column_stack(parts)
+        else:
+            inputs = inputs_to_predict(X, self.names, self.clocks, self.units)
+            column = self.labels and meant(self.group_name, column_names(X) or ())
+            own = X.groups if is_table(X) else as_pandas(X)[column] if column else None
+        return inputs, places_by_row(
+            own if groups is None else groups, len(inputs), self.labels
+        ) if self.labels else None
 
     def place_of(self, label: Any) -> int:
         if (place := int(places([label], self.labels)[0])) == UNSEEN:
@@ -55,7 +82,7 @@ class Columns:
             "ranges": self.ranges.tolist(),
             "level": self.level,
             "times": clocks,
-            "units": self.units,
+            "column_units": self.units,
             "groups": self.labels,
             "group_column": self.group_name,
         }
@@ -67,4 +94,13 @@ class Columns:
         clocks = {names.index(name): Clock(**clock) for name, clock in saved.get("times", {}).items()}
         ranges = np.where(np.isnan(ranges), (-np.inf, np.inf), ranges)
         groups = list(saved.get("groups", [])), str(saved.get("group_column", "group"))
-        return cls(names, ranges, float(saved.get("level", 0.0)), clocks, dict(saved.get("units", {})), *groups)
+        return cls(names, ranges, float(saved.get("level", 0.0)), clocks, _units_from_json(saved, names), *groups)
+
+
+def _units_from_json(saved: dict[str, Any], names: list[str]) -> dict[str, str]:
+    """The second release kept apart the units of names, of the fit and of cells. Per cents in cells were fractions."""
+    if "column_units" in saved:
+        return {str(name): str(unit) for name, unit in saved["column_units"].items()}
+    of_names = units_in(names)
+    of_cells = {name: PURE if unit == "%" else str(unit) for name, unit in saved.get("units", {}).items()}
+    return {name: str(unit) for name, unit in saved.get("stated", {}).get("units", {}).items()} | of_names | of_cells

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +13,11 @@ from t4sr.expression.parse import parse
 from t4sr.fitting.estimate import Estimate
 from t4sr.lazy import pd, special
 from t4sr.results.columns import Columns
+from t4sr.tables.names import meant, name_and_unit
+from t4sr.tables.units import converter
 
 _POINTS = 2000
 _FARTHEST = 1e3  # ranges beyond the measured one
-
-_FISHER = [([1], 1), ([1, 1], 4), ([5, 16, 3], 96), ([3, 19, 17, -15], 384), ([79, 776, 1482, -1920, -945], 92160)]
 
 
 class Interval(NamedTuple):
@@ -29,15 +28,11 @@ class Interval(NamedTuple):
 
 
 def _reach_of_95(freedom: float) -> float:
-    """Student's t. From 30 degrees on, Fisher's expansion (Abramowitz and Stegun, 26.7.5) spares loading SciPy."""
-    if not freedom >= 30:
-        return float(special.stdtrit(freedom, 0.975))
-    z = NormalDist().inv_cdf(0.975)
-    return float(sum(z * np.polyval(terms, z * z) / (over * freedom**n) for n, (terms, over) in enumerate(_FISHER)))
+    return float(special.stdtrit(freedom, 0.975))
 
 
 def intervals(estimate: Estimate, values: FloatArray, errors: FloatArray) -> list[Interval]:
-    """Of 95%."""
+    """Each value with its error and its 95% interval, by Student's t."""
     reach = _reach_of_95(estimate.freedom) * errors if len(errors) else errors
     return [Interval(*row) for row in np.column_stack([values, errors, values - reach, values + reach]).tolist()]
 
@@ -66,13 +61,22 @@ def derive(estimate: Estimate, names: list[str], texts: Sequence[str]) -> pd.Dat
     return as_frame(texts, intervals(estimate, values, errors))
 
 
-def _grid(low: float, high: float) -> FloatArray:
-    """Dense over the measured range, and ever sparser far beyond it, on its side of zero if it keeps to one."""
+def _grid(low: float, high: float, curve: Callable[[FloatArray], FloatArray]) -> FloatArray:
+    """Dense over the measured range, and ever sparser far beyond it.
+
+    From positive inputs it follows the curve below zero as far as its first turn or pole: what lies behind those
+    is another branch, which says nothing about the experiment.
+    """
     beyond = (high - low) * np.geomspace(1e-4, _FARTHEST, _POINTS // 4)
-    parts = [np.linspace(low, high, _POINTS), low - beyond, high + beyond]
-    if low >= 0:
-        parts = [part[part >= 0] for part in parts] + [np.geomspace(1e-9 * (low or high), high, _POINTS)]
-    return np.unique(np.concatenate(parts))
+    grid = np.concatenate([np.linspace(low, high, _POINTS), low - beyond, high + beyond])
+    if low < 0:
+        return np.unique(grid)
+    below = np.append(0.0, -np.geomspace(1e-9 * (low or high), _FARTHEST * high, _POINTS))
+    steps = np.diff(curve(below))
+    way = next(iter(np.sign(steps[steps != 0])), 0.0)
+    reached = np.logical_and.accumulate(np.isfinite(steps) & (steps * way >= 0)).sum()
+    near = np.geomspace(1e-9 * (low or high), high, _POINTS)
+    return np.unique(np.concatenate([grid[grid >= 0], near, below[: reached + bool(reached)]]))
 
 
 def _crossings(function: Callable[[FloatArray], FloatArray], grid: FloatArray) -> FloatArray:
@@ -89,10 +93,19 @@ def _crossings(function: Callable[[FloatArray], FloatArray], grid: FloatArray) -
     return low[np.abs(function(low)) <= 1e-3 * np.abs(values[at] - values[at + 1])]
 
 
-def _unknown_column(estimate: Estimate, columns: Columns, at: Mapping[str, float]) -> int:
-    if unknown := [name for name in at if name not in columns.names]:
-        raise ValueError(f"unknown column {unknown[0]!r}; the inputs are {', '.join(columns.names)}")
-    free = [j for j in estimate.formula.columns if columns.names[j] not in at]
+def _held(columns: Columns, at: Mapping[str, float]) -> dict[int, float]:
+    """By column, in the unit that it was fitted in."""
+    held = {}
+    for name, value in at.items():
+        if (column := meant(name, columns.names)) is None:
+            raise ValueError(f"unknown column {name!r}; the inputs are {', '.join(columns.names)}")
+        unit = "" if name == column else name_and_unit(name)[1]
+        held[columns.names.index(column)] = converter(column, unit, columns.units.get(column), "at")(value)
+    return held
+
+
+def _unknown_column(estimate: Estimate, columns: Columns, held: Mapping[int, float]) -> int:
+    free = [j for j in estimate.formula.columns if j not in held]
     if len(free) != 1:
         used = ", ".join(columns.names[j] for j in estimate.formula.columns) or "no input"
         raise ValueError(f"the formula uses {used}; give values, in `at`, for all of its inputs but one")
@@ -103,10 +116,12 @@ def invert(
     estimate: Estimate, columns: Columns, levels: FloatArray, at: Mapping[str, float], readings: int | None
 ) -> pd.DataFrame:
     """The interval holds the inputs at which the band includes the level. It is open where the band never leaves it."""
-    column, t = _unknown_column(estimate, columns, at), _reach_of_95(estimate.freedom)
+    held = _held(columns, at)
+    column, t = _unknown_column(estimate, columns, held), _reach_of_95(estimate.freedom)
     if readings is not None and not (isinstance(readings, int | np.integer) and readings > 0):
         raise ValueError(f"readings must be a whole number above 0, not {readings!r}")
-    others, grid = np.array([at.get(name, 0.0) for name in columns.names], float), _grid(*columns.ranges[column])
+    others, (lowest, highest) = np.array([held.get(j, 0.0) for j in range(len(columns.names))]), columns.ranges[column]
+    is_held_outside = any(columns.outside(j, others[j]) for j in estimate.formula.columns if j != column)
 
     def rows(x: FloatArray) -> FloatArray:
         return np.where(np.arange(len(others)) == column, x[:, None], others)
@@ -121,11 +136,8 @@ def invert(
 
         roots = _crossings(miss, grid)
         outside = columns.outside(column, roots)
-        roots = (
-            roots[~outside]
-            if not outside.all()
-            else roots[np.argsort(np.abs(roots - columns.ranges[column].mean()))[:1]]
-        )
+        nearest = sorted(roots, key=lambda x: (x < 0 <= lowest, abs(x - (lowest + highest) / 2)))[:1]
+        roots = np.array(nearest) if outside.all() else roots[~outside]
         ends = _crossings(beyond_the_band, np.union1d(grid, roots))
         found = []
         for x in roots:
@@ -133,9 +145,10 @@ def invert(
             low, high = (
                 (x, x) if is_sharp else (ends[ends <= x].max(initial=-np.inf), ends[ends >= x].min(initial=np.inf))
             )
-            found.append((level, x, low, high, bool(outside.all())))
+            found.append((level, x, low, high, bool(outside.all()) or is_held_outside))
         return found or [(level, np.nan, np.nan, np.nan, False)]
 
     with np.errstate(all="ignore"):
+        grid = _grid(lowest, highest, lambda x: evaluate(estimate.formula, rows(x)))
         found = [solution for level in levels.tolist() for solution in solutions(level)]
     return pd.DataFrame(found, columns=["y", "x", "low", "high", "extrapolated"])

@@ -4,7 +4,8 @@ Format 2 only adds keys to format 1, so a missing key has the value that format 
 """
 
 import re
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, get_args, get_origin
 
 import numpy as np
 
@@ -70,3 +71,18 @@ def estimate_from_json(saved: dict[str, Any], width: int, groups: int) -> Estima
     likelihood = Relative(knee=float(noise["knee"])) if noise["knee"] else _KINDS[noise.get("kind", "additive")]()
     by_group = _by_group_from_json(saved["by_group"], groups, count) if groups else None
     return Estimate(model, spread, undetermined, likelihood, float(noise["scatter"]), int(noise["freedom"]), by_group)
+
+
+def fields_from_json(saved: dict[str, Any], kinds: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that `kinds` names, each checked against its type, so that damage shows when a file is opened."""
+    if damaged := [name for name, kind in kinds.items() if not _is_a(saved[name], kind)]:
+        raise ValueError(f"its {damaged[0]} is damaged")
+    return {name: saved[name] for name in kinds}
+
+
+def _is_a(value: Any, kind: Any) -> bool:
+    container, parts = get_origin(kind), get_args(kind)
+    if container in (list, dict):
+        items = value.values() if isinstance(value, dict) else value
+        return isinstance(value, container) and all(_is_a(item, parts[-1]) for item in items)
+    return any(_is_a(value, part) for part in parts) if parts else isinstance(value, kind)

@@ -9,12 +9,22 @@ from t4sr.arrays import FloatArray, IntArray
 from t4sr.fitting.dataset import Dataset
 from t4sr.results.bands import band
 from t4sr.results.columns import Columns
-from t4sr.results.encoding import FORMAT, check_format
+from t4sr.results.encoding import FORMAT, check_format, fields_from_json
 from t4sr.results.law import Law, law_from_json, law_to_json
 
 LISTS_OF_LAWS = ("front", "rivals", "guesses")
-_PLAIN = ("columns", "target", "rows", "stopped", "next_measurement", "outliers", "outlier_lines", "warnings", "notes")
-_STATED = ("units", "constraints", "template")
+_PLAIN = {
+    "columns": list[str],
+    "target": str,
+    "rows": int,
+    "stopped": str,
+    "next_measurement": dict[str, float | int] | None,
+    "outliers": list[int],
+    "outlier_lines": list[int],
+    "warnings": list[str],
+    "notes": list[str],
+}
+_STATED = {"units": dict[str, str], "constraints": list[str], "template": str | None}
 _BY_ROW = ("inputs", "y", "weight", "groups")
 STOPPED = {
     "exact": "The formula is exact, to rounding.",
@@ -84,5 +94,7 @@ def findings_from_json(saved: dict[str, Any]) -> Findings:
         sample = replace(sample, groups=places, labels=known.labels)
     laws: dict[str, Any] = {name: [law_from_json(law, known) for law in saved[name]] for name in LISTS_OF_LAWS}
     laws["_alternatives"] = [law_from_json(law, known) for law in saved.get("alternatives", [])]
-    laws |= {name: saved["stated"][name] for name in _STATED if "stated" in saved}
-    return Findings(law=laws["front"][saved["chosen"]], _sample=sample, **laws, **{n: saved[n] for n in _PLAIN})
+    if any(law.support is None for law in [*laws["guesses"], *laws["_alternatives"]]):
+        raise ValueError("a formula has lost its support")
+    laws |= fields_from_json(saved["stated"], _STATED) if "stated" in saved else {}
+    return Findings(law=laws["front"][saved["chosen"]], _sample=sample, **laws, **fields_from_json(saved, _PLAIN))

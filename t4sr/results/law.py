@@ -126,8 +126,7 @@ class Law:
         return derived.invert(self._of(group)._estimate, self._columns, levels, at or {}, readings)
 
     def _read(self, X: Any, groups: Any) -> tuple[FloatArray, IntArray | None]:
-        inputs = self._columns.read(X)
-        places = self._columns.read_groups(groups, len(inputs))
+        inputs, places = self._columns.read(X, groups)
         if places is not None and self._varying_names and (unseen := np.count_nonzero(places == UNSEEN)):
             warnings.warn(
                 f"{unseen} of {len(inputs)} rows belong to no group that was fitted. They get the mean of "
@@ -163,7 +162,9 @@ class Law:
     def _sympy_text(self) -> str:
         """In x1, x2 and so on."""
         written = self._written("full")
-        written.names[: len(self._names)] = [f"x{j + 1}" for j in range(len(self._names))]
+        inputs = [f"x{j + 1}" for j in range(len(self._names))]
+        # To SymPy a bare E is Euler's number, and S, N or gamma are functions.
+        written.names = inputs + [f"Symbol({name + '_' * (name in inputs)!r})" for name in self._varying_names]
         return written.sympy_text()
 
     def latex(self, rounded: bool = False, group: Any = None) -> str:

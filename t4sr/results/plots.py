@@ -1,6 +1,7 @@
 """The fit with its band and rivals, the residuals and the front, as one figure."""
 
 import io
+import re
 import warnings
 from collections.abc import Callable
 from itertools import cycle
@@ -13,6 +14,7 @@ from matplotlib.figure import Figure
 
 from t4sr.arrays import FloatArray
 from t4sr.fitting.residuals import outlying
+from t4sr.outputs import MARK
 from t4sr.results.findings import Findings
 
 _DATA, _LAW, RIVAL, _OUTLIER = "#22303c", "#1668b3", "#9aa5ad", "#c8401f"
@@ -31,7 +33,8 @@ COLOURS = [
     "#74b9f0",
 ]
 _PAST = 0.25  # of the measured range: how far the curves go on, so that the rivals part
-_MOST_INPUTS = 6
+_MOST_INPUTS, _MOST_LEVELS = 6, 8
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # a label may hold them
 
 
 def _is_wide(values: FloatArray) -> bool:
@@ -86,22 +89,44 @@ def _frame_the_rows(axes: Axes, x: FloatArray, y: FloatArray, along: FloatArray,
     axes.set_ylim(axes.get_ylim())
 
 
+def _draw_legend(axes: Axes, curves: list[Artist], names: list[str]) -> None:
+    if len(curves) <= len(COLOURS):
+        legend = axes.legend(curves, [" " + n for n in names], frameon=False, ncols=1 + len(names) // 7, fontsize=9)
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+
+
+def _draw_levels(axes: Axes, found: Findings, column: int, others: list[int]) -> None:
+    """A curve for each setting of the other inputs, through the rows that were measured at it."""
+    inputs, y, estimate = found._sample.inputs, found._sample.y, found.law._estimate
+    levels, level_of = np.unique(inputs[:, others], axis=0, return_inverse=True)
+    points = np.zeros((len(along := _a_little_past(inputs[:, column])), inputs.shape[1]))
+    axes.scatter(inputs[:, column], y, s=10, c=np.array(COLOURS)[level_of.ravel()], zorder=3, label="measured")
+    _frame_the_rows(axes, inputs[:, column], y, along, np.full(len(along), y[0]))
+    curves: list[Artist] = []
+    for level, colour in zip(levels, COLOURS, strict=False):
+        points[:, column], points[:, others] = along, level
+        curves += axes.plot(along, estimate.predict(points), color=colour, lw=1)
+    names = [", ".join(f"{found.columns[j][:16]} = {v:g}" for j, v in zip(others, own, strict=True)) for own in levels]
+    _draw_legend(axes, curves, names)
+    label(axes, "Fit", _axis_name(found, column), found.target)
+
+
 def _draw_fit(axes: Axes, found: Findings, column: int, is_first: bool) -> None:
-    """Along one input, with the others at their medians. Each point keeps its residual, and is moved there too."""
+    """Along one input. The points are as measured, so with other inputs the law's value at each is shown as well."""
     inputs, y, groups, estimate = found._sample.inputs, found._sample.y, found._sample.groups, found.law._estimate
-    x, others, colours = inputs[:, column], set(estimate.formula.columns) - {column}, _colours(found)
+    x, others, colours = inputs[:, column], [j for j in estimate.formula.columns if j != column], _colours(found)
+    if others and not colours and len(np.unique(inputs[:, others], axis=0)) <= min(_MOST_LEVELS, len(y) // 2):
+        return _draw_levels(axes, found, column, others)
     along = _a_little_past(x)
-    points, moved = (
-        np.where(np.arange(inputs.shape[1]) == column, own[:, None], np.median(inputs, 0)) for own in (along, x)
-    )
-    if others:
-        here, there = (estimate.predict(rows, groups) for rows in (inputs, moved))
-        y = there + (y - here) * estimate.likelihood.size_at(there) / estimate.likelihood.size_at(here)
+    points = np.where(np.arange(inputs.shape[1]) == column, along[:, None], np.median(inputs, 0))
     line = estimate.predict(points)
     for place, colour in colours.items():
         axes.plot(x[groups == place], y[groups == place], ".", color=colour, zorder=3)
     if not colours:
         axes.plot(x, y, ".", color=_DATA, label="measured", zorder=3)
+    if others:
+        axes.plot(x, estimate.predict(inputs, groups), "o", color=_LAW, mfc="none", mew=0.5, label="fitted")
     _frame_the_rows(axes, x, y, along, line)
     curves: list[Artist] = [
         axes.plot(along, estimate.of_group(g).predict(points), color=own, lw=1)[0] for g, own in colours.items()
@@ -115,13 +140,9 @@ def _draw_fit(axes: Axes, found: Findings, column: int, is_first: bool) -> None:
             curve = rival._estimate.predict(points)
             axes.plot(along, curve, color=RIVAL, lw=0.8, zorder=1, label=None if number else "rivals")
         curves, names = axes.get_legend_handles_labels()
-    if is_first and len(curves) <= len(COLOURS):
-        legend = axes.legend(
-            curves, [" " + name for name in names], frameon=False, ncols=1 + len(names) // 7, fontsize=9
-        )
-        for text in legend.get_texts():
-            text.set_parse_math(False)
-    title = "Fit, the other inputs at their medians" if others else "Fit"
+    if is_first:
+        _draw_legend(axes, curves, names)
+    title = "Fit; curves at the others' medians" if others else "Fit"
     if 0 < len(colours) < len(found.law._columns.labels):
         title += f", {len(colours)} of {len(found.law._columns.labels)} groups"
     label(axes, title, _axis_name(found, column), found.target)
@@ -181,5 +202,5 @@ def as_svg(draw: Callable[[], Figure]) -> str:
     stream = io.StringIO()
     with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        draw().savefig(stream, format="svg", metadata={"Date": None})
-    return stream.getvalue()
+        draw().savefig(stream, format="svg", metadata={"Date": None, "Creator": MARK})
+    return _NOT_IN_XML.sub("\ufffd", stream.getvalue())

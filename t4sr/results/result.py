@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-from t4sr.files import PathLike, write_json, write_text
+from t4sr.files import PathLike, as_json, write_text
 from t4sr.lazy import pd
 from t4sr.results import release_1
 from t4sr.results.diagnostics import extrapolation
@@ -34,12 +34,15 @@ class Result(Findings):
 
     def save(self, path: PathLike) -> None:
         """As JSON, which `load_result` reads."""
+        write_text(path, self._json())
+
+    def _json(self) -> str:
         saved = findings_to_json(self)
         for name in LISTS_OF_LAWS:  # for other programs to read
             pairs = zip(getattr(self, name), saved[name], strict=True)
             saved[name] = [{"expression": law._sympy_text()} | entry for law, entry in pairs]
         saved = {"format": saved["format"], "expression": saved["front"][saved["chosen"]]["expression"]} | saved
-        write_json(path, saved)
+        return as_json(saved)
 
     def plot(self) -> Any:
         """A Matplotlib figure of the fit with its band, the residuals and the front."""

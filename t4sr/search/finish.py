@@ -150,8 +150,11 @@ def _contradicted(population: Population, chosen: Candidate) -> str:
 def finish(population: Population) -> Answer:
     """The rule: of the formulas that have a value on every row, choose the most probable."""
     scorer = population.scorer
-    if not set(scorer.prior.origins.of).isdisjoint(population.leader.formula.columns):
-        population.admit(scorer.prior.origins.counted(population.leader.formula), "origin", prune=True)
+    origins, leader = scorer.prior.origins, population.leader.formula
+    if not set(origins.of).isdisjoint(leader.columns):
+        population.admit(origins.counted(leader), "origin", prune=True)
+    if not (set(origins.twins.values()).isdisjoint(leader.columns) or origins.arguments or origins.scales):
+        population.admit(origins.expanded(leader), "origin", prune=True)  # an offset may only undo the origin
     if not population.leader.exact:
         population.widen()
     population.settle()

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -93,13 +94,14 @@ def run_on_cores(search: Search, budget: Budget, cores: int, report: Callable[[C
     if cores == 1:
         return search.run(budget, report)
     is_timed, budget = budget.work == math.inf, replace(budget, work=budget.work / cores)
+    theirs = replace(budget, cancelled=threading.Event())  # the caller's budget goes on after they have been stopped
     with ExitStack() as helpers:
         lines = []
         for rng in search.worker.rng.spawn(cores - 1):
             objective, worker = copy.copy(search.scorer.objective), Worker(rng, search.worker.deadline)
             own = Search(replace(search.scorer, objective=objective, worker=worker), search.proposer, search.relevance)
-            lines.append(helpers.enter_context(helper(partial(_assist, own, budget))))
-        helpers.callback(budget.cancelled.set)
+            lines.append(helpers.enter_context(helper(partial(_assist, own, theirs))))
+        helpers.callback(theirs.cancelled.set)
         first = _Member(search, lines)
 
         def lead(leader: Candidate) -> None:
@@ -108,7 +110,7 @@ def run_on_cores(search: Search, budget: Budget, cores: int, report: Callable[[C
             report(leader)
 
         stopped = search.run(budget, lead)
-        if stopped == "limit":
+        if stopped == "limit" and not budget.cancelled.is_set():
             first.collect(until=search.worker.deadline)
     search.worker.charge(sum(first.work_of.values()))
     return stopped

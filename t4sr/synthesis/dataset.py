@@ -1,5 +1,6 @@
 """Data sets on disk: `values/` holds tables and `ground_truth/` their formulas, paired by number."""
 
+import hashlib
 import json
 import re
 import tempfile
@@ -11,6 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from t4sr.expression.skeleton import Words
+from t4sr.outputs import write_output
 from t4sr.processes import process_pool
 from t4sr.synthesis.recipe import Recipe, draw_tables, trial
 
@@ -26,10 +28,35 @@ def draw_formulas(recipe: Recipe, workers: int) -> list[Words]:
     return [words for words in found if words]
 
 
+def _digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(path for part in (_TABLES, _LABELS) for path in (folder / part).glob("*")):
+        digest.update(path.name.encode() + path.read_bytes())
+    return digest.hexdigest()
+
+
+def _is_ours(folder: Path) -> bool:
+    """Whether the data set is as we wrote it. Of one without a digest, only the names can be checked."""
+    try:
+        manifest = json.loads((folder / _MANIFEST).read_bytes())
+        paths = [path for part in (_TABLES, _LABELS) for path in (folder / part).glob("*")]
+        return (
+            {"format", "num_init_trials"} <= set(manifest)
+            and all(re.fullmatch(r"data_\d+\.npy|equation_\d+\.txt", path.name) for path in paths)
+            and ("digest" not in manifest or not paths or manifest["digest"] == _digest(folder))
+        )
+    except (OSError, ValueError, TypeError):
+        return False
+
+
+def _require_room(folder: Path) -> None:
+    if any((folder / name).exists() for name in (_MANIFEST, _TABLES, _LABELS)) and not _is_ours(folder):
+        raise FileExistsError(f"{folder} holds files from elsewhere; choose another DATA_GENERATE.data_path")
+
+
 def write_dataset(folder: Path, recipe: Recipe, workers: int) -> tuple[int, int]:
     """Returns the numbers of formulas and tables. An earlier data set of ours is replaced once the new one is whole."""
-    if any((folder / name).exists() for name in (_TABLES, _LABELS)) and not (folder / _MANIFEST).exists():
-        raise FileExistsError(f"{folder} holds a data set from elsewhere; choose another DATA_GENERATE.data_path")
+    _require_room(folder)
     folder.mkdir(parents=True, exist_ok=True)
     formulas, tables, used = draw_formulas(recipe, workers), 0, 0
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as name:
@@ -46,13 +73,15 @@ def write_dataset(folder: Path, recipe: Recipe, workers: int) -> tuple[int, int]
                 tables += 1
         if not tables:
             raise ValueError("no trial gave a usable formula; raise DATA_GENERATE.num_init_trials, or widen its limits")
-        (draft / _MANIFEST).write_text(json.dumps({"format": FORMAT, **asdict(recipe)}, indent=1) + "\n")
+        manifest = {"format": FORMAT, **asdict(recipe), "digest": _digest(draft)}
+        (draft / _MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n")
+        _require_room(folder)  # again, since hours may have passed
         # Readers refuse a folder without both parts, so a kill here cannot pair old labels with new tables.
-        for part in (_TABLES, _LABELS):
+        for part in (_TABLES, _LABELS, _MANIFEST):
             if (folder / part).exists():
                 (folder / part).rename(draft / f"old-{part}")
         for part in (_MANIFEST, _TABLES, _LABELS):
-            (draft / part).replace(folder / part)
+            write_output(folder / part, draft / part)
     return used, tables
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from t4sr.tables.cells import BLANK, NUMBER, WORD, kind_of
+from t4sr.tables.cells import BLANK, NUMBER, WORD, kinds_of
 from t4sr.tables.grid import HEAD
 from t4sr.tables.header import is_units
 from t4sr.tables.numbers import is_number
@@ -38,7 +38,7 @@ class Rows:
 
     def __init__(self, rows: pd.DataFrame) -> None:
         self.text, self.lines = rows.to_numpy(), rows.index.to_numpy()
-        self.kinds = np.fromiter(map(kind_of, self.text.flat), np.int8, self.text.size).reshape(self.text.shape)
+        self.kinds = kinds_of(self.text)
         self.main = _main_columns(self.kinds >= NUMBER)
         kinds, several = self.kinds[:, self.main], min(2, len(self.main))
         self.values, self.words = (kinds >= NUMBER).sum(axis=1), (kinds == WORD).sum(axis=1)

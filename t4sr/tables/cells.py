@@ -3,6 +3,9 @@
 import re
 from functools import lru_cache
 
+import numpy as np
+
+from t4sr.tables.grid import HEAD
 from t4sr.tables.numbers import SIMPLE, is_missing, is_number
 from t4sr.tables.times import is_time
 
@@ -10,6 +13,7 @@ BLANK, GAP, WORD, NUMBER, TIME = range(5)
 UNSAVED = "=(no saved value)"  # stands for a workbook's formula that was never calculated
 DITTO = ('"', "''", "”", "“", "„", "″", "〃", '-"-')
 
+_ONES = str.maketrans("0123456789", "1" * 10)
 _COMMENT = re.compile(r"#|%|//|!")
 _OUT_OF_RANGE = re.compile(
     r"[-+#]?(ove?r|unde?r)[ _-]?(flo?w|load|ra?nge?|ld)?|[-+]?o\.?l\.?|ovfl?|ovld|ofl|oor|out of range|sat(urated)?\.?"
@@ -49,6 +53,17 @@ def kind_of(cell: str) -> int:
     if not cell:
         return BLANK
     return NUMBER if SIMPLE.fullmatch(cell) else _kind_of_text(cell)
+
+
+def kinds_of(cells: np.ndarray) -> np.ndarray:
+    """Far down a long table, cells that differ only in their digits are judged once."""
+    kinds = np.empty(cells.shape, np.int8)
+    kinds[:HEAD].flat[:] = np.fromiter(map(kind_of, cells[:HEAD].flat), np.int8)
+    for start in range(HEAD, len(cells), HEAD):
+        shapes = "\0".join(cells[start : start + HEAD].ravel().tolist()).translate(_ONES).split("\0")
+        known = {shape: kind_of(shape) for shape in set(shapes)}
+        kinds[start : start + HEAD].flat[:] = np.fromiter(map(known.__getitem__, shapes), np.int8, len(shapes))
+    return kinds
 
 
 def is_value(cell: str) -> bool:

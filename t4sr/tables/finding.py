@@ -3,7 +3,7 @@
 import glob
 from pathlib import Path
 
-from t4sr.outputs import RESULT_FILES, SIDE_FILES, STAMP
+from t4sr.outputs import RESULT_FILES, is_output
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", ".npy")
 
@@ -13,7 +13,7 @@ def names_several(source: str) -> bool:
     return path.is_dir() or (not path.exists() and any(sign in source for sign in "*?["))
 
 
-def find_files(source: str, output_dir: Path) -> dict[str, Path]:
+def find_files(source: str) -> dict[str, Path]:
     """By their names below the part of `source` that they share, without what an earlier run wrote."""
     root = Path(source).expanduser()
     if root.is_file():
@@ -23,14 +23,10 @@ def find_files(source: str, output_dir: Path) -> dict[str, Path]:
     else:
         paths = list(map(Path, glob.glob(str(root), recursive=True)))
         root = next((parent for parent in root.parents if parent.is_dir()), root)
-    own = output_dir.resolve()
 
     def is_table(path: Path) -> bool:
-        is_ours = path.name == "summary.csv" and own in (path.resolve().parent, *path.resolve().parents[2:3])
-        is_ours |= path.name in (*RESULT_FILES, STAMP) or (
-            path.name in SIDE_FILES and path.with_name("result.json").exists()
-        )
-        return path.is_file() and not (is_ours or path.name.startswith((".", "~$")))  # the last is Excel's lock file
+        is_hidden = path.name.startswith((".", "~$"))  # the last is Excel's lock file
+        return path.is_file() and not (is_hidden or path.name in RESULT_FILES or is_output(path))
 
     if not (files := {path.relative_to(root).as_posix(): path for path in sorted(paths) if is_table(path)}):
         raise FileNotFoundError(f"no table at {source}; in a folder, tables end in {' '.join(SUFFIXES)}")

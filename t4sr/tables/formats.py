@@ -1,19 +1,20 @@
-"""Picks the reader for a file."""
+"""Opens a file with the reader for its kind."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from t4sr.files import PathLike
 from t4sr.tables.grid import Grid, check_size
+from t4sr.tables.layout import find_layout
 from t4sr.tables.npy import read_array
+from t4sr.tables.sheet import Sheet, Writing
 from t4sr.tables.text import read_text
 from t4sr.tables.workbook import read_workbook
 
 
-def is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in (".xlsx", ".xlsm")
-
-
-def read_grid(path: Path, sheet: str | int | None, encoding: str | None, in_bulk: bool) -> Grid:
-    """`in_bulk` allows plain numbers to be read without their text, which is ten times faster."""
+def open_sheet(source: PathLike, writing: Writing, named: Sequence[str | None] = ()) -> Sheet:
+    """`named` are the columns that the user has asked for, which can tell which way the table runs."""
+    path, writing = Path(source).expanduser(), writing.checked()
     if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder; mode=batch takes those")
     if not path.is_file():
@@ -22,6 +23,17 @@ def read_grid(path: Path, sheet: str | int | None, encoding: str | None, in_bulk
     suffix = path.suffix.lower()
     if suffix in (".xls", ".ods", ".numbers", ".parquet", ".npz", ".json", ".zip", ".gz"):
         raise ValueError(f"cannot read {suffix} files; save {path.name} as CSV, xlsx or npy")
-    if is_workbook(path):
-        return read_workbook(path, sheet)
-    return read_array(path, in_bulk) if suffix == ".npy" else read_text(path, encoding, in_bulk)
+    if is_workbook := suffix in (".xlsx", ".xlsm"):
+        grid = read_workbook(path, writing.sheet)
+    elif suffix != ".npy":
+        grid = read_text(path, writing.encoding)
+    elif isinstance(array := read_array(path), Grid):
+        grid = array
+    else:
+        return Sheet.of_array(path, writing, array.T if writing.across else array)
+    try:
+        position, names = None if is_workbook else writing.sheet, [str(name) for name in named if name is not None]
+        layout = find_layout(grid, position, writing.across, names, bool(writing.replicates))
+    except ValueError as error:
+        raise ValueError(f"cannot read {path}: {error}") from None
+    return Sheet(path, writing, layout, grid.separator)

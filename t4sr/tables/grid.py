@@ -1,7 +1,7 @@
 """A file as a grid of text cells, indexed by line number, and the limits on its size."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 MAX_BYTES, MAX_WORKBOOK_BYTES, MAX_LINES, MAX_COLUMNS, MAX_CELLS = 2**28, 2**29, 2_000_000, 1000, 100_000_000
 WHITESPACE = " "
-HEAD, LONG = 2000, 5000  # the lines that are always read as cells, and the length from which the rest is read in bulk
+HEAD = 2000  # the lines in which a table must start
 
 
 class Grid(NamedTuple):
@@ -18,7 +18,8 @@ class Grid(NamedTuple):
     separator: str = ""  # empty for a file that is not text
     lines: tuple[str, ...] = ()  # the first of a text file
     notes: tuple[str, ...] = ()
-    bulk: pd.DataFrame | None = None  # the middle of a long file, if its numbers are plain; `cells` lacks those lines
+    hidden_columns: frozenset[int] = frozenset()  # of a workbook, by their places
+    hidden_lines: frozenset[int] = frozenset()
 
 
 def check_size(path: Path) -> None:
@@ -32,14 +33,18 @@ def check_shape(path: Path, lines: int, columns: int) -> None:
         raise ValueError(f"{path} is too large: the limits are {limits}")
 
 
-def as_cells(path: Path, rows: Mapping[int, list[str]]) -> pd.DataFrame:
-    """Rows by their line numbers, padded to one width."""
-    width = max(map(len, rows.values()), default=0)
-    check_shape(path, len(rows), width)
-    cells = np.full((len(rows), width), "", dtype=object)
-    for position, row in enumerate(rows.values()):
-        cells[position, : len(row)] = row
-    return pd.DataFrame(cells, index=list(rows), dtype=object)
+def as_cells(path: Path, rows: Iterable[tuple[int, Iterable[str]]]) -> pd.DataFrame:
+    """Rows with their line numbers, padded to one width."""
+    lines, ends, flat = [], [0], list[str]()
+    for line, row in rows:
+        flat += row
+        lines.append(line)
+        ends.append(len(flat))
+    widths = np.diff(ends)
+    check_shape(path, len(lines), width := int(widths.max(initial=0)))
+    cells = np.full((len(lines), width), "", dtype=object)
+    cells[np.arange(width) < widths[:, None]] = np.array(flat, object)
+    return pd.DataFrame(cells, index=np.array(lines, int), dtype=object, copy=False)
 
 
 def spelt(value: Any) -> str:
@@ -51,7 +56,8 @@ def spelt(value: Any) -> str:
 
 def as_label(cell: str) -> str:
     """A cell as its workbook shows it."""
-    return f"{float(cell):.15g}" if re.fullmatch(r"-?\d\.\d{17}e[-+]\d+", cell) else cell
+    stored = re.fullmatch(r"(-?\d\.\d{17}e[-+]\d+)(%| \S+)?", cell)
+    return f"{float(stored[1]):.15g}{stored[2] or ''}" if stored else cell
 
 
 def one_line(error: Exception) -> str:

@@ -1,24 +1,29 @@
 """Finds the names of the columns, and their units, among the lines above the data."""
 
 import re
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from t4sr.tables.cells import is_comment, is_value, uncommented
-from t4sr.tables.grid import WHITESPACE, Grid
+from t4sr.tables.grid import WHITESPACE, Grid, as_label
+from t4sr.tables.names import is_unit
 from t4sr.tables.numbers import PLUS_MINUS, is_missing
-from t4sr.tables.units import factor, is_unit
+from t4sr.tables.units import conversion
 
 _JUDGED = 300  # rows of data, and lines above them
 _AS_UNIT = re.compile(r"\(.*\)|\[.*\]|\w+(:\w+)+|[ymd]+([-/.][ymd]+){2}( \w+(:\w+)+)?", re.IGNORECASE)
+_LISTED = re.compile(r"\W*(sig(?:nal)?|col(?:umn)?|field|var(?:iable)?) ?(\d{1,3}) ?[:=]? ?([^\W\d].*)", re.IGNORECASE)
+SPLIT_OR_REPLICATES = "is a number split? If the further cells are repeats of one measurement, set replicates to true"
 
 
 class Header(NamedTuple):
     names: list[str]  # all empty if there are none
     units: list[str]
     lines: list[int]  # of the names, then of the units
+    has_titles: bool = False  # a line above names the sets of its columns, and is part of their names
 
 
 class _Candidate(NamedTuple):
@@ -45,7 +50,7 @@ def _is_under_names(cells: list[str], names: list[str], numeric: np.ndarray) -> 
         return False
     if any(map(is_value, cells)) and not any(map(is_value, names)):  # both lines end in settings
         return any(_is_unit(cell) for cell in cells if not is_value(cell))
-    if names[0].lower() == "time" and factor(cells[0], "s"):
+    if names[0].lower() == "time" and conversion(cells[0], "s"):
         return True
     return is_units([cells[j] for j in np.flatnonzero(numeric) if cells[j] != names[j]])  # merged cells fill both
 
@@ -74,7 +79,18 @@ def _spellings(grid: Grid, line: int, first_row: list[str]) -> list[list[str]]:
     return [cells, *(names + [""] * (len(cells) - len(names)) for names in others)]
 
 
-def _candidates(grid: Grid, above: list[int], body: pd.DataFrame, numeric: np.ndarray) -> list[_Candidate]:
+def _spans_blanks(grid: Grid, line: int, cells: list[str], needed: np.ndarray, may_lack_names: bool) -> bool:
+    """Whether it names only the first of each set of replicates, and has an empty cell over each of the others."""
+    names = [cells[j] for j in needed]
+    if grid.separator == WHITESPACE or len(names) < 3 or not names[1] or any(map(is_value, names)):
+        return False
+    is_padded = not 0 < line <= len(grid.lines) or grid.lines[line - 1].count(grid.separator) >= needed[-1]
+    return (is_padded or may_lack_names) and not names[0].endswith((":", "="))
+
+
+def _candidates(
+    grid: Grid, above: list[int], body: pd.DataFrame, numeric: np.ndarray, may_lack_names: bool
+) -> list[_Candidate]:
     """The lines that name the most columns."""
     filled = (body[:_JUDGED] != "").mean().to_numpy() > 0.5
     needed, last = np.flatnonzero(numeric & filled), np.flatnonzero(filled)[-1]
@@ -82,7 +98,9 @@ def _candidates(grid: Grid, above: list[int], body: pd.DataFrame, numeric: np.nd
     has_row_names = not numeric[0] or first == [str(n + 1) for n in range(len(first))]
     found = []
     for line in above:
-        if line != above[-1] and all(is_value(cell) for cell in grid.cells.loc[line] if cell):
+        given = [cell for cell in grid.cells.loc[line] if cell]
+        is_measure = len(given) == 3 and is_value(given[1]) and is_unit(given[2])  # such as "Size, 10.2, mg"
+        if line != above[-1] and (is_measure or all(map(is_value, given))):
             continue
         is_plain = not is_comment(grid.cells.at[line, 0])
         enough = min(len(needed), max(2, len(needed) * (0.6 if is_plain else 1)))
@@ -91,7 +109,8 @@ def _candidates(grid: Grid, above: list[int], body: pd.DataFrame, numeric: np.nd
             if width == last > 1 and has_row_names and filled[0] and cells[0]:  # as R writes them
                 cells, width = ["", *cells[:-1]], width + 1
             named = sum(bool(cells[j].strip("-–—=")) for j in needed)
-            if named >= enough and (grid.separator != WHITESPACE or width == last + 1):
+            spans = line == above[-1] and is_plain and _spans_blanks(grid, line, cells, needed, may_lack_names)
+            if (named >= enough or spans) and (grid.separator != WHITESPACE or width == last + 1):
                 found.append(_Candidate(line, cells, is_plain, named))
                 break
     if not found:
@@ -119,16 +138,46 @@ def _names_line(found: list[_Candidate], above: list[int], numeric: np.ndarray, 
     return found[-1], False
 
 
-def find_header(grid: Grid, above: list[int], body: pd.DataFrame, numeric: np.ndarray) -> Header:
+def _listed_names(grid: Grid, above: list[int], width: int) -> Header | None:
+    """Names that stand one to a line, as in "Sig1, Time (min)" or "# Column 2: weight"."""
+    by_word: dict[str, dict[int, tuple[int, str]]] = {}
+    for line in above:
+        if match := _LISTED.fullmatch(" ".join(filter(None, grid.cells.loc[line]))):
+            by_word.setdefault(match[1], {})[int(match[2])] = line, match[3]
+    for listed in by_word.values():
+        if width > 1 and list(listed) in (list(range(width)), list(range(1, width + 1))):
+            names = [name for _, name in listed.values()] + [""] * (grid.cells.shape[1] - width)
+            return Header(names, [""] * len(names), [next(iter(listed.values()))[0]])
+    return None
+
+
+def _under_titles(grid: Grid, line: int, above: list[int], names: list[str]) -> list[str] | None:
+    """Repeated names, each with the title that spans it on the line above, if that makes them distinct."""
+    given = [name for name in names if name]
+    if len(set(given)) == len(given) or line - 1 not in above:
+        return None
+    titles: list[str] = list(accumulate(grid.cells.loc[line - 1], lambda last, title: title or last))
+    joined = [
+        f"{title} {name}".strip() if given.count(name) > 1 else name for title, name in zip(titles, names, strict=True)
+    ]
+    return joined if len(set(filter(None, joined))) == len(given) else None
+
+
+def find_header(grid: Grid, above: list[int], body: pd.DataFrame, numeric: np.ndarray, may_lack_names: bool) -> Header:
     """`numeric` marks the columns of numbers."""
     above, blank = above[-_JUDGED:], [""] * body.shape[1]
     width = int(((body[:_JUDGED] != "").mean() > 0.5).sum())
-    found = _candidates(grid, above, body, numeric)
+    found = _candidates(grid, above, body, numeric, may_lack_names)
+    is_a_listed_name = found and _LISTED.fullmatch(" ".join(filter(None, found[-1].cells))) and width == 2
+    if (not found or is_a_listed_name or found[-1].line != above[-1]) and (listed := _listed_names(grid, above, width)):
+        return listed
     if not found:
         closest = grid.cells.loc[above[-1]].tolist() if above else [""]
         is_short = 1 < sum(map(bool, closest)) < width and not is_comment(closest[0])
         if grid.separator == "," and is_short and not _is_setting(closest, 2):
-            raise ValueError(f"line {body.index[0]} has more cells than line {above[-1]} has names; is a number split?")
+            raise ValueError(
+                f"line {body.index[0]} has more cells than line {above[-1]} has names; {SPLIT_OR_REPLICATES}"
+            )
         return Header(blank, blank, [])
     header, has_units = _names_line(found, above, numeric, width)
     follows_others = header.line - 1 in above and (grid.cells.loc[header.line - 1] != "").sum() > 1
@@ -139,5 +188,7 @@ def find_header(grid: Grid, above: list[int], body: pd.DataFrame, numeric: np.nd
         line for line in below if (has_units and line == below[0]) or is_units(grid.cells.loc[line, numeric].tolist())
     ]
     units = grid.cells.loc[unit_lines[0]].tolist() if unit_lines else blank
-    names = [" ".join(name.split()) for name in (header.cells + blank)[: len(blank)]]
-    return Header(names, [unit.strip("()[]") for unit in units], [header.line, *unit_lines])
+    names = [" ".join(as_label(name).split()) for name in (header.cells + blank)[: len(blank)]]
+    units = [unit[1:-1] if unit[:1] + unit[-1:] in ("()", "[]") else unit for unit in units]
+    titled = _under_titles(grid, header.line, above, names)
+    return Header(titled or names, units, [header.line, *unit_lines], bool(titled))

@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from t4sr.tables.grid import HEAD, LONG, Grid, as_cells, check_shape, one_line, spelt
+from t4sr.arrays import FloatArray
+from t4sr.tables.grid import Grid, as_cells, check_shape, one_line, spelt
 
 
-def read_array(path: Path, in_bulk: bool) -> Grid:
+def read_array(path: Path) -> Grid | FloatArray:
+    """A plain array has no text to make sense of, and stays an array."""
     refusal = f"{path} is damaged, or is not a two-dimensional array of numbers"
     try:
         array = np.lib.format.open_memmap(path, mode="r")  # which never unpickles
@@ -21,10 +23,7 @@ def read_array(path: Path, in_bulk: bool) -> Grid:
         frame = pd.DataFrame(array if fields else array.astype(float, casting="same_kind"))
     except (ValueError, TypeError, NotImplementedError) as error:
         raise ValueError(f"{refusal}: {one_line(error)}") from None
-    bulk = None
-    if in_bulk and not fields and len(frame) > LONG and not frame[:HEAD].isna().all().any():
-        frame, bulk = frame[:HEAD], frame.set_axis(frame.index + 1)[HEAD:]
-    rows = [[spelt(value) for value in row] for row in frame.itertuples(index=False, name=None)]
-    if fields:
-        rows.insert(0, fields)
-    return Grid(as_cells(path, dict(enumerate(rows, 1))), bulk=bulk)
+    if not fields:
+        return frame.to_numpy(float)
+    rows = ([spelt(value) for value in row] for row in frame.itertuples(index=False, name=None))
+    return Grid(as_cells(path, enumerate([fields, *rows], 1)))

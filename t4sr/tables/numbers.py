@@ -2,33 +2,35 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections import Counter
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from t4sr.arrays import FloatArray
 from t4sr.tables.times import MONTH
-from t4sr.tables.units import common_unit, factor
+from t4sr.tables.units import Conversion, conversion
 
-PLAIN = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 SIMPLE = re.compile(r"[-+]?(?![1-9]\d{0,2}[.,]\d{3}$)\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?", re.ASCII)  # 1,234 is not
 PLUS_MINUS = r"(?:±|\+/?[-−]|\\pm)"
+_CHUNK = 1024  # cells
 _LONGEST = 100  # characters; the patterns below take quadratic time
 _MISSING = re.compile(
     r"|[-–—?.]|--+|n\.?/?a\.?|<na>|n\.?d\.?|[-+]?nan|nat|null|none|nil|missing|[-+−]?(inf|infinity|∞)"
-    r"|#(n/a|div/0|value|ref|num|name|null|spill|calc|error|nv|wert|zahl|bezug)[!?]?|#{3,}|err:\d+",
+    r"|#(n/a|div/\d|value|ref|num|name|null|spill|calc|error|nv|wert|zahl|bezug)[!?]?|#{3,}|err:\d+",
     re.IGNORECASE,
 )
 _NUMBER = re.compile(
     r"'?(?P<open>\()?(?P<sign>[-+−–±]?)\s?(?P<currency>[$€£¥]?)\s?(?P<late_sign>-?)"
     r"(?P<digits>\d{1,3}(?:[\s'’]\d{3})+(?:[.,]\d+)?|\d+(?:[.,]\d+)*[.,]?|[.,]\d+)"
     r"(?:(?:[eEdD]|\s?[x×*]\s?10\^)(?P<exponent>[-+−]?\d+))?(?(open)\))\s?"
-    rf"(?P<unit>[%€$£¥\"″℃]|(?!(?i:{MONTH})\b)[^\W\d_][^\s,;:±(]{{0,7}}(?: [AD]C)?|°\w?)?"
+    rf"(?P<unit>[%€$£¥\"″℃]|(?!(?i:{MONTH})\b)[^\W\d_][^\s,;:±(]{{0,9}}(?: [AD]C)?|° ?\w?)?"
 )
 _WITH_SPREAD = re.compile(rf"(?P<open>\()?(?P<value>.+?)\s*{PLUS_MINUS}\s*(?P<spread>.+?)(?(open)\)(?P<shared>.*))")
 _CONCISE = re.compile(r"(?P<sign>[-+−]?)(?P<value>[\d.,]*\d) ?\((?P<spread>\d+(?:[.,]\d+)?)\)(?P<shared>.*)")
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+") for mark in ".,"}
+_THOUSANDS = re.compile(r"[-+]?\d{1,3}[.,]\d{3}(?![\deE])")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # as East Asian keyboards type digits and signs
 _OTHER = {".": ",", ",": "."}
 
@@ -112,26 +114,45 @@ class Column(NamedTuple):
     def present(self) -> np.ndarray:
         return ~(np.isnan(self.readings["."]) & np.isnan(self.readings[","]))
 
-    def with_plain(self, row: int, values: FloatArray) -> "Column":
-        """With numbers put in before this row, that were written with a decimal point or with no mark."""
-        plain = {".": values, ",": np.where(values == np.rint(values), values, np.nan)}
-        readings = {mark: np.insert(own, row, plain[mark]) for mark, own in self.readings.items()}
-        if self.spreads is None:
-            return self._replace(readings=readings)
-        spreads = {mark: np.insert(own, row, np.full(len(values), np.nan)) for mark, own in self.spreads.items()}
-        return self._replace(readings=readings, spreads=spreads)
+    @property
+    def either(self) -> FloatArray:
+        """For judging its size before the decimal mark is settled."""
+        return np.fmin(self.readings["."], self.readings[","])
 
     def needs(self, mark: str) -> bool:
         return bool((self.present & np.isnan(self.readings[_OTHER[mark]])).any())
 
 
-def _converted(quantity: _Quantity, unit: str) -> tuple[float, float]:
-    if quantity.unit == unit or (quantity.point == 0 and not quantity.unit):
+def _conversion(unit: str, wanted: str) -> Conversion | None:
+    if unit == "k" and not wanted:  # as in 4.7k
+        return Conversion(Fraction(1000))
+    return None if "%" in (unit, wanted) and unit != wanted else conversion(unit, wanted)
+
+
+def _common_unit(counts: Counter[str], stated: str) -> str:
+    """The header's unit; else that of most cells, and without its prefix if the others differ only in theirs."""
+    units = [unit for unit, _ in counts.most_common()]
+    if len(units) < 2 and not (stated and any(units)):
+        return "".join(units)
+    if stated and all(_conversion(unit, stated) for unit in units if unit):
+        return stated
+    alike = [unit for unit in units if _conversion(unit, units[0]) or _conversion(units[0], unit)]
+    if len(alike) == 1:
+        return alike[0]
+    bases = {own[1:] if own[:1] in tuple("fpnuµμmcdhkKMGT") and _conversion(own, own[1:]) else own for own in alike}
+    if all(_conversion(a, b) == Conversion() for a in bases for b in bases):
+        return min(bases, key=lambda base: (len(base), base))
+    return "s" if _conversion(alike[0], "s") else alike[0]
+
+
+def _converted(quantity: _Quantity, unit: str, stated: str, is_spread: bool = False) -> tuple[float, float]:
+    """A bare number is in the header's unit, if that is the column's."""
+    if quantity.unit == unit or (not quantity.unit and (quantity.point == 0 or unit == stated)):
         return quantity.point, quantity.comma
-    scale = factor(quantity.unit, unit)
-    if scale is None:
+    if (way := _conversion(quantity.unit, unit)) is None:
         return math.nan, math.nan
-    return quantity.point * scale.numerator / scale.denominator, quantity.comma * scale.numerator / scale.denominator
+    convert = way.of_differences if is_spread else way
+    return convert(quantity.point), convert(quantity.comma)
 
 
 def _simple(cell: str) -> tuple[_Quantity, None]:
@@ -140,20 +161,58 @@ def _simple(cell: str) -> tuple[_Quantity, None]:
     return _Quantity(math.nan if "," in cell else value, math.nan if "." in cell else value, ""), None
 
 
-def read_column(cells: Sequence[str]) -> Column:
-    """Cells whose unit cannot be converted to that of most others are not read: 5 g and 5 lb are not the same."""
-    measured = {}
-    for row, cell in enumerate(cells):
-        if measurement := _simple(cell) if SIMPLE.fullmatch(cell) else _measurement(cell):
-            measured[row] = measurement
-    units = [value.unit for value, _ in measured.values() if value.unit or value.point != 0]
-    unit = common_unit(units)
-    values, spreads = np.full((2, len(cells), 2), np.nan)
+def _plain(cells: list[str]) -> FloatArray | None:
+    """[cell, decimal mark], all at once, if they hold only digits, signs, exponents and one kind of mark."""
+    text = "\0".join(cells)
+    mark = "," if "," in text else "."
+    if text.encode(errors="replace").translate(None, b"0123456789eE+-\0" + mark.encode()):
+        return None
+    try:
+        values = np.array(
+            [cell or "nan" for cell in (text.replace(",", ".").split("\0") if mark == "," else cells)], float
+        )
+    except ValueError:
+        return None
+    other = values
+    if mark in text:  # under the other mark, 1.234 is a thousand and 1.5 is no number
+        other = np.where(values == np.rint(values), values, np.nan)
+        whole = np.flatnonzero(other == other).tolist()
+        other[[row for row in whole if mark in cells[row]]] = np.nan
+        if re.search(rf"\{mark}\d\d\d(?![\deE])", text):
+            grouped = (
+                np.array([bool(_THOUSANDS.fullmatch(cell)) for cell in cells])
+                & (abs(values) >= 1)
+                & (abs(values) < 1000)
+            )
+            other[grouped] = np.rint(1000 * values[grouped])
+    return np.column_stack([values, other] if mark == "." else [other, values])
+
+
+def read_column(cells: np.ndarray, stated: str = "") -> Column:
+    """`stated` is the header's unit. Cells whose unit cannot be converted to that of the others are not read."""
+    values, measured, counts = np.full((len(cells), 2), np.nan), {}, Counter[str]()
+    is_plain = np.zeros(len(cells), bool)
+    for start in range(0, len(cells), _CHUNK):
+        chunk = cells[start : start + _CHUNK].tolist()
+        if (plain := _plain(chunk)) is not None:
+            values[start : start + _CHUNK], is_plain[start : start + _CHUNK] = plain, True
+            continue
+        for row, cell in enumerate(chunk, start):
+            if measurement := _simple(cell) if SIMPLE.fullmatch(cell) else _measurement(cell):
+                measured[row] = measurement
+    counts[""] = int(np.count_nonzero(abs(values[:, 0]) > 0) or np.count_nonzero(abs(values[:, 1]) > 0))
+    counts.update(value.unit for value, _ in measured.values() if value.unit or value.point != 0)
+    counts = +counts
+    unit = _common_unit(counts, stated)
+    if unit and unit != stated:
+        values[is_plain & (values[:, 0] != 0)] = np.nan
+    has_spreads = any(spread for _, spread in measured.values())
+    spreads = np.full((len(cells) * has_spreads, 2), np.nan)
     for row, (value, spread) in measured.items():
-        values[row] = _converted(value, unit)
+        values[row] = _converted(value, unit, stated)
         if spread is not None and spread.unit == "%" and value.unit != "%":
             spreads[row] = abs(values[row]) * spread[:2]
         elif spread is not None:
-            spreads[row] = _converted(spread, unit)
-    stated = None if np.isnan(spreads).all() else dict(zip(".,", spreads.T, strict=True))
-    return Column(dict(zip(".,", values.T, strict=True)), unit, tuple(dict.fromkeys(units)), stated)
+            spreads[row] = _converted(spread, unit, stated, is_spread=True)
+    by_mark = None if np.isnan(spreads).all() else dict(zip(".,", spreads.T, strict=True))
+    return Column(dict(zip(".,", values.T, strict=True)), unit, tuple(counts), by_mark)

@@ -4,11 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from t4sr.files import PathLike
-from t4sr.tables.sheet import Sheet
-from t4sr.tables.table import labels_in, unit_notes
+from t4sr.tables.columns import RUN_NAME
+from t4sr.tables.formats import open_sheet
+from t4sr.tables.labels import groups_in, may_label_runs
+from t4sr.tables.replicates import with_replicates_stacked
+from t4sr.tables.sheet import Sheet, Writing
+from t4sr.tables.table import unit_notes
 from t4sr.tables.uncertainty import error_columns
 from t4sr.wording import on_lines
 
@@ -22,30 +27,54 @@ class SeriesTable:
     notes: list[str]
 
 
+def _in_order_of_time(file: Sheet, t: pd.Series, runs: pd.Series | None, unused: list[str]) -> np.ndarray:
+    """The rows' places. A run that has its newest row first is reversed."""
+    order, times = np.arange(len(t)), t.to_numpy()
+    for rows in [order.copy()] if runs is None else pd.Series(order).groupby(runs.to_numpy()).indices.values():
+        falls = times[rows][1:] < times[rows][:-1]
+        if falls.any() and (times[rows][1:] > times[rows][:-1]).any():
+            mend = f"set group to {unused[0]} if that labels runs" if unused and runs is None else "name a group column"
+            line = t.index[rows[1:][falls][0]]
+            raise ValueError(f"{t.name} goes backwards on line {line} of {file.path}; sort the rows, or {mend}")
+        order[rows] = rows[::-1] if falls.any() else rows
+    return order
+
+
 def read_series(
-    path: PathLike, time: str, states: Sequence[str], inputs: Sequence[str], group: str | None, **written: Any
+    path: PathLike,
+    time: str,
+    states: Sequence[str] = (),
+    inputs: Sequence[str] = (),
+    group: str | None = None,
+    **written: Any,
 ) -> SeriesTable:
-    """With no `states`, they are all the other columns of numbers."""
-    file = Sheet(path, written["sheet"], written["decimal"], written["encoding"], group is None, written["dayfirst"])
-    time = time if time in file.timed else file.find(time, "time column")
-    inputs, states = (
-        [file.find(name, "driving input") for name in inputs],
-        [file.find(name, "state") for name in states],
-    )
+    """With no `states`, they are all the other columns of numbers. `written` are the keys of `read_table` for that."""
+    asked = [time, *states, *inputs, *filter(None, [group])]
+    file = with_replicates_stacked(open_sheet(path, Writing(**written), asked), asked, as_runs=True)
+    time, notes = file.find(time, "input" if file.timed else "time column"), list(file.notes)
+    inputs = [file.find(name, "driving input") for name in inputs]
+    states = [file.find(name, "state") for name in states]
     group = group and file.find(group, "group column", numeric=False)
     measured = [name for name in file.numeric if name not in file.left_out]
-    taken = [time, *inputs, group, *error_columns(file, measured, None)]
-    if not (states := states or [name for name in measured if name not in taken]):
+    spare = [name for name in measured if name not in (time, group, *states, *inputs)]
+    like_runs = [name for name in may_label_runs(file, spare) if name != time]
+    if not (group or file.group) and (named := list(filter(RUN_NAME.fullmatch, like_runs))):
+        group = named[0]
+        notes.append(f"Took {group} to label runs, as INFER.group={group} does; if it is a state, name it in states.")
+    taken = [group, *error_columns(file, measured, None)]
+    if not (states := states or [name for name in spare if name not in taken]):
         raise ValueError(f"{file.path} has no column of numbers for a state, beside {time}")
     used = [time, *states, *inputs, *filter(None, [group])]
     if repeated := [name for name in used if used.count(name) > 1]:
         raise ValueError(f"{repeated[0]!r} can be only one of time, state, input and group")
     t, remarks = file.times(time) if time in file.timed else (file.numbers(time), [])
     y, u = (pd.DataFrame({name: file.numbers(name) for name in names}) for names in (states, inputs))
-    notes = [*file.notes, *remarks, *unit_notes(file, [name for name in used if name in file.numeric])]
-    if unused := [name for name in file.cells if name not in used and name not in file.timed]:
+    labels, of_labels = groups_in(file, group)
+    notes += [*remarks, *of_labels, *unit_notes(file, [name for name in used if name in file.numeric])]
+    if unused := [name for name in file.cells if name not in (*used, file.group) and name not in file.timed]:
         notes.append(f"Left out columns: {', '.join(unused)}.")
-    labels = labels_in(file, group) if group else None
+    if labels is None and like_runs:
+        notes.append(f"If {like_runs[0]} labels runs, set INFER.group={like_runs[0]}.")
     is_kept = t.notna() & (True if labels is None else labels.notna())
     if len(lacking := t.index[~is_kept & y.notna().any(axis=1)]):
         notes.append(
@@ -53,9 +82,9 @@ def read_series(
         )
     if gaps := int(y[is_kept].isna().to_numpy().sum()):
         notes.append(f"{gaps} of the states' cells are missing; their rows are kept.")
-    t, labels = t[is_kept].rename(time), None if labels is None else labels[is_kept]
-    if len(falls := t.index[t < (t.shift() if labels is None else t.groupby(labels).shift())]):
-        raise ValueError(
-            f"{time} goes backwards on line {falls[0]} of {file.path}; sort the rows, or name a group column"
-        )
-    return SeriesTable(t, y[is_kept], labels, u[is_kept] if inputs else None, notes)
+    rows = np.flatnonzero(is_kept)
+    order = rows[_in_order_of_time(file, t.iloc[rows], None if labels is None else labels.iloc[rows], like_runs)]
+    if (order != rows).any():
+        notes.append("Reversed the rows, since the newest came first.")
+    runs = None if labels is None else labels.iloc[order]
+    return SeriesTable(t.iloc[order], y.iloc[order], runs, u.iloc[order] if inputs else None, notes)

@@ -1,17 +1,19 @@
-"""Cuts lines into cells. A CSV library would take ditto and inch marks for quotes, and swallow the rows between."""
+"""Finds what parts the cells of a text file, and which quotes are ditto or inch marks. `csv` does the cutting."""
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from t4sr.tables.cells import is_comment, is_value
 from t4sr.tables.grid import MAX_COLUMNS, WHITESPACE
+from t4sr.tables.names import is_unit
 from t4sr.tables.numbers import PLUS_MINUS, is_number
 from t4sr.tables.times import is_time
-from t4sr.tables.units import is_unit
 
-_QUOTED = r'"([^"]*(?:""[^"]*)*)"'
 _JOINS_BOTH = re.compile(PLUS_MINUS)
+_MAY_JOIN = re.compile(rf"{PLUS_MINUS}|[<>M]")
 _JUDGED = 40  # cells of a line, when looking for the separator
 
 
@@ -32,94 +34,91 @@ def _joined(words: list[str], with_suffixes: bool) -> list[str]:
     return cells
 
 
-def _unquoted(matches: list[tuple[str, str]]) -> list[str]:
-    return [(quoted.replace('""', '"') or bare).strip() for quoted, bare in matches]
+class Splitter(NamedTuple):
+    separator: str
+    with_suffixes: bool = False
 
-
-class Splitter:
-    def __init__(self, separator: str, with_suffixes: bool = False) -> None:
-        self.separator, self.with_suffixes = separator, with_suffixes
-        if separator == WHITESPACE:
-            start, end, bare = r"\s*", r"(?=\s|$)", r"(\S+)"
-        else:
-            mark = re.escape(separator)
-            start, end, bare = f"{mark} *", rf" *(?={mark}|$)", f"([^{mark}]*)"
-        self._cell = re.compile(f"{start}(?:{_QUOTED}{end}|{bare})")
-        self._cell_or_ditto = re.compile(f'{start}(?:(?!"{end}){_QUOTED}{end}|{bare})')
+    def _records(self, lines: list[str], first: int = 0, quotes: bool = True) -> Iterator[tuple[int, list[str]]]:
+        """From the line `first` on: the cells of each, and the place of the line after it."""
+        texts = map(lines.__getitem__, range(first, len(lines)))
+        if self.separator == WHITESPACE:
+            texts = map(" ".join, map(str.split, texts))
+        reader = csv.reader(
+            (text + "\n" for text in texts),
+            delimiter=self.separator,
+            skipinitialspace=True,
+            quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
+        )
+        try:
+            for cells in reader:
+                yield first + reader.line_num, cells
+        except csv.Error as error:  # a cell without end
+            if not quotes:
+                raise ValueError(f"a line cannot be cut into cells: {error}") from None
+            yield first + reader.line_num, ["\n"]
 
     def _literally(self, line: str) -> list[str]:
-        return line.split() if self.separator == WHITESPACE else [cell.strip() for cell in line.split(self.separator)]
+        return next(self._records([line], quotes=False))[1]
 
-    def _matches(self, text: str, width: int) -> list[tuple[str, str]]:
-        """The quoted or else the bare text of each cell. A quote that no quote ends is part of a bare cell."""
-        text = self.separator + (text.strip() if self.separator == WHITESPACE else text)
-        matches = self._cell.findall(text)
-        return matches if len(matches) == width else self._cell_or_ditto.findall(text)
+    def _are_marks(self, lines: list[str], cells: list[str], width: int) -> bool:
+        """Whether the quotes of a record are mere marks, so that it has swallowed cells. `width` is the last row's."""
+        if not any("\n" in cell for cell in cells):
+            literal = [cell.strip() for cell in self._literally(lines[0])]
+            return '"' in literal and len(cells) != width and (len(literal) == width or literal.count('"') > 1)
+        if cells[-1].endswith("\n") and lines[-1].rstrip()[-1:] != '"' or lines == ['"'] or len(lines) == 1:
+            return True  # nothing closes it
+        if len(cells) > MAX_COLUMNS or is_comment(lines[0].lstrip()):
+            return True
+        for text in (cell for cell in cells if "\n" in cell):
+            opening = text.partition("\n")[0]
+            values = sum(is_value(cell.strip()) for line in text.split("\n") for cell in self._literally(line))
+            if not opening.strip() or opening.startswith(self.separator):  # a mark on its own
+                if values:
+                    return True
+            elif values > 1 and len(self._literally(lines[-1])) == len(self._literally(lines[-2])):
+                return True
+        return False
 
-    def split(self, line: str, width: int = 0) -> list[str]:
-        """`width` is that of the row above, which tells two ditto marks from a separator in quotes."""
-        cells = _unquoted(self._matches(line, width)) if '"' in line else self._literally(line)
-        if self.separator == WHITESPACE and (self.with_suffixes or re.search(rf"{PLUS_MINUS}|[<>M]", line)):
-            return _joined(cells, self.with_suffixes)
-        return cells
-
-    def _has_open_quote(self, text: str, width: int) -> bool:
-        return any(bare.startswith('"') for _, bare in self._matches(text, width))
-
-    def _holds_rows(self, lines: list[str]) -> bool:
-        """Whether what lies between a quote on the first line and one on the last is data, rather than a note."""
-        opening = lines[0].replace('""', "").rpartition('"')[2]
-        inside = [opening, *lines[1:-1], lines[-1].replace('""', "").partition('"')[0]]
-        values = sum(is_value(cell) for line in inside for cell in self._literally(line))
-        if not opening.strip() or opening.startswith(self.separator):  # a mark on its own
-            return values > 0
-        return values > 1 and len(self._literally(lines[-1])) == len(self._literally(lines[-2]))
-
-    def _end_of_row(self, lines: list[str], first: int) -> int:
-        """The last line of the row: a later one if cells in quotes hold line breaks."""
-        last = first
-        for later in range(first + 1, len(lines)):
-            if '"' not in lines[later].replace('""', ""):
-                continue
-            matches = self._cell.findall(self.separator + "\n".join(lines[first : later + 1]))
-            closed = sum(quoted.count("\n") for quoted, _ in matches) == later - first
-            if not closed or len(matches) > MAX_COLUMNS or self._holds_rows(lines[last : later + 1]):
-                break
-            last = later
-            if not any(bare.startswith('"') for _, bare in matches):
-                return last
-        return first
-
-    def rows(self, lines: list[str], first_number: int = 1) -> Iterator[tuple[int, list[str]]]:
+    def rows(self, lines: list[str]) -> Iterator[tuple[int, tuple[str, ...]]]:
         """Each row that is not blank, with the number of its first line."""
-        first = width = 0
+        first, width, records = 0, 0, self._records(lines)
         while first < len(lines):
-            last, line = first, lines[first]
-            if '"' in line and self._has_open_quote(line, width) and not is_comment(line.lstrip()):
-                last = self._end_of_row(lines, first)
-            if last > first:
-                row = _unquoted(self._cell.findall(self.separator + "\n".join(lines[first : last + 1])))
-            else:
-                row = self.split(line, width)
-            if any(row):
-                yield first + first_number, row
+            (end, cells), line = next(records), lines[first]
+            if ('"' in line or cells == ["\n"]) and self._are_marks(lines[first:end], cells, width):
+                cells = [re.sub(r'^ *"(.+)" *$', r"\1", cell) for cell in self._literally(line)]
+                end, records = first + 1, self._records(lines, first + 1)
+            if self.separator == WHITESPACE and (self.with_suffixes or _MAY_JOIN.search(line)):
+                cells = _joined(cells, self.with_suffixes)
+            if any(row := tuple(map(str.strip, cells))):
+                yield first + 1, row
                 width = len(row)
-            first = last + 1
+            first = end
+
+    def split(self, line: str) -> tuple[str, ...]:
+        return next(self.rows([line]), (0, ()))[1]
+
+
+def _is_torn(row: tuple[str, ...]) -> bool:
+    """Whether spaces have cut through a cell of a line that commas divide, as in "1,rat 2,5"."""
+    return any(re.search(r"\d,[^\W\d]|[^\W\d],\d|:\d\d,\d", cell) and not is_number(cell) for cell in row)
 
 
 def _merit(lines: list[str], separator: str) -> tuple[float, int]:
     """How well it cuts lines into equally many cells with numbers among them, and how many lines it cuts so."""
     splitter = Splitter(separator)
-    counts: dict[int, list[int]] = {}
+    by_width: dict[int, list[tuple[str, ...]]] = {}
     for line in lines:
-        row = splitter.split(line)[:_JUDGED]
-        if len(row) > 1:
-            counts.setdefault(len(row), []).append(sum(map(is_value, row)))
+        if len(row := splitter.split(line)[:_JUDGED]) > 1:
+            by_width.setdefault(len(row), []).append(row)
     best = (0.0, 0)
-    for width, values in counts.items():
+    for width, rows in by_width.items():
+        values = [sum(map(is_value, row)) for row in rows]
         weight = sum(1 if count > 1 else 0.2 for count in values if count)  # a setting has one number, a row several
         if separator in (",", WHITESPACE):  # these also occur inside cells, so they must prove themselves
             weight *= 0.7 + 0.25 * sum(values) / (width * len(values))
+        if separator == WHITESPACE and 2 * sum(map(_is_torn, rows)) > len(rows):
+            is_timed = all(any(map(is_time, row)) and any(map(is_number, row)) for row in rows[-3:])  # 10:00:01,25
+            weight *= 1 if is_timed else 0.1
         best = max(best, (weight, sum(map(bool, values))))
     return best
 
@@ -136,13 +135,24 @@ def _names_need_suffixes(lines: list[str]) -> bool:
     return short < plain and fitting[-1:] == [short]
 
 
+def _divides_every_line(lines: list[str], separator: str) -> bool:
+    """Into equally many cells, from a line of names on. In "a,b" over "1,5 2,5" it does not."""
+    rows = [Splitter(separator).split(line) for line in lines]
+    names = [place for place, row in enumerate(rows[:-1]) if not any(map(is_value, row)) and len(row) > 1]
+    below = rows[names[-1] :] if names else []
+    return len(below) > max(2, len(rows) / 2) and len(set(map(len, below))) == 1
+
+
 def find_splitter(lines: list[str]) -> Splitter:
     """From the first lines, and from some in the middle in case the settings go on for long."""
     middle = max(300, len(lines) // 2)
     sample = [line[:1000] for line in lines[:300] + lines[middle : middle + 100] if line.strip()]
     rows = [line for line in sample if not is_comment(re.split(r"[,;\t ]", line.strip())[0])]
+    rows = rows if any(map(str.isdigit, "".join(rows[-3:]))) else sample  # labels such as #1 on every row
     merits = {separator: _merit(rows, separator) for separator in ("\t", ";", "|", ",", WHITESPACE)}
     best = max(merits, key=lambda separator: merits[separator][0])
+    if best == WHITESPACE and not _divides_every_line(rows, WHITESPACE):
+        best = next((own for own in merits if merits[own][0] and _divides_every_line(rows, own)), best)
     weight, regular = merits[best]
     is_rare = regular <= 0.3 * sum(any(map(str.isdigit, line[:20])) for line in rows[-50:])
     if is_rare and weight < 3:

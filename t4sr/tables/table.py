@@ -1,36 +1,38 @@
 """From a file to inputs and a target, saying aloud what was left out."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from fractions import Fraction
 
+import numpy as np
 import pandas as pd
 
 from t4sr.files import PathLike
 from t4sr.tables.cells import UNSAVED
-from t4sr.tables.columns import INDEX, TEXT
-from t4sr.tables.grid import as_label
+from t4sr.tables.formats import open_sheet
+from t4sr.tables.labels import groups_in, may_label_runs
+from t4sr.tables.names import meant
+from t4sr.tables.replicates import with_replicates_stacked
 from t4sr.tables.roles import Roles, choose_roles
-from t4sr.tables.sheet import Sheet
-from t4sr.tables.uncertainty import deviations, weights
-from t4sr.tables.units import factor
-from t4sr.wording import on_lines
-
-_RUN_NAME = re.compile(r"(subject|patient|run|group|batch|sample|trial|replicate|series)([ _]?(id|no|number))?", re.I)
+from t4sr.tables.sheet import Sheet, Writing
+from t4sr.tables.uncertainty import deviations, is_of_single_readings, weights
+from t4sr.tables.units import converter
+from t4sr.wording import on_lines, shortened
 
 
 @dataclass
 class Table:
-    """Its frames are indexed by line number in the file."""
+    """`fit`, `fit_formula` and `predict` take it whole. Its frames are indexed by line number in the file."""
 
     X: pd.DataFrame  # dates are datetime64, clock times and durations timedelta64
     y: pd.Series
     sample_weight: pd.Series | None  # 1/sd**2
     notes: list[str]
-    units: dict[str, str] = field(default_factory=dict)  # of the columns whose cells name one
+    units: dict[str, str] = field(default_factory=dict)  # as the header, a row of units or the cells state them
     groups: pd.Series | None = None  # each row's label
-    _stated_units: dict[str, str] = field(default_factory=dict)  # in the cells, a row of units or the header
+
+    def rows(self, places: Sequence[int]) -> "Table":
+        weight, groups = (None if own is None else own.iloc[places] for own in (self.sample_weight, self.groups))
+        return Table(self.X.iloc[places], self.y.iloc[places], weight, self.notes, self.units, groups)
 
 
 def read_table(
@@ -44,15 +46,19 @@ def read_table(
     encoding: str | None = None,
     dayfirst: bool | None = None,
     group: str | None = None,
+    across: bool | None = None,
+    replicates: bool | None = None,
 ) -> Table:
     """Reads CSV, TSV, whitespace-separated text, xlsx or npy, as `X`, `y`, `sample_weight` and `notes`.
 
     The target is the last column of numbers unless named, and the inputs are the others. Dates and times are an input
     if they are named or there is no other. `uncertainty` names a column of standard deviations of the target. `sheet`
     is a sheet's name, or the position from 0 of a sheet or of a table in a text file. `dayfirst` settles 01/02/2024.
-    `group` names a column of labels, which comes back as `groups`.
+    `group` names a column of labels, which comes back as `groups`. `across` says whether the table runs across, and
+    `replicates` whether like columns are repeats of the target, where the file leaves that open.
     """
-    file = Sheet(path, sheet, decimal, encoding, group is None, dayfirst)
+    inputs = [inputs] if isinstance(inputs, str) else list(() if inputs is None else inputs)
+    file = open_sheet(path, Writing(sheet, decimal, encoding, dayfirst, across, replicates), [target, *inputs])
     return table_of(file, target, inputs, uncertainty, group=group)
 
 
@@ -70,11 +76,15 @@ def unit_notes(file: Sheet, names: list[str]) -> list[str]:
 
 def _column_notes(file: Sheet, roles: Roles, used: list[str]) -> list[str]:
     places = {place for name in used for place in file.timed.get(name, [])}
-    reasons = file.left_out | {name: f"the uncertainty of {owner}" for name, owner in roles.error_bars.items()}
+    reasons = (
+        file.left_out
+        | dict.fromkeys(roles.counts, "the number of readings")
+        | {name: f"the uncertainty of {owner}" for name, owner in roles.error_bars.items()}
+    )
     unused = [name for name in reasons if name not in used and places.isdisjoint(file.timed.get(name, []))]
     notes = []
     if unused:
-        notes.append(f"Left out columns: {', '.join(f'{name} ({reasons[name]})' for name in unused)}.")
+        notes.append(f"Left out columns: {shortened((f'{name} ({reasons[name]})' for name in unused), 30)}.")
     times = [name for name, own in file.timed.items() if places.isdisjoint(own)]
     if times and not places:
         notes.append(f"To fit against {times[-1]}, name it in inputs: inputs=[{times[-1]!r}].")
@@ -84,49 +94,47 @@ def _column_notes(file: Sheet, roles: Roles, used: list[str]) -> list[str]:
     return notes
 
 
-def labels_in(file: Sheet, name: str) -> pd.Series:
-    """As numbers, if that changes none of them."""
-    cells = file.cells[name].map(lambda cell: " ".join(as_label(cell).split()))
-    cells = cells.mask(cells == "").rename(name)
-    is_whole = cells.dropna().str.fullmatch(r"0|-?[1-9]\d{0,14}").all()
-    return cells.map(int, na_action="ignore").astype("Int64") if is_whole else cells
-
-
 def _label_notes(file: Sheet, roles: Roles) -> list[str]:
-    unused = [name for name, kind in file.left_out.items() if kind in (TEXT, INDEX) and name not in roles.inputs]
-    numbered = [name for name in roles.inputs if _RUN_NAME.fullmatch(name) and len(roles.inputs) > 1]
-    for name in [*unused, *numbered]:
-        cells = file.cells[name][file.cells[name] != ""]
-        if name != roles.target and 2 <= cells.nunique() <= len(cells) / 2 and len(cells) > len(file.cells[name]) / 2:
-            return [f"If {name} labels runs of one experiment, set INFER.group={name} to fit them with one law."]
-    return []
+    names = [name for name in may_label_runs(file, roles.inputs) if name != roles.target and [name] != roles.inputs]
+    return [
+        f"If {name} labels runs of one experiment, set INFER.group={name} to fit them with one law."
+        for name in names[:1]
+    ]
 
 
 def _row_notes(file: Sheet, names: list[str], gaps: list[int]) -> list[str]:
+    """`gaps` are the places of the rows that are left out."""
     if not gaps:
         return []
     out_of_range = file.out_of_range(names)
     examples = ", ".join(list(dict.fromkeys(out_of_range.values()))[:3])
-    unsaved = {line for name in names for line in file.cells[name].index[file.cells[name] == UNSAVED]}
+    unsaved = {row for name in names for row in np.flatnonzero(file.cells[name] == UNSAVED).tolist()}
     reasons = {
-        "blank, n/a, infinite or error cells": [n for n in gaps if n not in out_of_range and n not in unsaved],
+        "blank, n/a, infinite or error cells": [row for row in gaps if row not in out_of_range and row not in unsaved],
         f"readings out of range, such as {examples}": list(out_of_range),
         "formulas with no saved values": sorted(unsaved - out_of_range.keys()),
     }
     return [
-        f"Left out {len(lines)} of {len(file.lines)} rows for {reason} ({on_lines(lines)})."
-        for reason, lines in reasons.items()
-        if lines
+        f"Left out {len(rows)} of {len(file.lines)} rows for {reason} ({on_lines(file.lines[rows])})."
+        for reason, rows in reasons.items()
+        if rows
     ]
 
 
 def _found_uncertainty(file: Sheet, roles: Roles, y: pd.Series) -> tuple[pd.Series | None, str]:
-    """The target's standard deviations, if the file states them unasked, and the column that does."""
+    """The target's standard errors, if the file states them unasked, and where they come from."""
     spreads = file.spreads(roles.target)
     if spreads is not None:
         return pd.Series(spreads, y.index), roles.target
     own = [name for name, owner in roles.error_bars.items() if owner == roles.target]
-    return (deviations(file, own[0], y), own[0]) if len(own) == 1 else (None, "")
+    of_readings = list(filter(is_of_single_readings, own))
+    if len(own) == 2 and len(of_readings) == 1:  # SD beside SEM
+        own.remove(of_readings[0])
+    if len(own) != 1:
+        return None, ""
+    if own == of_readings and len(roles.counts) == 1:
+        return deviations(file, own[0], y) / np.sqrt(file.numbers(roles.counts[0])), f"{own[0]}/sqrt({roles.counts[0]})"
+    return deviations(file, own[0], y), own[0]
 
 
 def table_of(
@@ -138,6 +146,9 @@ def table_of(
     group: str | None = None,
 ) -> Table:
     """The `reserved` columns are used only if they are asked for by name."""
+    asked = [name for name in (target, *(inputs or ()), uncertainty, group, *reserved) if name is not None]
+    file = with_replicates_stacked(file, asked)
+    reserved = [meant(name, file.cells) or name for name in reserved] + [file.group or ""] * bool(file.group)
     if uncertainty is not None:
         uncertainty = file.find(uncertainty, "uncertainty column")
     if group is not None:
@@ -173,8 +184,9 @@ def table_of(
 
     notes += unit_notes(file, numeric)
     notes += _column_notes(file, roles, [*roles.inputs, roles.target, source, *reserved])
-    notes += _row_notes(file, numeric, y.index[~is_whole].tolist())
-    labels = None if group is None else labels_in(file, group)
+    notes += _row_notes(file, numeric, np.flatnonzero(~is_whole).tolist())
+    labels, remarks = groups_in(file, group)
+    notes += remarks
     if labels is not None and labels.isna().all():
         raise ValueError(f"the group column {group!r} is empty")
     if labels is not None and len(lacking := y.index[is_whole & labels.isna()]):
@@ -182,41 +194,25 @@ def table_of(
         is_whole &= labels.notna()
     notes += [] if reserved else _label_notes(file, roles)
     weight = None if deviation is None else weights(file, deviation[is_whole])
-    units = {name: file.numeric[name].unit for name in numeric if file.numeric[name].unit}
-    labelled = {name: file.stated_units.get(name, "") for name in numeric}
-    labelled |= {name: "1" if unit == "%" else unit for name, unit in units.items()}  # those cells became fractions
-    return Table(X[is_whole], y[is_whole], weight, notes, units, None if labels is None else labels[is_whole], labelled)
-
-
-def conversion(unit: str | None, wanted: str | None, what: str) -> Fraction:
-    if (scale := factor(unit, wanted) if unit and wanted else Fraction(1)) is None:
-        raise ValueError(f"{what} is in {unit}, which cannot be converted to {wanted}")
-    return scale
-
-
-def _in_unit(file: Sheet, name: str, wanted: str | None) -> pd.Series:
-    scale = conversion(file.numeric[name].unit, wanted, f"{name} in {file.path}")
-    return file.numbers(name) * scale.numerator / scale.denominator
+    units = {name: unit for name in numeric if name != uncertainty and (unit := file.unit_of_numbers(name))}
+    return Table(X[is_whole], y[is_whole], weight, notes, units, None if labels is None else labels[is_whole])
 
 
 def read_inputs(
     path: PathLike,
     names: list[str],
-    sheet: str | int | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
+    writing: Writing = Writing(),
     *,
     times: Sequence[str] = (),
     units: Mapping[str, str] | None = None,
-    dayfirst: bool | None = None,
     group: str | None = None,
 ) -> pd.DataFrame:
     """The named columns, with a row for each of the file's. Without a header, x2 is the second column of numbers.
 
-    Those in `times` are read as dates or times. Cells that name a unit are converted to `units`, a fitted table's.
-    The labels in `group` come last, if the file has such a column.
+    Those in `times` are read as dates or times. The others are converted to `units`, a fitted table's. The labels in
+    `group` come last, if the file has such a column.
     """
-    file = Sheet(path, sheet, decimal, encoding, group is None, dayfirst)
+    file = open_sheet(path, writing, names)
     sources = dict(zip(names, names, strict=True))
     if not (file.has_header or set(names) <= {*file.numeric, *file.timed}):
         plain = [name for name in names if name not in times]
@@ -225,15 +221,18 @@ def read_inputs(
             sources |= dict(zip(plain, measured, strict=False))
         longest_first = sorted(file.timed, key=lambda name: -len(file.timed[name]))
         sources |= dict(zip([name for name in names if name in times], longest_first, strict=False))
+    sources = {name: file.find(source, "input") for name, source in sources.items()}
     columns = {}
     for name, source in sources.items():
-        source = file.find(source, "input")
+        if name != source and list(sources.values()).count(source) > 1:  # T must not stand for t as well
+            raise ValueError(f"unknown input {name!r}; the columns of {file.path} are {shortened(file.cells, 40)}")
         if name in times:
             columns[name] = file.times(source)[0]
         elif source in file.numeric:
-            columns[name] = _in_unit(file, source, (units or {}).get(name))
+            way = converter(name, file.unit_of_numbers(source), (units or {}).get(name), str(file.path))
+            columns[name] = way(file.numbers(source))
         else:
             raise ValueError(f"the input {name!r} does not hold numbers: it is dates or times")
-    if group in file.cells:
-        columns.setdefault(group, labels_in(file, group))
+    if group and (own := meant(group, file.cells)):
+        columns.setdefault(group, groups_in(file, own)[0])
     return pd.DataFrame(columns, file.lines)

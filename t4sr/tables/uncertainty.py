@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
+from t4sr.tables.names import bare, is_unit, name_and_unit
 from t4sr.tables.sheet import Sheet
-from t4sr.tables.units import factor, name_and_unit
+from t4sr.tables.units import Conversion, conversion, converter
 
 _CLEAR = r"errs?|sd|s\.d\.|(?-i:se|SE)|sem|(?:std?|standard)\.?[ _]?(?:dev(?:iation)?|err(?:or)?)?\.?"
 _CLEAR += r"|unc(?:ert(?:ainty)?)?|±|\+/?-"
@@ -16,6 +17,9 @@ _AFTER = re.compile(rf"(?P<of>.+?)(?P<joint>[ _.-]*)\(?(?P<word>{_WORD}){_SIDE}\
 _BEFORE = re.compile(rf"(?:{_WORD}(?:[ _.-]*| of | in )|[ue]_|u(?=\())\(?(?P<of>.+?)\)?", re.IGNORECASE)
 _DIFFERENCE = re.compile(r"(?:d|[Δδ∆]|[dD]elta)[ _]?(?P<of>.+)")
 _MEAN = re.compile(r"^(mean|avg|average)[ _.]|[ _.](mean|avg|average|value)$", re.IGNORECASE)
+_OF_MEAN = re.compile(r"(?<![a-z])(mean|avg|average)(?![a-z])", re.IGNORECASE)
+_STATISTIC = re.compile(rf"{_OF_MEAN.pattern}|(?<![a-z])(?:{_CLEAR})$", re.IGNORECASE)
+_COUNT = re.compile(r"(.*[ _.])?n|n[ _]?(rep\w*|obs|samples?)|count|reps|replicates", re.IGNORECASE)
 _REPEATED = re.compile(r" \(column \d+\)$")
 
 
@@ -37,13 +41,8 @@ def _named_in(name: str, patterns: list[re.Pattern[str]], quantities: dict[str, 
     return None
 
 
-def _unit(file: Sheet, name: str) -> str:
-    return file.numeric[name].unit or file.stated_units[name]
-
-
 def _sizes(file: Sheet, name: str) -> np.ndarray:
-    column = file.numeric[name]
-    return np.fmin(column.readings["."], column.readings[","])[column.present]
+    return file.numeric[name].either[file.numeric[name].present]
 
 
 def _is_small(file: Sheet, name: str, owner: str) -> bool:
@@ -52,17 +51,45 @@ def _is_small(file: Sheet, name: str, owner: str) -> bool:
 
 
 def _is_within(file: Sheet, name: str, owner: str) -> bool:
-    scale = factor(_unit(file, name), _unit(file, owner)) or 1
-    return bool(_sizes(file, name).max(initial=0) * float(scale) < abs(_sizes(file, owner)).max(initial=0))
+    way = conversion(file.unit_of(name), file.unit_of(owner)) or Conversion()
+    return bool(way.of_differences(_sizes(file, name).max(initial=0)) < abs(_sizes(file, owner)).max(initial=0))
+
+
+def count_columns(file: Sheet, names: list[str]) -> list[str]:
+    """Those that say how many readings each mean is of: a whole n right beside a mean or its error."""
+
+    def is_statistic(place: int) -> bool:
+        return 0 <= place < len(names) and bool(_STATISTIC.search(_forms(names[place])[1]))
+
+    def is_mean(place: int) -> bool:
+        return place < len(names) and bool(_OF_MEAN.search(_forms(names[place])[1]))
+
+    return [
+        name
+        for place, name in enumerate(names)
+        if place > 0
+        and _COUNT.fullmatch(_forms(name)[1])
+        and ((is_statistic(place - 1) and place > 1) or is_mean(place + 1))
+        and ((sizes := _sizes(file, name)) % 1 == 0).all()
+        and (sizes > 0).all()
+    ]
+
+
+def is_of_single_readings(name: str) -> bool:
+    """Whether it is a standard deviation, and not yet the error of a mean."""
+    return bool(
+        re.search(r"(?<![a-z])(s\.?d|(std?|standard)\.?[ _]?dev\w*|std)\.?(?![ _]?err|[a-z])", bare(name), re.I)
+    )
 
 
 def error_columns(file: Sheet, names: list[str], target: str | None) -> dict[str, str]:
     """Those of the names that hold another's uncertainty, each with that other."""
+    names = [name for name in names if name not in count_columns(file, names)]
     quantities = {_MEAN.sub("", form).lower(): name for name in names for form in _forms(name)}
     quantities |= {form: name for name in names for form in _forms(name)}
     owners, doubtful, differences = {}, {}, {}
     for before, name in zip([None, *names], names, strict=False):
-        bare = _forms(name)[1]
+        word = _forms(name)[1]
         if (_sizes(file, name) < 0).any():
             continue
         if owner := _named_in(name, [_AFTER, _BEFORE], quantities):
@@ -70,11 +97,11 @@ def error_columns(file: Sheet, names: list[str], target: str | None) -> dict[str
                 owners[name] = owner
         elif owner := _named_in(name, [_DIFFERENCE], quantities):
             differences[name] = owner
-        elif before is None or before in owners:
+        elif before is None or (before in owners and not re.fullmatch(_CLEAR, word, re.IGNORECASE)):
             continue
-        elif re.fullmatch(_CLEAR, bare, re.IGNORECASE) or file.cells[name].iloc[0].startswith("±"):
-            owners[name] = before
-        elif re.fullmatch(_WORD, bare, re.IGNORECASE):
+        elif re.fullmatch(_CLEAR, word, re.IGNORECASE) or file.cells[name][0].startswith("±"):
+            owners[name] = owners.get(before, before)
+        elif re.fullmatch(_WORD, word, re.IGNORECASE):
             doubtful[name] = before
     # dT, sigma and error are also quantities in their own right, so they need the look and the place of an error bar.
     for name, owner in (doubtful | differences).items():
@@ -92,11 +119,13 @@ def error_columns(file: Sheet, names: list[str], target: str | None) -> dict[str
 def deviations(file: Sheet, column: str, y: pd.Series) -> pd.Series:
     """A column of uncertainties in the unit of the target `y`."""
     values = file.numbers(column)
-    unit, wanted = _unit(file, column), _unit(file, str(y.name))
+    unit, wanted = file.unit_of(column), file.unit_of(str(y.name))
     if unit == "%" and wanted != "%":
         return abs(y) * (values if file.numeric[column].unit else values / 100)
-    scale = factor(unit, wanted) if unit and wanted else None
-    return values if scale is None else values * scale.numerator / scale.denominator
+    unit, wanted = (own if own == "%" or is_unit(own) else "" for own in (unit, wanted))  # not the y of u(y)
+    if "%" in (unit, wanted):  # a bare number beside 12% may be 0.02 or 2
+        unit, wanted = (file.unit_of_numbers(name) for name in (column, str(y.name)))
+    return converter(column, unit, wanted, str(file.path)).of_differences(values)
 
 
 def weights(file: Sheet, deviation: pd.Series) -> pd.Series:

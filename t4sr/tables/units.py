@@ -1,74 +1,134 @@
-"""Knows a unit when it sees one, and converts between those that differ by a prefix."""
+"""What a unit measures, and how to convert it. Pint knows both."""
 
+import math
 import re
-from collections import Counter
-from collections.abc import Iterable
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
-_PREFIXES = {"f": -15, "p": -12, "n": -9, "u": -6, "µ": -6, "μ": -6, "m": -3, "c": -2, "d": -1, "h": 2, "k": 3}
-_PREFIXES |= {"K": 3, "M": 6, "G": 9, "T": 12}
-_BASES = (
-    "mol|Hz|Pa|[oO]hms?|eV|bar|pc|Wh|Ah|VA|cal|rad|yr|Bq|Gy|Sv|Da|Nm|lx|lm|cd|Wb|[tT]orr|Vpp|Vrms|VDC|VAC|ADC|AAC"
-    "|V DC|V AC|A DC|A AC|[mgsAKNJWCVFSTHlLMBt\u03a9\u2126]"
-)
-_SYNONYMS = {"\u2126": "Ω", "ohm": "Ω", "ohms": "Ω", "Ohm": "Ω", "Ohms": "Ω", "l": "L", "torr": "Torr"}
-_SECONDS = {"sec": 1, "secs": 1, "min": 60, "mins": 60, "h": 3600, "hr": 3600, "hrs": 3600, "hour": 3600}
-_SECONDS |= {"hours": 3600, "d": 86400, "day": 86400, "days": 86400}
-_POWERS = {"²": 2, "³": 3}
-_PREFIXED = re.compile(
-    rf"(?P<prefix>[{''.join(_PREFIXES)}]??)(?P<base>{_BASES})(?:\^?(?P<power>[23²³]))?(?P<rest>/.+)?"
-)
-_SYMBOL = (
-    rf"(?:[{''.join(_PREFIXES)}]?(?:{_BASES})|[°º] ?[CF]?|℃|h|hr|d|AU|au|a\.u\.|mag|atm|psi[ag]?|mmHg|rpm"
-    r"|dB[mVA]?|pp[mbt]|in|ft|lbf?|kgf|cP|oz|mi|mph|Å|USD|EUR|sccm|cps|cpm|Oe|emu|R[FL]U|mAU|NTU|%(?:RH|T)?|[$€£#\"″]|1"
-    r"|(?i:deg(?:rees?)? ?[CF]?|(?:milli|micro|nano|centi|kilo)?(?:sec(?:ond)?|met(?:er|re)|volt|amp(?:ere)?|gram)s?"
-    r"|(?:watt|min|minute|hour|day|year|newton|joule|pascal|count|unit)s?|kelvin|celsius|hertz|percent|sequence))"
-    r"(?:\^?-?\d|[⁻¹²³]+)?"
-)
-_UNIT = re.compile(rf"(?:in )?{_SYMBOL}(?:[ */·.]{_SYMBOL})*")
-_BRACKETED = re.compile(r"(.*?) ?(?:\(([^()]*)\)|\[([^\[\]]*)\])")
+import numpy as np
+
+from t4sr.tables.unit_spelling import DEFINITIONS, Powers, Spelling, spelling
+
+PURE = "1"
+_PURE = ("", PURE, "-", "–", "—")
+_DIFFERENCE = re.compile(r"[Δδ∆]|delta|\bd[A-Z]\b|\b(rise|drop|change|diff(erence)?|increase|anomaly)\b", re.IGNORECASE)
 
 
-def is_unit(text: str) -> bool:
-    return len(text) < 30 and bool(_UNIT.fullmatch(text))
+class Quantity(NamedTuple):
+    dimensions: dict[str, float]
+    log_size: float  # of one unit, in SI's
+    symbols: dict[str, float]  # as the user has them, each with its exponent
+    zero: float = 0.0  # the reading at absolute zero, on a scale such as Celsius's
+
+    @property
+    def is_in_degrees(self) -> bool:
+        return self.symbols == {"deg": 1}
 
 
-def name_and_unit(name: str) -> tuple[str, str]:
-    """ "U (mV)", "U [mV]" and "U / mV" are U and mV."""
-    if match := _BRACKETED.fullmatch(name):
-        return match[1], match[2] or match[3] or ""
-    quantity, _, unit = name.partition("/")
-    return (quantity.strip(), unit.strip()) if is_unit(unit.strip()) else (name, "")
+class Conversion(NamedTuple):
+    """The scale is a fraction so that 840 mV is exactly 0.84 V."""
+
+    scale: Fraction = Fraction(1)
+    offset: float = 0.0
+
+    def __call__(self, values: Any) -> Any:
+        return self.of_differences(values) + self.offset
+
+    def of_differences(self, values: Any) -> Any:
+        return values * float(self.scale.numerator) / float(self.scale.denominator)
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    registry: Any = pint.UnitRegistry()
+    for definition in DEFINITIONS:
+        registry.define(definition)
+    return registry
+
+
+def _is_name(word: str) -> bool:
+    """A unit's name in full, and not some prefix's letter before a symbol."""
+    return any(word.startswith(prefix) for prefix, _, _ in _registry().parse_unit_name(word))
 
 
 @lru_cache(maxsize=1024)
-def _in_base_units(unit: str) -> tuple[Fraction, str]:
-    """mV is 1/1000 of V."""
-    if unit in _SECONDS:
-        return Fraction(_SECONDS[unit]), "s"
-    if unit == "k":  # as in 4.7k
-        return Fraction(1000), ""
-    match = _PREFIXED.fullmatch(unit)
-    if not match or unit == "ft":
-        return Fraction(1), unit
-    power = int(_POWERS.get(match["power"], match["power"] or 1))
-    base = _SYNONYMS.get(match["base"], match["base"]) + (f"^{power}" if power > 1 else "") + (match["rest"] or "")
-    return Fraction(10) ** (_PREFIXES.get(match["prefix"], 0) * power), base
+def _spelling(unit: str, is_typed: bool) -> Spelling:
+    return Spelling([{}]) if unit.strip() in _PURE else spelling(unit, _is_name, is_typed)
 
 
-def factor(unit: str, wanted: str) -> Fraction | None:
-    """What turns a number of `unit` into one of `wanted`. None if they measure different things."""
-    (size, base), (wanted_size, wanted_base) = _in_base_units(unit), _in_base_units(wanted)
-    return size / wanted_size if base == wanted_base else None
+def _parsed(powers: Powers) -> Any:
+    """Pint's unit, or None. It sees only words and small exponents: it would work 9**9**9 out in full."""
+    try:
+        return _registry().parse_units(
+            "*".join(f"{word}**{power}" for word, power in powers.items()).replace("%", "percent")
+        )
+    except Exception:  # its parser raises a dozen kinds
+        return None
 
 
-def common_unit(units: Iterable[str]) -> str:
-    """The unit of most cells, without its prefix if they have several."""
-    counts = Counter(units)
-    bases: Counter[str] = Counter()
-    for unit, count in counts.items():
-        bases[_in_base_units(unit)[1]] += count
-    base = max(bases, key=lambda base: bases[base], default="")
-    own = [unit for unit in counts if _in_base_units(unit)[1] == base]
-    return own[0] if len({_in_base_units(unit)[0] for unit in own}) == 1 else base
+def _symbol(name: str) -> str:
+    symbol = str(_registry().get_symbol(name.removeprefix("delta_")))
+    return symbol[:-1] + "L" if name.endswith("liter") else symbol
+
+
+def doubt_about(unit: str, is_typed: bool) -> str:
+    """The things that it could mean; empty if there is only one. `is_typed` is for a unit that the user has stated."""
+    return _spelling(unit, is_typed).doubt
+
+
+@lru_cache(maxsize=1024)
+def quantity(unit: str, is_typed: bool = True) -> Quantity | None:
+    """None if it is no unit, or could be two."""
+    readings, doubt = _spelling(unit, is_typed)
+    if doubt or not readings or (parsed := _parsed(readings[0])) is None:
+        return None
+    try:
+        zero, one, two = (_registry().Quantity(x, parsed).to_base_units().magnitude for x in (0.0, 1.0, 2.0))
+        symbols = {_symbol(name): float(power) for name, power in _registry().Quantity(1.0, parsed).unit_items()}
+    except Exception:  # such as dB/km, which has no size
+        return None
+    if not (one > zero and math.isclose(two - one, one - zero)):  # a logarithmic one, such as dB, is a pure number
+        return Quantity({}, 0.0, symbols)
+    dimensions = {str(name): float(power) for name, power in parsed.dimensionality.items()}
+    return Quantity(dimensions, math.log(one - zero), symbols, round(-zero / (one - zero), 6))
+
+
+def _linear(unit: Any, wanted: Any) -> Conversion | None:
+    """To Pint an angle is a pure number, which would make 60 rpm 6.28 Hz."""
+    registry = _registry()
+    try:
+        angles = [
+            dict(registry.Quantity(1.0, own).to_root_units().unit_items()).get("radian") for own in (unit, wanted)
+        ]
+        with np.errstate(all="ignore"):  # decibels overflow
+            zero, one, many = (float(registry.Quantity(x, unit).to(wanted).magnitude) for x in (0.0, 1.0, 1e6))
+    except Exception:
+        return None
+    scale = (many - zero) / 1e6
+    if angles[0] != angles[1] or not (0 < scale < math.inf and math.isclose(one - zero, scale)):
+        return None
+    inverse = Fraction(f"{1 / scale:.14g}")
+    return Conversion(1 / inverse if inverse.denominator == 1 else Fraction(f"{scale:.14g}"), float(f"{zero:.14g}"))
+
+
+@lru_cache(maxsize=1024)
+def conversion(unit: str, wanted: str) -> Conversion | None:
+    """None if they measure different things. A unit that could mean two things means the one that can be converted."""
+    if unit == wanted:
+        return Conversion()
+    if not (unit and wanted):
+        return None
+    sides = [[_parsed(powers) for powers in _spelling(own, False).readings] for own in (unit, wanted)]
+    found = {_linear(a, b) for a in sides[0] for b in sides[1] if a is not None and b is not None} - {None}
+    return found.pop() if len(found) == 1 else None
+
+
+def converter(name: str, unit: str | None, wanted: str | None, where: str) -> Conversion:
+    """For the column `name`. Numbers stay as they are unless both units are known."""
+    found = conversion(unit, wanted) if unit and wanted else Conversion()
+    if found is None:
+        raise ValueError(f"{name} in {where} is in {unit}, which cannot be converted to {wanted}")
+    return found._replace(offset=0.0) if _DIFFERENCE.search(name.replace("_", " ")) else found  # a rise of 1 °C is 1 K

@@ -18,6 +18,7 @@ from t4sr.expression.operators import PAD
 from t4sr.launch import one_line_errors
 from t4sr.network.checkpoint import Description, read_checkpoint, write_checkpoint
 from t4sr.network.hidden_matrices import is_hidden_matrix
+from t4sr.outputs import require_free
 from t4sr.synthesis import stream
 from t4sr.twin.muon import StackedMuon
 from t4sr.twin.network import Twin
@@ -54,6 +55,9 @@ def new_optimizers(network: Twin) -> list[torch.optim.Optimizer]:
 
 def train(args: argparse.Namespace) -> None:
     deadline, device = time.perf_counter() + args.seconds, "cuda" if torch.cuda.is_available() else "cpu"
+    if args.out.suffix not in (".safetensors", ".pdparams"):
+        raise ValueError(f"--out must end in .safetensors or .pdparams, unlike {args.out}")
+    require_free(args.out)
     torch.manual_seed(args.seed)
     start = read_checkpoint(args.start) if args.start else None
     if start and start.description.model != "compact":
