@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression import skeleton
 from t4sr.expression.evaluate import evaluate
 from t4sr.expression.formula import Formula
@@ -18,6 +17,7 @@ from t4sr.expression.operators import PAD, SOS
 from t4sr.expression.parse import parse
 from t4sr.expression.skeleton import NotAFormula, Words
 from t4sr.expression.symbolic import to_sympy
+from t4sr.runtime.arrays import FloatArray, IntArray
 from t4sr.synthesis.dataset import paired_files, read_label
 
 SPLITS = ("train", "val", "test")

@@ -1,22 +1,27 @@
 """`mode=infer`: a search on a table, a time series or the demo; or the use of a saved result."""
 
+import signal
 import time
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from omegaconf import DictConfig, OmegaConf
 
-from t4sr.launch import column_of
-from t4sr.outputs import DERIVED_FILE, INVERTED_FILE, RESULT_FILES, SIDE_FILES, Folder, as_csv, saved_in
+from t4sr.runtime.launch import column_of
+from t4sr.runtime.outputs import DERIVED_FILE, INVERTED_FILE, RESULT_FILES, SIDE_FILES, Folder, as_csv, saved_in
+from t4sr.runtime.run import Run
+from t4sr.runtime.terminal import cancelled_by
 
 if TYPE_CHECKING:
-    from t4sr.dynamics.series import Series
+    from t4sr.api.settings import Settings
+    from t4sr.data.dataset import Dataset
+    from t4sr.data.series import Series
     from t4sr.network.models import Model
     from t4sr.results.follow_up import Request
     from t4sr.results.result import Result
-    from t4sr.settings import Settings
     from t4sr.tables.table import Table
 
 _WRITING = ("sheet", "decimal", "encoding", "dayfirst", "across", "replicates")
@@ -28,8 +33,8 @@ def reading_options(keys: DictConfig) -> dict[str, Any]:
 
 
 def _request(keys: DictConfig) -> "Request":
+    from t4sr.api.settings import as_list
     from t4sr.results.follow_up import Request
-    from t4sr.settings import as_list
 
     levels = list(keys.invert) if OmegaConf.is_list(keys.invert) else [] if keys.invert is None else [keys.invert]
     if not OmegaConf.is_dict(keys.at):
@@ -75,7 +80,7 @@ def _use_saved_result(keys: DictConfig, request: "Request", folder: Folder) -> N
     if not any(made.values()):
         raise ValueError("INFER.result_path needs INFER.data_path, the table to predict on, or INFER.derive or invert")
     result = load_result(keys.result_path)
-    if hasattr(result, "simulate") and (keys.data_path or request.levels):
+    if result.states and (keys.data_path or request.levels):
         raise ValueError(f"{keys.result_path} holds a system, which load_result(...).simulate runs from Python")
     if keys.data_path:
         _predict(result, keys, folder)
@@ -83,7 +88,7 @@ def _use_saved_result(keys: DictConfig, request: "Request", folder: Folder) -> N
 
 
 def search_settings(keys: DictConfig, verbose: bool) -> "Settings":
-    from t4sr.settings import Settings, as_list
+    from t4sr.api.settings import Settings, as_list
 
     plain = {name: keys[name] for name in ("time_limit", "work_limit", "max_size", "n_jobs", "absolute_sigma")}
     plain |= {
@@ -104,15 +109,15 @@ def _save_and_print(result: "Result", folder: Folder, before_the_prediction: str
         print(f"\n{result!r}\n\n{before_the_prediction}The prediction is: {result.law!r}", flush=True)
 
 
-def _demo(cfg: DictConfig, settings: "Settings", folder: Folder) -> "Result":
+def _demo(cfg: DictConfig, settings: "Settings", folder: Folder, run: Run) -> "Result":
     from deploy.selection import model_to_infer_with
     from functions_vis import DEMO_LAW, demo_table
-    from t4sr.discover import discover
-    from t4sr.fitting.dataset import Dataset
+    from t4sr.api.discover import discover
+    from t4sr.data.dataset import Dataset
 
     rows = demo_table(cfg.seed)
     data = Dataset.of(rows[:, 1:], rows[:, 0])
-    result = discover(data, lambda: model_to_infer_with(cfg), settings, cfg.seed, time.perf_counter())
+    result = discover(data, lambda: model_to_infer_with(cfg), settings, cfg.seed, time.perf_counter(), run)
     print(saved_in([_save_and_print(result, folder, f"The ground truth is: {DEMO_LAW}\n")]))
     return result
 
@@ -125,7 +130,7 @@ def stated_units(keys: DictConfig) -> dict[str, str | None]:
 
 def _read(keys: DictConfig) -> "Table":
     from t4sr import read_table
-    from t4sr.settings import as_list
+    from t4sr.api.settings import as_list
     from t4sr.tables.finding import find_files, names_several
     from t4sr.tables.runs import read_runs
 
@@ -138,47 +143,50 @@ def _read(keys: DictConfig) -> "Table":
     return read_table(keys.data_path, keys.target, inputs, **options)
 
 
-def _read_series(keys: DictConfig) -> tuple["Series", list[str]]:
-    from t4sr.dynamics.series import time_series
-    from t4sr.settings import as_list
+def _read_series(keys: DictConfig) -> tuple["Series", "Dataset"]:
+    from t4sr.api.settings import as_list
+    from t4sr.data.series import time_series
     from t4sr.tables.series import read_series
 
-    unused = {"absolute_sigma": False, "dimensional_constants": True, "units": {}, "at": {}}
-    for key, default in (
-        dict.fromkeys(("target", "uncertainty", "invert", "readings", "constraints")) | unused
-    ).items():
+    unused = {"absolute_sigma": False, "dimensional_constants": True, "at": {}}
+    for key, default in (dict.fromkeys(("target", "invert", "readings", "constraints")) | unused).items():
         if keys[key] != default:
             raise ValueError(f"INFER.{key} is for tables, and cannot be honoured with INFER.time")
     if not keys.data_path:
         raise ValueError("INFER.time needs INFER.data_path, the file that holds the time series")
     states, inputs = as_list(keys.states), as_list(keys.inputs)
-    read = read_series(keys.data_path, str(keys.time), states, inputs, keys.group, **reading_options(keys))
-    return time_series(read.t, read.states, read.runs, read.inputs, keys.order, keys.autonomous), read.notes
+    read = read_series(
+        keys.data_path, str(keys.time), states, inputs, keys.group, keys.uncertainty, **reading_options(keys)
+    )
+    series = time_series(read.t, read.states, read.runs, read.inputs, keys.order, keys.autonomous, read.sample_weight)
+    table = series.as_table(stated_units(keys), read.units)
+    return series, replace(table, notes=(*read.notes, *table.notes), lines=read.t.index.to_numpy())
 
 
-def _search(cfg: DictConfig, settings: "Settings", folder: Folder) -> Any:
+def _print_notes(notes: list[str]) -> None:
+    print("".join(f"{note}\n" for note in notes), end="")
+
+
+def _search(cfg: DictConfig, settings: "Settings", folder: Folder, run: Run) -> "Result":
     from deploy.selection import model_to_infer_with
-
-    result: Any
 
     def prepare() -> "Model":
         folder.path.mkdir(parents=True, exist_ok=True)  # so that a folder that cannot be made fails before the search
         return model_to_infer_with(cfg)
 
     if cfg.INFER.time is not None:
-        from t4sr.dynamics.discover import discover_system
+        from t4sr.api.discover_system import discover_system
 
-        series, notes = _read_series(cfg.INFER)
-        print("".join(f"{note}\n" for note in notes), end="")
-        result = discover_system(series, prepare, settings, cfg.seed, time.perf_counter())
-        result.notes = notes
+        series, rows = _read_series(cfg.INFER)
+        _print_notes(notes := list(rows.notes))
+        result = discover_system(series, rows, prepare, settings, cfg.seed, time.perf_counter(), run)
     else:
-        from t4sr.discover import discover_in_table
+        from t4sr.api.discover import discover_in_table
 
         table = _read(cfg.INFER)
-        print("".join(f"{note}\n" for note in table.notes), end="")
-        result = discover_in_table(table, prepare, settings, cfg.seed, stated_units(cfg.INFER))
-        print("".join(f"{note}\n" for note in result.notes if note not in table.notes), end="")
+        _print_notes(notes := table.notes)
+        result = discover_in_table(table, prepare, settings, cfg.seed, stated_units(cfg.INFER), run)
+    _print_notes([note for note in result.notes if note not in notes])
     first = _save_and_print(result, folder)
     print(saved_in([first, *(folder.write(name, text) for name, text in result._report_files().items())]))
     return result
@@ -193,5 +201,6 @@ def inference(cfg: DictConfig) -> None:
     settings = search_settings(keys, verbose=True)
     if keys.time is None and (keys.states or keys.order != 1 or not keys.autonomous):
         raise ValueError("INFER.states, order and autonomous need INFER.time, the column of times")
-    result = _search(cfg, settings, folder) if keys.data_path or keys.time is not None else _demo(cfg, settings, folder)
+    with cancelled_by(signal.SIGTERM, run := Run()):  # a scheduler's warning leaves time to save the best so far
+        result = (_search if keys.data_path or keys.time is not None else _demo)(cfg, settings, folder, run)
     _follow_up(result, request, folder)

@@ -22,7 +22,7 @@ from t4sr.network.backend import Tensor, nn, paddle, ppsci_package
 from t4sr.network.checkpoint import Checkpoint, Description, checkpoint_bytes, unpickle_arrays
 from t4sr.network.eager import weights_of
 from t4sr.network.muon import Muon
-from t4sr.outputs import Folder
+from t4sr.runtime.outputs import Folder
 from t4sr.synthesis import stream
 from t4sr.synthesis.families import Family
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
 from t4sr.expression.operators import VOCABULARY
-from t4sr.lazy import pd
 from t4sr.network.checkpoint import Description
 from t4sr.network.models import CompactModel, PaperModel
-from t4sr.outputs import MARK
+from t4sr.runtime.arrays import FloatArray
+from t4sr.runtime.lazy import pd
+from t4sr.runtime.outputs import MARK
 
 DEMO_LAW = "25*x1 + x2*log(x1)"
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import hydra
 from omegaconf import DictConfig, ListConfig
 
-from t4sr.cores import usable_cores
-from t4sr.launch import one_line_errors, run_command
+from t4sr.runtime.cores import usable_cores
+from t4sr.runtime.launch import one_line_errors, run_command
 from t4sr.synthesis.dataset import write_dataset
 from t4sr.synthesis.recipe import Recipe
 

@@ -12,9 +12,9 @@ import numpy as np
 from omegaconf import DictConfig, OmegaConf
 
 from functions_infer import inference, reading_options, search_settings, stated_units
-from t4sr.launch import one_line_errors, run_command, spare_the_collector
 from t4sr.network.requirements import require
-from t4sr.outputs import MARK, Folder, saved_in
+from t4sr.runtime.launch import one_line_errors, run_command, spare_the_collector
+from t4sr.runtime.outputs import MARK, Folder, saved_in
 
 if TYPE_CHECKING:
     from functions_data import DataFuncs
@@ -191,12 +191,12 @@ def export(cfg: DictConfig) -> None:
 
 
 def batch(cfg: DictConfig) -> None:
+    from t4sr.api.settings import as_list
     from t4sr.batch.jobs import Reading, find_tables
     from t4sr.batch.summary import Summary
     from t4sr.batch.task import Task, solve
     from t4sr.batch.workers import open_workers, solve_all
     from t4sr.network.checkpoint import read_checkpoint
-    from t4sr.settings import as_list
     from t4sr.tables.finding import find_files
     from t4sr.tables.sheet import Writing
 

@@ -14,7 +14,7 @@ from t4sr.network.checkpoint import Checkpoint, Description
 from t4sr.network.eager import load_network
 from t4sr.network.features import COLUMN_FEATURES, COLUMNS, ROW_FEATURES
 from t4sr.network.models import shared_ids
-from t4sr.outputs import require_free, write_output
+from t4sr.runtime.outputs import require_free, write_output
 
 Spec = paddle.static.InputSpec
 

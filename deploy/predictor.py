@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from omegaconf import DictConfig
 
 from deploy.manifest import Files
-from t4sr.arrays import FloatArray, IntArray
 from t4sr.network.backend import ONE_THREAD_AT_A_TIME, paddle
 from t4sr.network.checkpoint import Description
 from t4sr.network.models import CompactModel, Model, PaperModel, batch_features
+from t4sr.runtime.arrays import FloatArray, IntArray
 
 
 class Predictor:

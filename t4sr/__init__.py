@@ -1,19 +1,24 @@
 """Symbolic regression: a Transformer proposes formulas, and compiled code fits and repairs them."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from t4sr.runtime.moved_classes import MovedClasses
+
 if TYPE_CHECKING:
-    from t4sr.dynamics.discover import fit_system
-    from t4sr.dynamics.estimator import DynamicsRegressor
-    from t4sr.estimator import SymbolicRegressor
-    from t4sr.given_formula import fit_formula
-    from t4sr.saved import load_result
+    from t4sr.api.discover_system import fit_system
+    from t4sr.api.dynamics_estimator import DynamicsRegressor
+    from t4sr.api.estimator import SymbolicRegressor
+    from t4sr.api.given_formula import fit_formula
+    from t4sr.results.saved import load_result
+    from t4sr.runtime.run import Run
     from t4sr.tables.series import read_series
     from t4sr.tables.table import read_table
 
 __all__ = [
     "DynamicsRegressor",
+    "Run",
     "SymbolicRegressor",
     "fit_formula",
     "fit_system",
@@ -22,14 +27,16 @@ __all__ = [
     "read_table",
 ]
 _HOMES = {
-    "DynamicsRegressor": "dynamics.estimator",
-    "SymbolicRegressor": "estimator",
-    "fit_formula": "given_formula",
-    "fit_system": "dynamics.discover",
-    "load_result": "saved",
+    "DynamicsRegressor": "api.dynamics_estimator",
+    "Run": "runtime.run",
+    "SymbolicRegressor": "api.estimator",
+    "fit_formula": "api.given_formula",
+    "fit_system": "api.discover_system",
+    "load_result": "results.saved",
     "read_series": "tables.series",
     "read_table": "tables.table",
 }
+sys.meta_path.append(MovedClasses())
 
 
 def __getattr__(name: str) -> Any:

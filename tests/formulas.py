@@ -3,13 +3,13 @@
 import numpy as np
 import sympy
 
+from t4sr.data.dataset import Dataset
 from t4sr.expression import operators as op
 from t4sr.expression.formula import apply, constant, number, variable
-from t4sr.fitting.dataset import Dataset
-from t4sr.fitting.objective import Objective
+from t4sr.inference.objective import Objective
 from t4sr.prior.prior import Prior, allowed_tokens
+from t4sr.runtime.run import Run
 from t4sr.search.scorer import Scorer
-from t4sr.search.worker import Worker
 
 SYMBOLS = sympy.symbols("x1:4")
 _UNARY = [operator.token for operator in op.OPERATORS if operator.arity == 1]
@@ -44,7 +44,7 @@ def scorer_of(X, y, also=None):
     """With the usual operators, and `also` one more."""
     rng, allowed = np.random.default_rng(0), allowed_tokens(None) | allowed_tokens([also] if also else [])
     objective = Objective(Dataset.of(X.reshape(len(y), -1), y), rng)
-    return Scorer(objective, Prior(objective, allowed, 60, rng), Worker(rng))
+    return Scorer(objective, Prior(objective, allowed, 60, rng), Run.unlimited(rng))
 
 
 def is_law(found, law, X, tolerance=1e-8):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
 from t4sr.expression.operators import MAX_NETWORK_INPUTS
 from t4sr.network.features import COLUMN_FEATURES, COLUMNS, ROWS
+from t4sr.runtime.arrays import FloatArray
 
 _TINY = 1e-7
 _MEAN = np.full(ROWS, 1 / ROWS)

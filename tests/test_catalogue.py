@@ -10,9 +10,9 @@ from numpy import exp, log, sin, sqrt
 from scipy import stats
 
 from t4sr import fit_formula, read_table
-from t4sr.fitting.dataset import Dataset
-from t4sr.fitting.objective import Objective
-from t4sr.fitting.starts import best_fit
+from t4sr.data.dataset import Dataset
+from t4sr.inference.objective import Objective
+from t4sr.inference.starts import best_fit
 from t4sr.prior.catalogue import BUNDLED, read_catalogue
 from t4sr.prior.rates import RATE_LAWS
 

@@ -14,7 +14,7 @@ from conftest import CASE, FIXTURES, ROOT, config, run, run_python
 
 import transformer4sr
 from t4sr import load_result
-from t4sr.launch import quote_text_overrides
+from t4sr.runtime.launch import quote_text_overrides
 
 PENDULUM = ROOT / "examples" / "pendulum.csv"
 PAPER_WEIGHTS = FIXTURES / "run_format_1" / "latest.pdparams"
@@ -115,12 +115,12 @@ def test_a_result_that_cannot_be_saved_is_still_printed(tmp_path, capsys):
 def test_a_search_imports_no_paddle(mode, tmp_path):
     (tmp_path / "paddle.py").write_text("raise SystemExit('Paddle was imported')")  # the workers see it too
     keys = [f"mode={mode}", f"INFER.data_path={PENDULUM}", "INFER.work_limit=0.5", "BATCH.workers=1"]
-    code = "import t4sr.launch; t4sr.launch.transformer4sr()"
+    code = "import t4sr.runtime.launch; t4sr.runtime.launch.transformer4sr()"
     assert "period = " in run_python(code, *keys, cwd=tmp_path).stdout
 
 
 def test_the_demo_needs_neither_pandas_nor_sympy(tmp_path):
-    hidden = "import sys, t4sr.launch; sys.modules.update(pandas=None, sympy=None); t4sr.launch.transformer4sr()"
+    hidden = "import sys, t4sr.runtime.launch as go; sys.modules.update(pandas=None, sympy=None); go.transformer4sr()"
     assert "The prediction is: 25*x1 + x2*log(x1)" in run_python(hidden, "mode=infer", cwd=tmp_path).stdout
 
 
@@ -130,7 +130,7 @@ def test_the_demo_needs_neither_pandas_nor_sympy(tmp_path):
     ids=lambda key: key[:11],
 )
 def test_what_needs_paddle_says_so_in_one_line(key, tmp_path):
-    hidden = "import sys, t4sr.launch; sys.modules.update(paddle=None, ppsci=None); t4sr.launch.transformer4sr()"
+    hidden = "import sys, t4sr.runtime.launch as go; sys.modules.update(paddle=None, ppsci=None); go.transformer4sr()"
     (line,) = run_python(hidden, "mode=infer", key, cwd=tmp_path, succeeds=False).stderr.splitlines()
     assert line.startswith("error: ") and "pip install paddlepaddle" in line
 
@@ -148,7 +148,7 @@ def test_the_wheel_works_beside_a_users_own_modules(tmp_path):
     assert {path.name.split("-")[0] for path in (tmp_path / "site").iterdir()} == {"t4sr"}
     (tmp_path / "utils.py").write_text("raise ImportError('this is the module of the user')")
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(tmp_path / "site")])}
-    launch = "import t4sr.launch as launch; assert 'site' in launch.__file__; launch.transformer4sr()"
+    launch = "import t4sr.runtime.launch as launch; assert 'site' in launch.__file__; launch.transformer4sr()"
     command = [sys.executable, "-c", launch, "mode=infer", "INFER.work_limit=5"]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert "The prediction is: 25*x1 + x2*log(x1)\n" in done.stdout, done.stderr

@@ -13,12 +13,12 @@ from scipy.optimize import least_squares
 
 import transformer4sr
 from t4sr import DynamicsRegressor, SymbolicRegressor, fit_system, load_result, read_series
-from t4sr.dynamics.integrator import Lanes, integrate
-from t4sr.dynamics.search import SystemSearch
 from t4sr.expression import operators as op
 from t4sr.expression.evaluate import evaluate
-from t4sr.fitting.given import given_model
-from t4sr.fitting.subsets import best_subsets
+from t4sr.inference.subsets import best_subsets
+from t4sr.model.given import given_model
+from t4sr.ode.integrator import Lanes, integrate
+from t4sr.search.dynamics.rounds import SystemSearch
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 T = np.linspace(0, 8, 60)

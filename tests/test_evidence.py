@@ -10,10 +10,10 @@ from scipy import optimize, special, stats
 
 import transformer4sr
 from t4sr import SymbolicRegressor, fit_formula
+from t4sr.data.dataset import Dataset
 from t4sr.expression.evaluate import evaluate
-from t4sr.fitting.dataset import Dataset
-from t4sr.fitting.objective import Objective
-from t4sr.fitting.starts import best_fit
+from t4sr.inference.objective import Objective
+from t4sr.inference.starts import best_fit
 from t4sr.prior.catalogue import BUNDLED, read_catalogue
 
 X = np.linspace(0.5, 10, 40)

@@ -10,7 +10,7 @@ import transformer4sr
 from t4sr import SymbolicRegressor, fit_formula, load_result
 from t4sr.expression.evaluate import evaluate
 from t4sr.expression.parse import parse
-from t4sr.fitting.given import given_model
+from t4sr.model.given import given_model
 
 T = np.linspace(0, 5, 40)
 pytestmark = pytest.mark.filterwarnings("ignore:Extrapolating")

@@ -3,14 +3,14 @@ import pytest
 from formulas import scorer_of
 from scipy.optimize import curve_fit
 
+from t4sr.data.dataset import Dataset
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula
-from t4sr.fitting.dataset import Dataset
-from t4sr.fitting.fit import fit_model
-from t4sr.fitting.likelihood import Likelihood, likelihoods_for
-from t4sr.fitting.model import Model
-from t4sr.fitting.objective import occam_factor
-from t4sr.search.splice import NO_PIECE, as_sites, splice, templates
+from t4sr.inference.fit import fit_model
+from t4sr.inference.objective import occam_factor
+from t4sr.model.model import Model
+from t4sr.noise.noise import Noise, likelihoods_for
+from t4sr.search.splice import NO_PIECE, as_sites, patterns, splice
 from t4sr.search.tidy import polished
 
 
@@ -26,7 +26,7 @@ def test_agrees_with_scipy_on_noisy_data(rng):
     x = np.linspace(0, 5, 300)
     y = 3 * np.exp(-0.8 * x) + 0.5 + 0.01 * rng.standard_normal(300)
     expected, covariance = curve_fit(lambda x, a, k, c: a * np.exp(k * x) + c, x, y, [1, -1, 0])
-    sample = Likelihood().sample(Dataset.of(x[:, None], y))
+    sample = Noise().sample(Dataset.of(x[:, None], y))
     fit = fit_constants(formula("add mul C=1 exp mul C=-2 x1 C=0"), sample)
     assert (np.abs(fit.formula.constants - expected) < np.sqrt(covariance.diagonal())).all()
 
@@ -51,7 +51,7 @@ def test_a_formula_without_values_is_dropped(text):
 def test_edits_of_a_formula_that_is_zero_somewhere_have_finite_starts():
     scorer = scorer_of(np.linspace(1, 2, 30), np.linspace(3, 4, 30))
     sites = as_sites(formula("exp mul C=-9999 x1"), [0], scorer.objective.screen_rows)
-    assert np.isfinite(Batch.joined([splice(sites, templates("mul ~1/H H"), NO_PIECE)]).values).all()
+    assert np.isfinite(Batch.joined([splice(sites, patterns("mul ~1/H H"), NO_PIECE)]).values).all()
 
 
 def test_a_formula_is_not_fitted_twice(rng):

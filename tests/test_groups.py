@@ -12,8 +12,8 @@ from scipy.stats import multivariate_normal
 
 import transformer4sr
 from t4sr import SymbolicRegressor, fit_formula, load_result, read_table
-from t4sr.fitting.blocks import solve_blocks
-from t4sr.launch import quote_text_overrides
+from t4sr.inference.blocks import solve_blocks
+from t4sr.runtime.launch import quote_text_overrides
 
 ENZYMES = ROOT / "examples" / "enzymes.csv"
 GROUPS, X = np.arange(5).repeat(10), np.tile(np.linspace(0.2, 6, 10), 5)[:, None]
@@ -38,17 +38,21 @@ def enzymes():
 
 @pytest.mark.parametrize("varies", [[True, False, True], [False] * 3, [True] * 3])
 def test_the_blocks_solve_what_a_dense_mixed_model_does(varies, rng):
-    jacobian, residuals, pull = rng.normal(size=(4, 7, 3)), rng.normal(size=(4, 7)), np.array([0.5, 2.0, 1.3])
+    jacobian, residuals, prior_precision = (
+        rng.normal(size=(4, 7, 3)),
+        rng.normal(size=(4, 7)),
+        np.array([0.5, 2.0, 1.3]),
+    )
     columns = np.concatenate([jacobian, residuals[..., None]], axis=2)
-    found = solve_blocks(columns.swapaxes(1, 2) @ columns, np.zeros((4, 3)), np.array([varies]), pull)
+    found = solve_blocks(columns.swapaxes(1, 2) @ columns, np.zeros((4, 3)), np.array([varies]), prior_precision)
     covariance = np.eye(28)
     for group, own in enumerate(jacobian):
-        covariance[7 * group : 7 * group + 7, 7 * group : 7 * group + 7] += own * varies / pull @ own.T
+        covariance[7 * group : 7 * group + 7, 7 * group : 7 * group + 7] += own * varies / prior_precision @ own.T
     design, inverse = jacobian.reshape(28, 3), np.linalg.inv(covariance)
     precision = design.T @ inverse @ design
     left = residuals.ravel() - design @ np.linalg.solve(precision, design.T @ inverse @ residuals.ravel())
     np.testing.assert_allclose(found.precision[0], precision)
-    narrowing = np.linalg.slogdet(found.own_covariance[0])[1].sum() + 4 * np.log(pull[varies]).sum()
+    narrowing = np.linalg.slogdet(found.own_covariance[0])[1].sum() + 4 * np.log(prior_precision[varies]).sum()
     density = -14 * np.log(2 * np.pi) - found.squares[0] / 2 + narrowing / 2
     assert density == pytest.approx(multivariate_normal(cov=covariance).logpdf(left))
 

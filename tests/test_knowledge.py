@@ -13,10 +13,10 @@ from conftest import ROOT
 from scipy import constants, special
 
 from t4sr import SymbolicRegressor, fit_formula, load_result, read_table
-from t4sr.fitting.quantities import quantity
+from t4sr.data.quantities import quantity
 from t4sr.prior.units import ConstantUnit
 from t4sr.results.known_constants import known_product
-from t4sr.search.framed import FramedPopulation
+from t4sr.search.templated import TemplatedPopulation
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 x1, x2, x3 = sympy.symbols("x1:4")
@@ -74,9 +74,9 @@ def test_constants_units_balance_by_pint(formula, units):
 
 @pytest.mark.parametrize("text", ["length (m),t [s]\n", "length,t\nm,s\n"])
 def test_units_come_from_a_header_or_a_row(text, tmp_path):
-    from t4sr.discover import discover_in_table
+    from t4sr.api.discover import discover_in_table
+    from t4sr.api.settings import Settings
     from t4sr.network.loading import bundled_model
-    from t4sr.settings import Settings
 
     (tmp_path / "t.csv").write_text(text + "".join(f"{n},{0.37 * n * n}\n" for n in range(1, 12)))
     result = discover_in_table(
@@ -263,13 +263,13 @@ def test_an_unknown_function_under_a_root_may_have_to_be_negative():
 
 def test_a_template_keeps_its_lighter_formulas_when_time_runs_out(monkeypatch):
     """With only the longest and a constant left, the constant was chosen."""
-    settle = FramedPopulation.settle
+    settle = TemplatedPopulation.settle
 
     def late(population):
         population.scorer.worker.deadline = 0.0
         settle(population)
 
-    monkeypatch.setattr(FramedPopulation, "settle", late)
+    monkeypatch.setattr(TemplatedPopulation, "settle", late)
     X, y = table(lambda x: special.k0(x) * special.erf(3 * x), rows=400, low=0.05)
     result = search(X, y, 1.0, template="f(x1)*exp(g(x1) - a*x1)")
     assert result.law.r2 > 0.999 and len(result.front) > 2

@@ -12,7 +12,7 @@ from t4sr import SymbolicRegressor
 from t4sr.expression.evaluate import evaluate
 from t4sr.expression.formula import variable
 from t4sr.expression.parse import parse
-from t4sr.fitting.least_squares import fit_from_starts
+from t4sr.inference.kernel import fit_from_starts
 from t4sr.prior.knowledge import Knowledge
 from t4sr.prior.units import Units
 from t4sr.search.context import Context

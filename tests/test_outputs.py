@@ -14,7 +14,7 @@ from sympy import Symbol, sympify
 
 import transformer4sr
 from t4sr import fit_formula, load_result
-from t4sr.outputs import is_output
+from t4sr.runtime.outputs import is_output
 
 EXAMPLES, WEIGHTS = ROOT / "examples", FIXTURES / "run_format_1" / "latest.pdparams"
 QUICK = ["INFER.work_limit=0.1", "BATCH.workers=1"]

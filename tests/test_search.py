@@ -10,7 +10,8 @@ import sympy
 from formulas import is_law, table
 
 from t4sr import SymbolicRegressor
-from t4sr.search import engine, helpers, parallel, schedule
+from t4sr.runtime import helpers
+from t4sr.search import engine, parallel, schedule
 from t4sr.search.moves import questions
 
 
@@ -173,11 +174,11 @@ def test_a_helpers_error_reaches_the_caller(is_helper, rng, monkeypatch):
 @pytest.mark.parametrize("budget", [{"work_limit": 1.0}, {"time_limit": 120}])
 def test_a_law_that_only_a_helper_finds_is_the_answer(budget, is_helper, rng, monkeypatch):
     def only_for_helpers(context):
-        context.charge(1e-3)
+        context.spend(1e-3)
         if is_helper():
             yield from questions.propose(context)
         else:
-            context.charge(-1.99e-3 * ("time_limit" in budget))  # so that it cannot settle first
+            context.spend(-1.99e-3 * ("time_limit" in budget))  # so that it cannot settle first
 
     monkeypatch.setattr(engine, "SCHEDULE", {"propose": schedule.Entry(only_for_helpers, 1.0)})
     X, y = table("3.7*x1/x2", rng, [(1, 5)] * 2)

@@ -42,7 +42,7 @@ def test_the_first_releases_pickle():
     assert repr(model.result_) == repr(load_result(FIRST / "searched.json")) and model.get_params()["guesses"]
 
     again = pickle.dumps(model)
-    assert {text for _, text, _ in pickletools.genops(again) if str(text).startswith("t4sr")} == {"t4sr.estimator"}
+    assert {text for _, text, _ in pickletools.genops(again) if str(text).startswith("t4sr")} == {"t4sr.api.estimator"}
     np.testing.assert_array_equal(pickle.loads(again).predict(X, return_std=True), model.predict(X, return_std=True))
     for part in (model.result_, model.result_.law):
         assert repr(pickle.loads(pickle.dumps(part))) == repr(part)

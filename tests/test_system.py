@@ -10,16 +10,16 @@ import pandas as pd
 import pytest
 from conftest import run_python
 
-from t4sr.code_cache import Progress
-from t4sr.files import write_text
-from t4sr.fingerprint import fingerprint
+from t4sr.runtime.code_cache import Progress
+from t4sr.runtime.files import write_text
+from t4sr.runtime.fingerprint import fingerprint
 
 SOURCES = {
     "__init__.py": "",
     "settings.py": "import numpy as np\nSCALE = 2.0\nTABLE = np.zeros(2000)\nSHIFT = 1.0\nUNUSED = 5\n",
     "helpers.py": """
 from typing import NamedTuple
-from t4sr.compiled import inner
+from t4sr.runtime.compiled import inner
 from toy import settings
 from toy.settings import SCALE, TABLE
 
@@ -37,7 +37,7 @@ def scaled(x):
     return add(SCALE * x) + TABLE[1000] + settings.SHIFT
 """,
     "entry.py": """
-from t4sr.compiled import compiled
+from t4sr.runtime.compiled import compiled
 from toy import helpers
 
 @compiled
@@ -133,7 +133,7 @@ def test_a_file_name_that_is_not_unicode_can_be_written_down(tmp_path):
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs a system with affinity masks")
 def test_only_the_cores_that_may_be_used_are_counted():
-    code = "import os; from t4sr.cores import usable_cores\n"
+    code = "import os; from t4sr.runtime.cores import usable_cores\n"
     code += "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); print(usable_cores())"
     assert run_python(code).stdout == "1\n"
 

@@ -5,8 +5,8 @@ import pytest
 from test_tables import read, values, written
 
 from t4sr import read_table
+from t4sr.runtime.wording import on_lines, shortened
 from t4sr.tables.table import read_inputs
-from t4sr.wording import on_lines, shortened
 
 XY = [[1, 2.5], [2, 4.5], [3, 6.5], [4, 8.5], [5, 10.5]]
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from t4sr.fitting.labels import label_text
+from t4sr.data.labels import label_text
 from t4sr.tables.formats import open_sheet
 from t4sr.tables.labels import groups_in
 from t4sr.tables.numbers import is_missing

@@ -11,9 +11,9 @@ import pandas as pd
 from t4sr.batch.jobs import Job, Name
 from t4sr.batch.task import Solved, Task
 from t4sr.expression.parse import quoted
-from t4sr.outputs import GROUPS_FILE, RESULT_FILES, STAMP, Folder, as_csv
 from t4sr.results.result import Result
-from t4sr.saved import load_result
+from t4sr.results.saved import load_result
+from t4sr.runtime.outputs import GROUPS_FILE, RESULT_FILES, STAMP, Folder, as_csv
 from t4sr.tables.table import Table
 
 _COLUMNS = [

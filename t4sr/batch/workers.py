@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from t4sr.batch.jobs import Job, reason
 from t4sr.batch.task import Solved
-from t4sr.cores import usable_cores
-from t4sr.processes import process_pool
+from t4sr.runtime.cores import usable_cores
+from t4sr.runtime.processes import process_pool
 from t4sr.tables.table import Table
 
 Outcome = tuple[Job, Solved | str]  # a job with its result, or the reason why it has none

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.formula import Formula
+from t4sr.runtime.arrays import FloatArray, IntArray
 
 
 class Batch(NamedTuple):

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.arrays import BoolArray, FloatArray, IntArray
-from t4sr.compiled import YES, compiled, elementwise, inner
 from t4sr.expression.formula import Formula
 from t4sr.expression.operators import ADD, ARITY, CONSTANT, MUL, OPERATORS, VARIABLE, Operator
+from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
+from t4sr.runtime.compiled import YES, compiled, elementwise, inner
 
 BLOCK = 64  # rows evaluated together: all of a formula's values stay in the first-level cache
 

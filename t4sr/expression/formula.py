@@ -5,8 +5,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.operators import ARITY, BY_NAME, BY_TOKEN, CB, CONSTANT, MUL, NUMBER, POW, SQ, SQRT, VARIABLE
+from t4sr.runtime.arrays import FloatArray, IntArray
 
 T = TypeVar("T")
 MAX_SIZE = 200

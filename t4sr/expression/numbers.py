@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
+from t4sr.runtime.arrays import FloatArray
 
 #: Irrational units by their SymPy text, with what each adds to a number's cost.
 UNITS = {

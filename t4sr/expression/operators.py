@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from t4sr.expression import vector_math as vm
-from t4sr.lazy import special
+from t4sr.runtime.lazy import special
 
 PAD, SOS, ADD, MUL, SIN, COS, LOG, EXP, NEG, INV, SQRT, SQ, CB, CONSTANT, VARIABLE = range(15)
 NUMBER, POW, TAN, TANH, ASIN, ATAN, ABS, SINH, COSH = range(22, 31)

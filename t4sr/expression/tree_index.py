@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
 from t4sr.expression import operators as op
 from t4sr.expression.formula import Formula
+from t4sr.runtime.arrays import FloatArray
 
 
 class TreeIndex:

@@ -10,7 +10,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from t4sr.compiled import elementwise
+from t4sr.runtime.compiled import elementwise
 
 # Leading parts end in zero bits, so that their product with a small whole number is exact.
 _LN2_LEADING, _LN2_REST = 6.93147180369123816490e-01, 1.90821492927058770002e-10

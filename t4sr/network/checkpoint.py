@@ -15,9 +15,9 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from t4sr.expression.operators import VOCABULARY
-from t4sr.files import PathLike
 from t4sr.network.features import ROWS
-from t4sr.outputs import write_output
+from t4sr.runtime.files import PathLike
+from t4sr.runtime.outputs import write_output
 
 FORMAT = 1
 BUNDLED = Path(__file__).with_name("bundled.safetensors")

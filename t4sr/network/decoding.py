@@ -5,8 +5,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.operators import ARITY, CONSTANT, NUMBER, PAD, SOS, VARIABLE, VOCABULARY
+from t4sr.runtime.arrays import FloatArray, IntArray
 
 MAX_TOKENS = 48
 #: The values that the network can predict for a constant: a tenth of a decade apart, of either sign.

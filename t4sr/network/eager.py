@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.formula import complete_length
 from t4sr.network.attention import empty_cache
 from t4sr.network.backend import ONE_THREAD_AT_A_TIME, nn, paddle
@@ -13,6 +12,7 @@ from t4sr.network.checkpoint import Checkpoint, Description, Weights
 from t4sr.network.compact import CompactTransformer
 from t4sr.network.models import CompactModel, Model, PaperModel, batch_features, shared_ids
 from t4sr.network.paper import Transformer
+from t4sr.runtime.arrays import FloatArray, IntArray
 
 
 def new_network(description: Description) -> nn.Layer:

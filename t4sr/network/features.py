@@ -8,10 +8,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from t4sr.arrays import FloatArray
-from t4sr.compiled import compiled, elementwise, inner, summing
 from t4sr.expression import vector_math as vm
 from t4sr.expression.operators import MAX_NETWORK_INPUTS
+from t4sr.runtime.arrays import FloatArray
+from t4sr.runtime.compiled import compiled, elementwise, inner, summing
 
 ROWS, COLUMNS, ROW_FEATURES, COLUMN_FEATURES = 256, MAX_NETWORK_INPUTS + 1, 81, 30
 _TINY = 1e-7

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from t4sr.arrays import FloatArray, IntArray
-from t4sr.compiled import compiled, elementwise, lengthy, summing
 from t4sr.expression import vector_math as vm
 from t4sr.expression.operators import SOS
 from t4sr.network.decoding import MAX_TOKENS, sinusoid_table
+from t4sr.runtime.arrays import FloatArray, IntArray
+from t4sr.runtime.compiled import compiled, elementwise, nogil, summing
 
 Singles = NDArray[np.float32]
 
@@ -153,7 +153,7 @@ def _dense(x: Singles, dense: Dense, layer: int, residual: Singles) -> Singles:
     return result
 
 
-@lengthy
+@nogil
 def step(net: Decoder, tokens: IntArray, paths: IntArray, memory: Singles, cache: Singles) -> Singles:
     """Logits [sequence, word + size]. `paths` [sequence, position] says where in `cache` each token is kept.
 

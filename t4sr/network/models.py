@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.formula import Formula, complete_length
 from t4sr.expression.operators import MAX_NETWORK_INPUTS, VOCABULARY
 from t4sr.network import decoding
 from t4sr.network.checkpoint import Description
 from t4sr.network.features import features
 from t4sr.network.paper_encoding import encode_table
+from t4sr.runtime.arrays import FloatArray, IntArray
 
 _STARTS = 3  # for each formula with constants
 

@@ -12,8 +12,8 @@ def orthogonal_step(direction: Tensor) -> Tensor:
     x = direction / ((direction * direction).sum() ** 0.5 + 1e-7)
     for _ in range(5):  # Newton-Schulz, with Jordan's coefficients
         gram = x @ x.T if is_wide else x.T @ x
-        pull = 2.0315 * gram @ gram - 4.7750 * gram
-        x = 3.4445 * x + (pull @ x if is_wide else x @ pull)
+        prior_precision = 2.0315 * gram @ gram - 4.7750 * gram
+        x = 3.4445 * x + (prior_precision @ x if is_wide else x @ prior_precision)
     return 0.2 * max(x.shape) ** 0.5 * x
 
 

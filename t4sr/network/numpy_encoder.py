@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
 from t4sr.network.checkpoint import Description, Weights
 from t4sr.network.features import features
 from t4sr.network.fused import Dense, Singles, folded_dense, gelu_in_place
+from t4sr.runtime.arrays import FloatArray
 
 
 def _standardised(x: Singles) -> Singles:

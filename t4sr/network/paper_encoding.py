@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
+from t4sr.runtime.arrays import FloatArray
 
 VAR_TYPES = ("normal", "log", "both")
 

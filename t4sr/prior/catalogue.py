@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from t4sr.arrays import FloatArray
 from t4sr.expression.formula import variable
-from t4sr.files import PathLike, read_limited
-from t4sr.fitting.given import given_model
-from t4sr.fitting.model import Model
+from t4sr.model.given import given_model
+from t4sr.model.model import Model
 from t4sr.prior.cost import COST_BY_USE, cost_of_named
+from t4sr.runtime.arrays import FloatArray
+from t4sr.runtime.files import PathLike, read_limited
 
 BUNDLED = Path(__file__).with_name("catalogue.yaml")
 _QUICK_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # both build only texts, lists and dicts

@@ -4,8 +4,6 @@ import math
 
 import numpy as np
 
-from t4sr.arrays import BoolArray, FloatArray, IntArray
-from t4sr.compiled import compiled
 from t4sr.expression.formula import Formula
 from t4sr.expression.numbers import recognised
 from t4sr.expression.operators import (
@@ -25,7 +23,9 @@ from t4sr.expression.operators import (
     VARIABLE,
 )
 from t4sr.expression.tree_index import TreeIndex
-from t4sr.fitting.model import Model
+from t4sr.model.model import Model
+from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
+from t4sr.runtime.compiled import compiled
 
 COST_BY_USE = {"common": 5.8, "usual": 8.3, "rare": 9.8}  # of a named model, by how much it is used
 GUESS_COST = 3.0  # of all the user's guesses together

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from t4sr.data.dataset import Dataset
 from t4sr.expression.formula import Formula
-from t4sr.fitting.dataset import Dataset
-from t4sr.fitting.model import Model
-from t4sr.fitting.origins import Origins
+from t4sr.model.model import Model
+from t4sr.model.origins import Origins
 from t4sr.prior.shapes import Shapes
 from t4sr.prior.statements import read_statements
 from t4sr.prior.template import Template, read_template

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
+from t4sr.data.dataset import Dataset
 from t4sr.expression.evaluate import evaluate, trace
 from t4sr.expression.formula import Formula
 from t4sr.expression.operators import ADD, INV, TAN, VARIABLE
-from t4sr.fitting.dataset import Dataset
+from t4sr.runtime.arrays import FloatArray
 
 _POINTS = 256
 _JUST_PAST = 0.03  # of a column's range

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from t4sr.arrays import BoolArray, FloatArray
+from t4sr.data.dataset import Dataset, distinct_columns
 from t4sr.expression import operators as op
 from t4sr.expression.evaluate import as_columns, trace
 from t4sr.expression.formula import Formula, constant, variable
-from t4sr.fitting.dataset import Dataset, distinct_columns
-from t4sr.fitting.model import Model
-from t4sr.fitting.objective import CONFIRM_ROWS, Objective
-from t4sr.fitting.origins import Origins
+from t4sr.inference.objective import CONFIRM_ROWS, Objective
+from t4sr.model.model import Model
+from t4sr.model.origins import Origins
 from t4sr.prior.catalogue import Catalogue
 from t4sr.prior.cost import (
     WALL_COST,
@@ -29,6 +28,7 @@ from t4sr.prior.cost import (
 )
 from t4sr.prior.knowledge import Knowledge
 from t4sr.prior.poles import has_pole, has_wall, points_between
+from t4sr.runtime.arrays import BoolArray, FloatArray
 
 _SIGNS = {"+": "add", "-": "add", "sub": "add", "*": "mul", "/": "inv", "div": "inv", "**": "pow", "^": "pow"}
 _ALWAYS_ALLOWED = [op.MUL, op.NEG, op.SQ, op.CB, op.CONSTANT, op.NUMBER, op.VARIABLE]
@@ -99,7 +99,7 @@ class Prior:
         self.steady = {j: float(levels[j].mean()) for j in steady}  # each with its level
         self.between = as_columns(self.origins.extended(points_between(inputs[:CONFIRM_ROWS], rng)))
         self.screened = allowed.copy()  # the tokens that a trial may hold
-        self.screened[[op.POW, *(self.known.template.frame.formula.tokens if self.known.template else ())]] = True
+        self.screened[[op.POW, *(self.known.template.skeleton.formula.tokens if self.known.template else ())]] = True
 
     def for_table(self, objective: Objective, rng: np.random.Generator, with_names: bool) -> "Prior":
         """For a table that stands in for this one."""
@@ -120,7 +120,7 @@ class Prior:
         return formula.substituted([constant(self.steady[j]) if j in self.steady else variable(j) for j in columns])
 
     def permits(self, formula: Formula) -> bool:
-        """By its operators, its size and its frame. What depends on its constants is `known.judge`."""
+        """By its operators, its size and its skeleton. What depends on its constants is `known.judge`."""
         if not self.known.template:
             return self._permits_part(formula)
         filling = self.known.template.filling_of(formula)
@@ -154,7 +154,7 @@ class Prior:
         elif not model.names:
             cost += cost_of_odd_roots(formula) + cost_of_length(formula, cost)
             if self.catalogue.has_bundled:
-                cost = cost_beside_names(formula, cost) + _UNNAMED_IN_GROUPS * bool(data.labels and formula.columns)
+                cost = cost_beside_names(formula, cost) + _UNNAMED_IN_GROUPS * bool(data.has_groups and formula.columns)
             else:
                 cost -= credit_for_a_line(formula)
         cost += _LIMIT_COST * (not np.isfinite(traced).all())

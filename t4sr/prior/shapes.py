@@ -5,16 +5,16 @@ from contextlib import suppress
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
+from t4sr.data.dataset import Dataset
 from t4sr.expression import operators as op
 from t4sr.expression.evaluate import as_columns, evaluate, trace, value_and_jacobian
 from t4sr.expression.formula import Formula, apply, number, variable
 from t4sr.expression.normal_form import to_formula, to_normal_form
 from t4sr.expression.tree_index import TreeIndex
-from t4sr.fitting.dataset import Dataset
-from t4sr.fitting.model import Model
-from t4sr.fitting.origins import Origins
+from t4sr.model.model import Model
+from t4sr.model.origins import Origins
 from t4sr.prior.statements import Kind, Statement
+from t4sr.runtime.arrays import FloatArray
 
 _POINTS, _POINTS_AT_THE_END, _LINES = 512, 16384, 32
 _ON_AN_EDGE = 0.25  # the share of the coordinates

@@ -1,4 +1,4 @@
-"""A partial form, such as `a*exp(-E/T)*f(conc)`: a frame with named constants, around functions to be found."""
+"""A partial form, such as `a*exp(-E/T)*f(conc)`: a skeleton with named constants, around functions to be found."""
 
 from collections.abc import Sequence
 from itertools import count
@@ -6,29 +6,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
 from t4sr.expression.formula import Formula, variable
 from t4sr.expression.operators import CONSTANT, VARIABLE
-from t4sr.fitting.given import given_model
-from t4sr.fitting.model import Model
+from t4sr.model.given import given_model
+from t4sr.model.model import Model
+from t4sr.runtime.arrays import FloatArray
 
 MAX_FUNCTIONS = 4
-_FIRST_HOLE = 10**6  # in the frame, each unknown function is a column from this one on
+_FIRST_HOLE = 10**6  # in the skeleton, each unknown function is a column from this one on
 
 
 class Filling(NamedTuple):
-    values: FloatArray  # of the frame's constants
+    values: FloatArray  # of the skeleton's constants
     parts: tuple[Formula, ...]  # one for each unknown function
 
 
 class Template(NamedTuple):
-    frame: Model
+    skeleton: Model
     arguments: list[list[int]]  # the columns of each unknown function
     taken: tuple[str, ...]  # names that the parts' constants cannot have
 
     def holes(self) -> list[tuple[int, int]]:
-        """Each unknown function's node in the frame, and its number."""
-        nodes = enumerate(self.frame.formula.nodes())
+        """Each unknown function's node in the skeleton, and its number."""
+        nodes = enumerate(self.skeleton.formula.nodes())
         return [
             (node, int(value) - _FIRST_HOLE)
             for node, (token, value) in nodes
@@ -36,22 +36,25 @@ class Template(NamedTuple):
         ]
 
     def filled(self, filling: Filling) -> Model:
-        frame, formula, ties = self.frame, self.frame.with_values(filling.values).formula, self.frame.ties
-        total = len(frame.bounds) + sum(len(part.constants) for part in filling.parts)
+        skeleton, formula, ties = self.skeleton, self.skeleton.with_values(filling.values).formula, self.skeleton.ties
+        total = len(skeleton.bounds) + sum(len(part.constants) for part in filling.parts)
         for node, hole in reversed(self.holes()):
             own, before = len(filling.parts[hole].constants), np.count_nonzero(formula.tokens[:node] == CONSTANT)
             formula, ties = formula.replaced(node, filling.parts[hole]), np.insert(ties, before, np.full(own, -1))
-        ties = np.where(ties < 0, len(frame.bounds) + np.cumsum(ties < 0) - 1, ties)
+        ties = np.where(ties < 0, len(skeleton.bounds) + np.cumsum(ties < 0) - 1, ties)
         spare = (name for n in count(1) if (name := f"c{n}") not in self.taken)
-        names = (*frame.names, *(next(spare) for _ in range(total - len(frame.bounds))))
+        names = (*skeleton.names, *(next(spare) for _ in range(total - len(skeleton.bounds))))
         return Model(
-            formula, ties, np.vstack([frame.bounds, np.full((total - len(frame.bounds), 2), (-np.inf, np.inf))]), names
+            formula,
+            ties,
+            np.vstack([skeleton.bounds, np.full((total - len(skeleton.bounds), 2), (-np.inf, np.inf))]),
+            names,
         )
 
     def nodes_of_parts(self, formula: Formula) -> list[int] | None:
-        """None if the formula is not in this frame."""
+        """None if the formula is not in this skeleton."""
         nodes, at, holes = [0] * len(self.arguments), 0, dict(self.holes())
-        for node, (token, value) in enumerate(self.frame.formula.nodes()):
+        for node, (token, value) in enumerate(self.skeleton.formula.nodes()):
             if at >= formula.size:
                 return None
             if node in holes:
@@ -63,7 +66,7 @@ class Template(NamedTuple):
         return nodes
 
     def filling_of(self, formula: Formula) -> Filling | None:
-        """None if the formula is not in this frame, or a part has columns that are not its own."""
+        """None if the formula is not in this skeleton, or a part has columns that are not its own."""
         if (nodes := self.nodes_of_parts(formula)) is None:
             return None
         parts, outside = tuple(map(formula.subtree, nodes)), formula.tokens == CONSTANT
@@ -71,8 +74,8 @@ class Template(NamedTuple):
             return None
         for node, part in zip(nodes, parts, strict=True):
             outside[node : node + part.size] = False
-        values = self.frame._replace(formula=self.frame.formula.with_constants(formula.values[outside])).values
-        return Filling(values.clip(*self.frame.bounds.T), parts)
+        values = self.skeleton._replace(formula=self.skeleton.formula.with_constants(formula.values[outside])).values
+        return Filling(values.clip(*self.skeleton.bounds.T), parts)
 
 
 def read_template(
@@ -99,5 +102,5 @@ def read_template(
         arguments.append(list(dict.fromkeys([*own, *(converted[j] for j in own if j in converted)])))
         return variable(_FIRST_HOLE + len(names) - 1)
 
-    frame = given_model(text, columns, unknown_function=hole)
-    return Template(frame, arguments, (*columns, *frame.names)), derived
+    skeleton = given_model(text, columns, unknown_function=hole)
+    return Template(skeleton, arguments, (*columns, *skeleton.names)), derived

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.arrays import BoolArray, FloatArray
+from t4sr.data.dataset import Dataset
 from t4sr.expression import operators as op
 from t4sr.expression.evaluate import evaluate
 from t4sr.expression.formula import Formula, apply, number, variable
-from t4sr.fitting.dataset import Dataset
-from t4sr.fitting.model import Model
-from t4sr.fitting.origins import Origins
+from t4sr.model.model import Model
+from t4sr.model.origins import Origins
+from t4sr.runtime.arrays import BoolArray, FloatArray
 from t4sr.tables.units import Quantity, quantity
 
 _KIND_COST, _CONSTANT_COST, _ROOT_COST = 3.5, 1.0, 1.5  # of each independent unit, each constant with one, a fraction
@@ -182,7 +182,7 @@ class Units:
         powers = self._product(columns, self.target)
         return None if powers is None else _as_formula(powers)
 
-    def groups(self, columns: list[int]) -> list[Formula]:
+    def pi_groups(self, columns: list[int]) -> list[Formula]:
         """Buckingham's dimensionless ones: each later column, over a product of the earliest ones."""
         basis, found = self._independent(columns), []
         for j in columns:

@@ -7,17 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from t4sr.arrays import BoolArray, FloatArray, IntArray
-from t4sr.files import PathLike
-from t4sr.fitting.clocks import Clock
-from t4sr.fitting.dataset import Dataset, typical_size
-from t4sr.fitting.labels import UNSEEN, Label, places, places_by_row
-from t4sr.tables.names import meant, units_in
-from t4sr.tables.units import PURE
-from t4sr.validation import as_pandas, column_names, inputs_to_predict, is_table
-from t4sr.wording import shortened
+from t4sr.data.clocks import Clock
+from t4sr.data.dataset import Dataset, typical_size
+from t4sr.data.labels import UNSEEN, Label, places, places_by_row
+from t4sr.data.series import Variables
+from t4sr.data.validation import as_pandas, column_names, inputs_to_predict, is_table
+from t4sr.results.encoding import fields_from_json
+from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
+from t4sr.runtime.files import PathLike
+from t4sr.runtime.wording import shortened
+from t4sr.tables.names import meant
 
 _SLACK = 0.05  # of a range: this far past its end still counts as measured
+_PLAIN = {"columns": list[str], "column_units": dict[str, str], "groups": list[Label], "group_column": str}
+_VARIABLES = {"time": str, "states": list[str], "inputs": list[str], "order": int, "autonomous": bool}
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Columns:
     units: dict[str, str] = field(default_factory=dict)  # to which new rows are converted
     labels: list[Label] = field(default_factory=list)  # of the groups
     group_name: str = "group"
+    variables: Variables | None = None  # of a time series, whose runs are the groups
 
     @classmethod
     def of(cls, data: Dataset) -> "Columns":
@@ -85,22 +89,19 @@ class Columns:
             "column_units": self.units,
             "groups": self.labels,
             "group_column": self.group_name,
+            "variables": (own := self.variables) and own._asdict() | {"clock": own.clock and own.clock._asdict()},
         }
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Columns":
-        names = [str(name) for name in saved["columns"]]
-        ranges = np.array(saved.get("ranges", [[None, None]] * len(names)), float).reshape(len(names), 2)
-        clocks = {names.index(name): Clock(**clock) for name, clock in saved.get("times", {}).items()}
+        names, units, labels, group_name = fields_from_json(saved, _PLAIN).values()
+        ranges = np.array(saved["ranges"], float).reshape(len(names), 2)
+        clocks = {names.index(name): Clock(**clock) for name, clock in saved["times"].items()}
+        if variables := saved["variables"]:
+            variables = Variables(
+                **fields_from_json(variables, _VARIABLES), clock=variables["clock"] and Clock(**variables["clock"])
+            )
+            if variables.order not in (1, 2) or not variables.states or variables.names != names:
+                raise ValueError("its order or its states are damaged")
         ranges = np.where(np.isnan(ranges), (-np.inf, np.inf), ranges)
-        groups = list(saved.get("groups", [])), str(saved.get("group_column", "group"))
-        return cls(names, ranges, float(saved.get("level", 0.0)), clocks, _units_from_json(saved, names), *groups)
-
-
-def _units_from_json(saved: dict[str, Any], names: list[str]) -> dict[str, str]:
-    """The second release kept apart the units of names, of the fit and of cells. Per cents in cells were fractions."""
-    if "column_units" in saved:
-        return {str(name): str(unit) for name, unit in saved["column_units"].items()}
-    of_names = units_in(names)
-    of_cells = {name: PURE if unit == "%" else str(unit) for name, unit in saved.get("units", {}).items()}
-    return {name: str(unit) for name, unit in saved.get("stated", {}).get("units", {}).items()} | of_names | of_cells
+        return cls(names, ranges, float(saved["level"]), clocks, units, labels, group_name, variables or None)

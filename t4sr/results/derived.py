@@ -1,4 +1,4 @@
-"""What is worked out from a fit: an expression of its constants, and the input at which it reaches a value."""
+"""What is worked out from a fit: expressions of its constants, its starts, and where it reaches a value."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
 from t4sr.expression.evaluate import evaluate, value_and_jacobian
 from t4sr.expression.parse import parse
-from t4sr.fitting.estimate import Estimate
-from t4sr.lazy import pd, special
+from t4sr.inference.posterior import Posterior
 from t4sr.results.columns import Columns
+from t4sr.runtime.arrays import FloatArray
+from t4sr.runtime.lazy import pd, special
 from t4sr.tables.names import meant, name_and_unit
 from t4sr.tables.units import converter
 
@@ -31,9 +31,9 @@ def _reach_of_95(freedom: float) -> float:
     return float(special.stdtrit(freedom, 0.975))
 
 
-def intervals(estimate: Estimate, values: FloatArray, errors: FloatArray) -> list[Interval]:
+def intervals(posterior: Posterior, values: FloatArray, errors: FloatArray) -> list[Interval]:
     """Each value with its error and its 95% interval, by Student's t."""
-    reach = _reach_of_95(estimate.freedom) * errors if len(errors) else errors
+    reach = _reach_of_95(posterior.freedom) * errors if len(errors) else errors
     return [Interval(*row) for row in np.column_stack([values, errors, values - reach, values + reach]).tolist()]
 
 
@@ -45,7 +45,17 @@ def rows_of(frame: pd.DataFrame) -> list[tuple[str, Interval]]:
     return [(name, Interval(*row)) for name, *row in frame.itertuples()]
 
 
-def derive(estimate: Estimate, names: list[str], texts: Sequence[str]) -> pd.DataFrame:
+def starts(posterior: Posterior, columns: Columns) -> pd.DataFrame:
+    if not (posterior.flow and columns.variables):
+        raise AttributeError("starts belong to a system of differential equations, and this is a formula")
+    flow, by_run = posterior.flow, {}
+    for run, label in enumerate(columns.labels):
+        errors = np.hypot.reduce(flow.factors[piece := flow.first_piece(run), len(posterior.factor) :], axis=1)
+        by_run[label] = as_frame(columns.variables.integrated, intervals(posterior, flow.starts[piece], errors))
+    return pd.concat(by_run, names=["run", "state"])
+
+
+def derive(posterior: Posterior, names: list[str], texts: Sequence[str]) -> pd.DataFrame:
     """Errors are carried through to first order, with the constants' correlations."""
     found = []
     for text in texts:
@@ -53,12 +63,12 @@ def derive(estimate: Estimate, names: list[str], texts: Sequence[str]) -> pd.Dat
         if unknown := [name for name in slots if name not in names]:
             raise ValueError(f"unknown name {unknown[0]!r} in {text!r}; the constants are {', '.join(names) or 'none'}")
         ties = [names.index(name) for name in slots]
-        value, slopes = value_and_jacobian(formula.with_constants(estimate.model.values[ties]), np.zeros((1, 1)))
-        error = np.hypot.reduce(slopes[0] @ estimate.spread[ties], initial=0.0)
-        is_vague = estimate.undetermined[ties].any() and error > abs(value[0])
+        value, slopes = value_and_jacobian(formula.with_constants(posterior.model.values[ties]), np.zeros((1, 1)))
+        error = np.hypot.reduce(slopes[0] @ posterior.factor[ties], initial=0.0)
+        is_vague = posterior.undetermined[ties].any() and error > abs(value[0])
         found.append((value[0], np.inf if is_vague else error))
     values, errors = np.reshape(found, (-1, 2)).T
-    return as_frame(texts, intervals(estimate, values, errors))
+    return as_frame(texts, intervals(posterior, values, errors))
 
 
 def _grid(low: float, high: float, curve: Callable[[FloatArray], FloatArray]) -> FloatArray:
@@ -104,34 +114,34 @@ def _held(columns: Columns, at: Mapping[str, float]) -> dict[int, float]:
     return held
 
 
-def _unknown_column(estimate: Estimate, columns: Columns, held: Mapping[int, float]) -> int:
-    free = [j for j in estimate.formula.columns if j not in held]
+def _unknown_column(posterior: Posterior, columns: Columns, held: Mapping[int, float]) -> int:
+    free = [j for j in posterior.formula.columns if j not in held]
     if len(free) != 1:
-        used = ", ".join(columns.names[j] for j in estimate.formula.columns) or "no input"
+        used = ", ".join(columns.names[j] for j in posterior.formula.columns) or "no input"
         raise ValueError(f"the formula uses {used}; give values, in `at`, for all of its inputs but one")
     return free[0]
 
 
 def invert(
-    estimate: Estimate, columns: Columns, levels: FloatArray, at: Mapping[str, float], readings: int | None
+    posterior: Posterior, columns: Columns, levels: FloatArray, at: Mapping[str, float], readings: int | None
 ) -> pd.DataFrame:
     """The interval holds the inputs at which the band includes the level. It is open where the band never leaves it."""
     held = _held(columns, at)
-    column, t = _unknown_column(estimate, columns, held), _reach_of_95(estimate.freedom)
+    column, t = _unknown_column(posterior, columns, held), _reach_of_95(posterior.freedom)
     if readings is not None and not (isinstance(readings, int | np.integer) and readings > 0):
         raise ValueError(f"readings must be a whole number above 0, not {readings!r}")
     others, (lowest, highest) = np.array([held.get(j, 0.0) for j in range(len(columns.names))]), columns.ranges[column]
-    is_held_outside = any(columns.outside(j, others[j]) for j in estimate.formula.columns if j != column)
+    is_held_outside = any(columns.outside(j, others[j]) for j in posterior.formula.columns if j != column)
 
     def rows(x: FloatArray) -> FloatArray:
         return np.where(np.arange(len(others)) == column, x[:, None], others)
 
     def solutions(level: float) -> list[tuple[float, float, float, float, bool]]:
         def miss(x: FloatArray) -> FloatArray:
-            return evaluate(estimate.formula, rows(x)) - level
+            return evaluate(posterior.formula, rows(x)) - level
 
         def beyond_the_band(x: FloatArray) -> FloatArray:
-            of_curve, of_noise = estimate.deviations(rows(x))
+            of_curve, of_noise = posterior.deviations(rows(x))
             return np.abs(miss(x)) - t * np.hypot(of_curve, of_noise / np.sqrt(readings or np.inf))
 
         roots = _crossings(miss, grid)
@@ -149,6 +159,6 @@ def invert(
         return found or [(level, np.nan, np.nan, np.nan, False)]
 
     with np.errstate(all="ignore"):
-        grid = _grid(lowest, highest, lambda x: evaluate(estimate.formula, rows(x)))
+        grid = _grid(lowest, highest, lambda x: evaluate(posterior.formula, rows(x)))
         found = [solution for level in levels.tolist() for solution in solutions(level)]
     return pd.DataFrame(found, columns=["y", "x", "low", "high", "extrapolated"])

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
+from t4sr.data.dataset import Dataset
 from t4sr.expression.evaluate import evaluate
-from t4sr.fitting.dataset import Dataset
-from t4sr.fitting.estimate import Estimate
-from t4sr.fitting.residuals import chance_of_structure
+from t4sr.inference.posterior import Posterior
+from t4sr.noise.residuals import chance_of_structure
 from t4sr.results.law import Law
 from t4sr.results.rounding import significant
+from t4sr.runtime.arrays import FloatArray
 
 APPROXIMATION = (
     "No formula was found that leaves only noise. This one is an approximation, for the measured range alone; "
@@ -23,9 +23,9 @@ def contradiction(stated: str) -> list[str]:
     return [f"The data speak against {stated}: a formula that breaks this fits much better."] if stated else []
 
 
-def about_constants(estimate: Estimate, all_names: list[str]) -> list[str]:
-    model, names = estimate.model, np.array(all_names, object)
-    vague, found = names[estimate.undetermined], []
+def about_constants(posterior: Posterior, all_names: list[str]) -> list[str]:
+    model, names = posterior.model, np.array(all_names, object)
+    vague, found = names[posterior.undetermined], []
     if len(vague) > 1:
         found.append(f"{', '.join(vague[:-1])} and {vague[-1]} cannot be told apart: the data fix only a combination.")
     elif len(vague):
@@ -36,11 +36,15 @@ def about_constants(estimate: Estimate, all_names: list[str]) -> list[str]:
 
 
 def warnings_about(law: Law, data: Dataset, exact: bool) -> list[str]:
-    estimate, formula, found = law._estimate, law._estimate.formula, about_constants(law._estimate, law._constant_names)
+    posterior, formula, found = (
+        law._posterior,
+        law._posterior.formula,
+        about_constants(law._posterior, law._constant_names),
+    )
     if exact or np.ptp(data.y) == 0 or law.rmse <= 1e-13 * np.abs(data.y).max():
         return found
-    predicted, flat = estimate.predict(data.inputs, data.groups), np.full_like(data.y, np.median(data.y))
-    left, whole = (estimate.likelihood.residuals(own, data) for own in (predicted, flat))
+    predicted, flat = posterior.predict(data.inputs, data.groups), np.full_like(data.y, np.median(data.y))
+    left, whole = (posterior.noise.residuals(own, data) for own in (predicted, flat))
     if not formula.columns:
         each = " for each group" if law._varying_names else ""
         found.append(f"Nothing fits: no formula describes these data better than a constant{each} does.")
@@ -48,7 +52,7 @@ def warnings_about(law: Law, data: Dataset, exact: bool) -> list[str]:
         found.append("The formula explains little: most of the variation is left over.")
     varying = np.flatnonzero(np.ptp(data.inputs, axis=0) > 0)
     axes = np.vstack([data.inputs.T[varying], predicted])
-    chances = chance_of_structure(estimate.likelihood.alike_residuals(predicted, data), axes)
+    chances = chance_of_structure(posterior.noise.alike_residuals(predicted, data), axes)
     if chances.min() < 1e-3:
         along = [*(law._names[j] for j in varying), "the predicted value"][chances.argmin()]
         found.append(
@@ -58,7 +62,7 @@ def warnings_about(law: Law, data: Dataset, exact: bool) -> list[str]:
 
 
 def extrapolation(law: Law, inputs: FloatArray) -> str | None:
-    outside = {j: law._columns.outside(j, inputs[:, j]) for j in law._estimate.formula.columns}
+    outside = {j: law._columns.outside(j, inputs[:, j]) for j in law._posterior.formula.columns}
     ranges = [
         "{} from {:.6g} to {:.6g}".format(law._names[j], *law._columns.ranges[j]) for j in outside if outside[j].any()
     ]
@@ -87,13 +91,13 @@ def next_measurement(laws: list[Law], inputs: FloatArray) -> dict[str, float] | 
     """The inputs at which the rivals differ most from the first law, against the noise and the constants' errors."""
     if len(laws) < 2:
         return None
-    rng, used = np.random.default_rng(0), {column for law in laws for column in law._estimate.formula.columns}
+    rng, used = np.random.default_rng(0), {column for law in laws for column in law._posterior.formula.columns}
     trials = [
         _trial_values(x, rng) if j in used else np.full(_TRIAL_POINTS, np.median(x)) for j, x in enumerate(inputs.T)
     ]
     points = np.column_stack(trials)
     (expected, doubt), *others = (
-        (evaluate(law._estimate.formula, points), np.hypot(*law._estimate.deviations(points))) for law in laws
+        (evaluate(law._posterior.formula, points), np.hypot(*law._posterior.deviations(points))) for law in laws
     )
     gaps = [(value - expected) ** 2 / (doubt**2 + own**2) for value, own in others]
     # The logarithm keeps one rival's wild extrapolation from deciding alone.

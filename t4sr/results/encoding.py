@@ -1,7 +1,4 @@
-"""An estimate in the plain values of the result format, which files and pickles share.
-
-Format 2 only adds keys to format 1, so a missing key has the value that format 1 implied.
-"""
+"""A posterior in the plain values of the result format, which files and pickles share."""
 
 import re
 from collections.abc import Mapping
@@ -9,68 +6,78 @@ from typing import Any, get_args, get_origin
 
 import numpy as np
 
+from t4sr.data.series import Variables
 from t4sr.expression.formula import MAX_SIZE, Formula
-from t4sr.fitting.estimate import ByGroup, Estimate
-from t4sr.fitting.likelihood import Binomial, Likelihood, Poisson, Relative
-from t4sr.fitting.model import Model
-
-FORMAT = 2
-_KINDS = {kind.name: kind for kind in (Likelihood, Poisson, Binomial)}
-
-
-def check_format(saved: dict[str, Any]) -> None:
-    if saved["format"] > FORMAT:
-        raise ValueError(f"it is in format {saved['format']}, and this release reads up to {FORMAT}")
+from t4sr.expression.operators import ADD
+from t4sr.inference.posterior import ByGroup, Flow, Posterior
+from t4sr.model.model import Model
+from t4sr.model.system import roots
+from t4sr.noise.by_column import noise_from_json
 
 
-def estimate_to_json(estimate: Estimate) -> dict[str, Any]:
-    model, likelihood = estimate.model, estimate.likelihood
-    knee = likelihood.knee if isinstance(likelihood, Relative) else None
+def _as_lists(parts: ByGroup | Flow | None) -> dict[str, Any] | None:
+    return parts and {key: np.array(part).tolist() for key, part in parts._asdict().items()}
+
+
+def posterior_to_json(posterior: Posterior) -> dict[str, Any]:
+    model = posterior.model
     return {
         "prefix": model.formula.words(),
         "ties": model.ties.tolist(),
         "name": model.title,
         "named": bool(model.names),
         "bounds": model.bounds.tolist(),
-        "covariance_factor": estimate.spread.tolist(),
-        "undetermined": estimate.undetermined.tolist(),
-        "noise": {"kind": likelihood.name, "knee": knee, "scatter": estimate.scatter, "freedom": estimate.freedom},
-        "by_group": estimate.by_group and {key: part.tolist() for key, part in estimate.by_group._asdict().items()},
+        "covariance_factor": posterior.factor.tolist(),
+        "undetermined": posterior.undetermined.tolist(),
+        "noise": posterior.noise.to_json(),
+        "freedom": posterior.freedom,
+        "by_group": _as_lists(posterior.by_group),
+        "flow": _as_lists(posterior.flow),
     }
 
 
+def _array(saved: dict[str, Any], key: str, *shape: int, kind: type = float) -> np.ndarray:
+    return np.array(saved[key], kind).reshape(shape)
+
+
 def _by_group_from_json(saved: dict[str, Any], groups: int, count: int) -> ByGroup:
-    return ByGroup(
-        np.array(saved["varies"], bool).reshape(count),
-        np.array(saved["values"], float).reshape(groups, count),
-        np.array(saved["spreads"], float).reshape(groups, count, count),
-        np.array(saved["between"], float).reshape(count),
-        np.array(saved["borrowed"], bool).reshape(groups),
+    values, factors = _array(saved, "values", groups, count), _array(saved, "factors", groups, count, count)
+    varies, shrunk = _array(saved, "varies", count, kind=bool), _array(saved, "shrunk", groups, kind=bool)
+    return ByGroup(varies, values, factors, _array(saved, "between_sd", count), shrunk)
+
+
+def _flow_from_json(saved: dict[str, Any], model: Model, variables: Variables) -> Flow:
+    count, width, runs = len(variables.states), len(variables.integrated), _array(saved, "runs", -1, kind=int)
+    titles, size = fields_from_json(saved, {"titles": list[str | None]})["titles"], len(model.bounds) + width
+    if len(titles) != count or (model.formula.tokens[np.array(roots(model.formula, count)[:-1], int) - 1] != ADD).any():
+        raise ValueError("a system does not have a rate for each state")
+    times, starts = _array(saved, "times", len(runs)), _array(saved, "starts", len(runs), width)
+    if 0 not in runs or np.isnan(times).any():
+        raise ValueError("a system's starts are damaged")
+    return Flow(
+        titles, _array(saved, "sizes", width), runs, times, starts, _array(saved, "factors", len(runs), size, size)
     )
 
 
-def estimate_from_json(saved: dict[str, Any], width: int, groups: int) -> Estimate:
-    formula, ties = Formula.from_words(saved["prefix"][: 4 * MAX_SIZE]), np.array(saved["ties"], np.int64)
-    names, noise = tuple(str(constant["name"]) for constant in saved["constants"]), saved["noise"]
-    count = len(names)
+def posterior_from_json(saved: dict[str, Any], width: int, groups: int, variables: Variables | None) -> Posterior:
+    most = 4 * MAX_SIZE * (len(variables.states) if variables else 1)
+    formula, ties = Formula.from_words(saved["prefix"][:most]), np.array(saved["ties"], np.int64)
+    count = len(names := tuple(str(constant["name"]) for constant in saved["constants"]))
     if max(formula.columns, default=0) >= width or ties.shape != formula.constants.shape or {*ties} != {*range(count)}:
         raise ValueError("a formula does not match its columns or constants")
     if not all(re.fullmatch(r"[^\W\d]\w*", name) for name in names):
         raise ValueError("a constant's name is not a name")
-    bounds = np.array(saved.get("bounds", [[None, None]] * count), float).reshape(count, 2)
-    is_named = saved.get("named", not all(re.fullmatch(r"c\d+", name) for name in names))
-    model = Model(
-        formula,
-        ties,
-        np.where(np.isnan(bounds), (-np.inf, np.inf), bounds),
-        names if is_named else (),
-        saved.get("name") and str(saved["name"]),
+    bounds = np.where(np.isnan(bounds := _array(saved, "bounds", count, 2)), (-np.inf, np.inf), bounds)
+    model = Model(formula, ties, bounds, names if saved["named"] else (), str(saved["name"]) if saved["name"] else None)
+    return Posterior(
+        model,
+        _array(saved, "covariance_factor", count, count),
+        _array(saved, "undetermined", count, kind=bool),
+        noise_from_json(saved["noise"], len(variables.states) if variables else 0),
+        int(saved["freedom"]),
+        _by_group_from_json(saved["by_group"], groups, count) if saved["by_group"] else None,
+        variables and _flow_from_json(saved["flow"], model, variables),
     )
-    spread = np.array(saved["covariance_factor"], float).reshape(count, count)
-    undetermined = np.array(saved.get("undetermined", [False] * count), bool).reshape(count)
-    likelihood = Relative(knee=float(noise["knee"])) if noise["knee"] else _KINDS[noise.get("kind", "additive")]()
-    by_group = _by_group_from_json(saved["by_group"], groups, count) if groups else None
-    return Estimate(model, spread, undetermined, likelihood, float(noise["scatter"]), int(noise["freedom"]), by_group)
 
 
 def fields_from_json(saved: dict[str, Any], kinds: Mapping[str, Any]) -> dict[str, Any]:

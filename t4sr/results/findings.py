@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from t4sr.arrays import FloatArray, IntArray
-from t4sr.fitting.dataset import Dataset
+from t4sr.data.dataset import Dataset
 from t4sr.results.bands import band
 from t4sr.results.columns import Columns
-from t4sr.results.encoding import FORMAT, check_format, fields_from_json
+from t4sr.results.encoding import fields_from_json
 from t4sr.results.law import Law, law_from_json, law_to_json
+from t4sr.results.upgrades import FORMAT, upgraded
+from t4sr.runtime.arrays import FloatArray, IntArray
 
 LISTS_OF_LAWS = ("front", "rivals", "guesses")
 _PLAIN = {
@@ -19,12 +20,13 @@ _PLAIN = {
     "rows": int,
     "stopped": str,
     "next_measurement": dict[str, float | int] | None,
+    "next_start": dict[str, float | int] | None,
     "outliers": list[int],
     "outlier_lines": list[int],
     "warnings": list[str],
     "notes": list[str],
 }
-_STATED = {"units": dict[str, str], "constraints": list[str], "template": str | None}
+_STATED = {"units": dict[str, str], "constraints": list[str], "template": str | dict[str, str] | None}
 _BY_ROW = ("inputs", "y", "weight", "groups")
 STOPPED = {
     "exact": "The formula is exact, to rounding.",
@@ -47,21 +49,27 @@ class Findings:
     rivals: list[Law] = field(default_factory=list)
     guesses: list[Law] = field(default_factory=list)
     next_measurement: dict[str, float] | None = None
+    next_start: dict[str, float] | None = None  # of a new run that would tell rival systems apart
     outliers: list[int] = field(default_factory=list)  # positions of the rows left out of the final fit
     outlier_lines: list[int] = field(default_factory=list)  # the same rows in the file, if the command read one
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # on how the file was read
     units: dict[str, str] = field(default_factory=dict)  # of the columns, as the fit took them
     constraints: list[str] = field(default_factory=list)
-    template: str | None = None
+    template: str | dict[str, str] | None = None
     _alternatives: list[Law] = field(default_factory=list)  # each likely form with each likely noise, for the band
+
+    @property
+    def states(self) -> list[str]:
+        """Of a system."""
+        return self.law._columns.variables.states if self.law._columns.variables else []
 
     def _band(self, inputs: FloatArray, groups: IntArray | None = None) -> FloatArray:
         """The standard deviation of a new measurement, with the doubt about the form if the search weighed any."""
         with np.errstate(all="ignore"):
             if self._alternatives:
                 return band(self.law, self._alternatives, inputs, groups)
-            return np.hypot(*self.law._estimate.deviations(inputs, groups))
+            return np.hypot(*self.law._posterior.deviations(inputs, groups))
 
 
 def findings_to_json(found: Findings) -> dict[str, Any]:
@@ -78,23 +86,24 @@ def findings_to_json(found: Findings) -> dict[str, Any]:
 
 
 def findings_from_json(saved: dict[str, Any]) -> Findings:
-    check_format(saved)
-    columns = [str(name) for name in saved["columns"]]
+    known = Columns.from_json(saved := upgraded(saved))
     inputs, y, weight = (np.array(saved["sample"][name], float) for name in ("inputs", "y", "weight"))
+    width, of_y = len(known.names), tuple[int, ...]()
+    if variables := known.variables:
+        width, of_y = 1 + width - len(variables.integrated), (len(variables.states),)
     if (
         saved["stopped"] not in STOPPED
-        or inputs.shape != (len(y), len(columns))
-        or not y.shape == weight.shape == (len(y),)
+        or inputs.shape != (len(y), width)
+        or not y.shape == weight.shape == (len(y), *of_y)
     ):
         raise ValueError("its rows or its status are damaged")
-    sample = replace(Dataset.of(inputs, y), weight=weight, names=columns, target=saved["target"])
-    known = Columns.from_json(saved) if "ranges" in saved else Columns.of(sample)
+    sample = replace(Dataset.of(inputs, y), weight=weight, names=known.names, target=saved["target"])
     if known.labels:
         places = np.arange(len(known.labels))[saved["sample"]["groups"]].reshape(len(y))
         sample = replace(sample, groups=places, labels=known.labels)
     laws: dict[str, Any] = {name: [law_from_json(law, known) for law in saved[name]] for name in LISTS_OF_LAWS}
-    laws["_alternatives"] = [law_from_json(law, known) for law in saved.get("alternatives", [])]
-    if any(law.support is None for law in [*laws["guesses"], *laws["_alternatives"]]):
+    laws["_alternatives"] = [law_from_json(law, known) for law in saved["alternatives"]]
+    if any(law.support is None for law in [*laws["rivals"], *laws["guesses"], *laws["_alternatives"]]):
         raise ValueError("a formula has lost its support")
-    laws |= fields_from_json(saved["stated"], _STATED) if "stated" in saved else {}
+    laws |= fields_from_json(saved["stated"], _STATED)
     return Findings(law=laws["front"][saved["chosen"]], _sample=sample, **laws, **fields_from_json(saved, _PLAIN))

@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
-from t4sr.lazy import pd
-from t4sr.outputs import DERIVED_FILE, INVERTED_FILE
 from t4sr.results.derived import rows_of
 from t4sr.results.law import Law
 from t4sr.results.rounding import significant
 from t4sr.results.summary import MOST_GROUPS, Section, aligned, interval_section
+from t4sr.runtime.lazy import pd
+from t4sr.runtime.outputs import DERIVED_FILE, INVERTED_FILE
 
 
 class Request(NamedTuple):
@@ -27,7 +27,7 @@ class Request(NamedTuple):
 
 
 def _for_each_group(law: Law, work: Callable[[Any], pd.DataFrame]) -> pd.DataFrame:
-    if not isinstance(law, Law) or law.group_constants.empty:
+    if law.group_constants.empty:
         return work(None)
     frames = {label: work(label) for label in law.group_constants.index}
     return pd.concat(frames, names=["group"]).reset_index("group").reset_index(drop=True)
@@ -49,9 +49,7 @@ def follow_up(law: Law, request: Request) -> tuple[dict[str, pd.DataFrame], str]
     if request.expressions:
 
         def derived(group: Any) -> pd.DataFrame:
-            return (
-                (law if group is None else law._of(group)).derive(*request.expressions).reset_index(names="expression")
-            )
+            return law.derive(*request.expressions, group=group).reset_index(names="expression")
 
         tables[DERIVED_FILE] = table = _for_each_group(law, derived)
         shown = table[: MOST_GROUPS * len(request.expressions)]

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
 from t4sr.prior.units import ConstantUnit
+from t4sr.runtime.arrays import FloatArray
 
 _CHANCE = 0.03  # that some product as simple would have matched a constant of any other size
 _LOOSEST = 0.05  # the half-width of an interval, as a share of the value

@@ -1,36 +1,39 @@
-"""One fitted formula."""
+"""One fitted formula, or one system of differential equations."""
 
 from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from html import escape
 from itertools import compress
 from string import ascii_uppercase
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from t4sr.arrays import FloatArray, IntArray
+from t4sr.data.labels import UNSEEN, Label
 from t4sr.expression.formula import Formula
 from t4sr.expression.writing import Written
-from t4sr.fitting.estimate import Estimate
-from t4sr.fitting.labels import UNSEEN, Label
-from t4sr.lazy import pd
-from t4sr.results import derived, group_frames, release_1
+from t4sr.inference.posterior import Posterior
+from t4sr.model.system import roots, ties_by_rate
+from t4sr.results import derived, group_frames
 from t4sr.results.columns import Columns
-from t4sr.results.encoding import FORMAT, check_format, estimate_from_json, estimate_to_json
+from t4sr.results.encoding import fields_from_json, posterior_from_json, posterior_to_json
 from t4sr.results.rounding import resolutions, significant
+from t4sr.results.upgrades import FORMAT, upgraded
+from t4sr.runtime.arrays import FloatArray, IntArray
+from t4sr.runtime.lazy import pd
 
-if TYPE_CHECKING:
-    import sympy
+_PLAIN: dict[str, Any] = dict.fromkeys(("support", "misfit", "chi_squared"), float | int | None)
+_PLAIN |= dict.fromkeys(("constant_units", "consistent_with"), dict[str, str])
 
 
 @dataclass(repr=False, eq=False)
 class Law:
-    """A formula with its constants and their errors. The errors hold if the form is right."""
+    """A formula, or a rate for each state, with constants and their errors. The errors hold if the form is right."""
 
-    _estimate: Estimate
+    _posterior: Posterior
     _columns: Columns
     rmse: float
     r2: float
@@ -44,7 +47,12 @@ class Law:
     @property
     def name(self) -> str | None:
         """In the catalogue, if it is one of its models."""
-        return self._estimate.model.title
+        return self._posterior.model.title
+
+    @property
+    def names(self) -> list[str | None]:
+        """The same for each rate of a system."""
+        return self._posterior.flow.titles if self._posterior.flow else [self.name]
 
     @property
     def _names(self) -> list[str]:
@@ -53,11 +61,11 @@ class Law:
     @property
     def size(self) -> int:
         """Operators, variables and numbers."""
-        return self._estimate.formula.size
+        return self._posterior.formula.size - len(self.names) + 1
 
     @property
     def _constant_names(self) -> list[str]:
-        model = self._estimate.model
+        model = self._posterior.model
         spare = [name for i in range(len(model.bounds) + len(self._names)) if (name := f"c{i + 1}") not in self._names]
         names: list[str] = []
         for name in model.names or spare[: len(model.bounds)]:  # a named model's may be taken by a column
@@ -68,16 +76,16 @@ class Law:
 
     @property
     def _varying_names(self) -> list[str]:
-        return list(compress(self._constant_names, self._estimate.varies))
+        return list(compress(self._constant_names, self._posterior.varies))
 
     @property
     def _intervals(self) -> dict[str, derived.Interval]:
-        found = derived.intervals(self._estimate, self._estimate.model.values, self._estimate.errors)
+        found = derived.intervals(self._posterior, self._posterior.model.values, self._posterior.errors)
         return dict(zip(self._constant_names, found, strict=True))
 
     @property
     def _shared(self) -> dict[str, derived.Interval]:
-        return dict(compress(self._intervals.items(), ~self._estimate.varies))
+        return dict(compress(self._intervals.items(), ~self._posterior.varies))
 
     @property
     def constants(self) -> pd.DataFrame:
@@ -88,32 +96,32 @@ class Law:
     @property
     def group_constants(self) -> pd.DataFrame:
         """A row for each group, and a column for each constant that varies."""
-        return group_frames.values(self._estimate, self._columns, self._varying_names)
+        return group_frames.values(self._posterior, self._columns, self._varying_names)
 
     @property
     def group_errors(self) -> pd.DataFrame:
         """The standard errors of `group_constants`."""
-        return group_frames.errors(self._estimate, self._columns, self._varying_names)
+        return group_frames.errors(self._posterior, self._columns, self._varying_names)
 
     @property
     def group_spread(self) -> pd.DataFrame:
         """Each varying constant's mean over the groups, that mean's error, and the groups' standard deviation."""
-        return group_frames.spread(self._estimate, self._varying_names)
+        return group_frames.spread(self._posterior, self._varying_names)
 
     @property
     def borrowed(self) -> list[Label]:
         """The groups whose rows do not fix their constants, which are therefore drawn towards the others'."""
-        return list(compress(self._columns.labels, self._estimate.by_group.borrowed if self._estimate.by_group else []))
+        return list(compress(self._columns.labels, self._posterior.by_group.shrunk if self._posterior.by_group else []))
 
     def _of(self, group: Any) -> Law:
         """As that group has it."""
         return (
-            self if group is None else replace(self, _estimate=self._estimate.of_group(self._columns.place_of(group)))
+            self if group is None else replace(self, _posterior=self._posterior.of_group(self._columns.place_of(group)))
         )
 
     def derive(self, *expressions: str, group: Any = None) -> pd.DataFrame:
         """Like `constants`, for expressions of them such as `"log(2)/k"`. Without `group`, as a new one would be."""
-        return derived.derive(self._of(group)._estimate, self._constant_names, expressions)
+        return derived.derive(self._of(group)._posterior, self._constant_names, expressions)
 
     def invert(
         self, y: Any, at: Mapping[str, float] | None = None, readings: int | None = None, *, group: Any = None
@@ -122,10 +130,29 @@ class Law:
 
         `at` holds the other inputs. If each y is the mean of some `readings`, their noise widens the interval.
         """
+        self._refuse_a_system("invert")
         levels = np.ravel(np.asarray(y, float))
-        return derived.invert(self._of(group)._estimate, self._columns, levels, at or {}, readings)
+        return derived.invert(self._of(group)._posterior, self._columns, levels, at or {}, readings)
+
+    def _refuse_a_system(self, method: str) -> None:
+        if self._posterior.flow:
+            raise ValueError(f"{method} is for a formula; a system of differential equations has simulate and sympy")
+
+    def simulate(
+        self, t: Any, start: Any = None, return_std: bool = False, inputs: Any = None, group: Any = None
+    ) -> Any:
+        """A system's states [time, state] from `start` at the first time; NaN from where it blows up.
+
+        Without a `start`, it goes on from the fitted start of the first run, or of the run labelled `group`. `inputs`
+        has a row for each time. The standard deviation is that of a new measurement, given the form.
+        """
+        from t4sr.results.simulation import simulate
+
+        paths, std = simulate(self._posterior, self._columns, t, start, return_std, inputs, group)
+        return (paths, std) if return_std else paths
 
     def _read(self, X: Any, groups: Any) -> tuple[FloatArray, IntArray | None]:
+        self._refuse_a_system("predict")
         inputs, places = self._columns.read(X, groups)
         if places is not None and self._varying_names and (unseen := np.count_nonzero(places == UNSEEN)):
             warnings.warn(
@@ -141,76 +168,96 @@ class Law:
         The standard deviation is that of a new measurement, given the form: the noise and the constants' errors.
         """
         inputs, places = self._read(X, groups)
-        values = self._estimate.predict(inputs, places)
-        return (values, np.hypot(*self._estimate.deviations(inputs, places))) if return_std else values
+        values = self._posterior.predict(inputs, places)
+        return (values, np.hypot(*self._posterior.deviations(inputs, places))) if return_std else values
 
     @property
     def _formula(self) -> Formula:
         """With the constants that were held fixed as numbers, and those that vary as further inputs."""
-        model = self._estimate.model
-        return model.free_part().as_inputs(len(self._names), self._estimate.varies[model.free])
+        model = self._posterior.model
+        return model.free_part().as_inputs(len(self._names), self._posterior.varies[model.free])
 
-    def _sympy(self, names: Sequence[str]) -> sympy.Expr:
+    def _one_or_all(self, by_equation: list[Any]) -> Any:
+        return by_equation if self._posterior.flow else by_equation[0]
+
+    def sympy(self, group: Any = None) -> Any:
+        """As in the other written forms, a constant that varies is a symbol, unless a `group` is named.
+
+        A system gives a list, with the rate of each state: in the second order, its acceleration.
+        """
         from t4sr.expression.symbolic import to_sympy
 
-        return to_sympy(self._formula, [*names, *self._varying_names])
+        return self._one_or_all([to_sympy(own.formula, own.names) for own in self._of(group)._equations("full")])
 
-    def sympy(self, group: Any = None) -> sympy.Expr:
-        """As in the other written forms, a constant that varies is a symbol, unless a `group` is named."""
-        return self._of(group)._sympy(self._names)
-
-    def _sympy_text(self) -> str:
+    def _sympy_text(self) -> Any:
         """In x1, x2 and so on."""
-        written = self._written("full")
         inputs = [f"x{j + 1}" for j in range(len(self._names))]
         # To SymPy a bare E is Euler's number, and S, N or gamma are functions.
-        written.names = inputs + [f"Symbol({name + '_' * (name in inputs)!r})" for name in self._varying_names]
-        return written.sympy_text()
+        names = inputs + [f"Symbol({name + '_' * (name in inputs)!r})" for name in self._varying_names]
+        return self._one_or_all(
+            [Written(own.formula, names, own.constants, own.as_typed).sympy_text() for own in self._equations("full")]
+        )
 
-    def latex(self, rounded: bool = False, group: Any = None) -> str:
-        """At full precision, or with only the digits that mean something."""
-        return self._of(group)._written("rounded" if rounded else "full").latex()
+    def latex(self, rounded: bool = False, group: Any = None) -> Any:
+        """At full precision, or with only the digits that mean something. A system gives a list."""
+        return self._one_or_all([own.latex() for own in self._of(group)._equations("rounded" if rounded else "full")])
 
     def python(self, group: Any = None) -> str:
         """The source of a function `law` that needs only NumPy."""
-        return self._of(group)._written("full").python()
+        self._refuse_a_system("python")
+        return self._of(group)._equations("full")[0].python()
 
     def spreadsheet(self, cells: Sequence[str] | None = None, group: Any = None) -> str:
         """A formula over one cell for each input, then each varying constant: A2, B2 and so on, unless given."""
-        written = self._of(group)._written("full")
+        self._refuse_a_system("spreadsheet")
+        (written,) = self._of(group)._equations("full")
         count = len(written.names)
         cells = cells or [f"{a}{b}2" for a in ("", *ascii_uppercase) for b in ascii_uppercase][:count]
         if len(cells) != count:
             raise ValueError(f"give one cell for each of the {count} inputs, not {len(cells)}")
         return written.spreadsheet(cells, self._limits)
 
-    def _written(self, constants: str) -> Written:
-        """With the constants "named", "rounded" or "full"."""
-        model = self._estimate.model
-        if constants == "named":
-            return Written(model.formula, self._names, [self._constant_names[j] for j in model.ties], bool(model.names))
-        with np.errstate(all="ignore"):
-            pairs = zip(model.values.tolist(), resolutions(self._estimate, self._columns.level).tolist(), strict=True)
-        texts = [significant(value, error) if constants == "rounded" else repr(value) for value, error in pairs]
+    def _equations(self, constants: str) -> list[Written]:
+        """The formula or each rate, with the constants "named", "rounded" or "full"."""
+        model, varies, texts, inputs = self._posterior.model, self._posterior.varies, self._constant_names, self._names
+        formula, is_shown = model.formula, np.ones(len(texts), bool)
         if constants == "rounded":
-            texts = np.where(self._estimate.varies, self._constant_names, texts).tolist()
-            shown = [texts[j] for j in model.ties if model.free[j]]
-            return Written(model.free_part().formula, self._names, shown, bool(model.names))
-        shown = [texts[j] for j in model.ties if model.free[j] and not self._estimate.varies[j]]
-        return Written(self._formula, [*self._names, *self._varying_names], shown, bool(model.names))
+            with np.errstate(all="ignore"):
+                rounded = map(
+                    significant, model.values.tolist(), resolutions(self._posterior, self._columns.level).tolist()
+                )
+            formula, is_shown, texts = (
+                model.free_part().formula,
+                model.free,
+                np.where(varies, texts, list(rounded)).tolist(),
+            )
+        elif constants == "full":
+            formula, is_shown, texts = self._formula, model.free & ~varies, list(map(repr, model.values.tolist()))
+            inputs = inputs + self._varying_names
+        count, as_typed = len(self.names), self.names if self._posterior.flow else [model.names]
+        return [
+            Written(formula.subtree(root), inputs, [texts[j] for j in ties if is_shown[j]], bool(typed))
+            for root, ties, typed in zip(roots(formula, count), ties_by_rate(model, count), as_typed, strict=True)
+        ]
+
+    @property
+    def _left_sides(self) -> list[str]:
+        """Of a system's equations."""
+        return [f"{left} = " for left in self._columns.variables.left_sides] if self._columns.variables else [""]
 
     def __repr__(self) -> str:
-        return self._written("rounded").text()
+        return ", ".join(map(str.__add__, self._left_sides, (own.text() for own in self._equations("rounded"))))
 
     def _repr_html_(self) -> str:
-        return self._written("rounded").mathml()
+        return "<br>".join(
+            map(str.__add__, map(escape, self._left_sides), (own.mathml() for own in self._equations("rounded")))
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {"format": FORMAT, **self._columns.to_json(), **law_to_json(self)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = state if "format" in state else release_1.law_as_json(state)
-        check_format(state)
+        state = upgraded(state)
         self.__dict__.update(vars(law_from_json(state, Columns.from_json(state))))
 
 
@@ -227,28 +274,13 @@ def law_to_json(law: Law) -> dict[str, Any]:
         "misfit": law.misfit,
         "chi_squared": law.chi_squared,
         "limits": [[node, *limit] for node, limit in law._limits.items()],
-        **estimate_to_json(law._estimate),
+        **posterior_to_json(law._posterior),
     }
 
 
 def law_from_json(saved: dict[str, Any], columns: Columns) -> Law:
     width, (rmse, r2) = len(columns.names), np.array([saved["rmse"], saved["r2"]], float).tolist()
-    limits = {int(node): (range(width)[column], float(value)) for node, column, value in saved.get("limits", [])}
-    support, misfit, chi_squared = (
-        None if (own := saved.get(key)) is None else float(own) for key in ("support", "misfit", "chi_squared")
-    )
-    units, known = (
-        {str(k): str(v) for k, v in saved.get(key, {}).items()} for key in ("constant_units", "consistent_with")
-    )
-    return Law(
-        estimate_from_json(saved, width, len(columns.labels)),
-        columns,
-        rmse,
-        r2,
-        support,
-        misfit,
-        chi_squared,
-        limits,
-        units,
-        known,
-    )
+    limits = {int(node): (range(width)[column], float(value)) for node, column, value in saved["limits"]}
+    posterior = posterior_from_json(saved, width, len(columns.labels), columns.variables)
+    support, misfit, chi_squared, units, known = fields_from_json(saved, _PLAIN).values()
+    return Law(posterior, columns, rmse, r2, support, misfit, chi_squared, limits, units, known)

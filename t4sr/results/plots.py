@@ -12,10 +12,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from t4sr.arrays import FloatArray
-from t4sr.fitting.residuals import outlying
-from t4sr.outputs import MARK
+from t4sr.noise.residuals import outlying
 from t4sr.results.findings import Findings
+from t4sr.runtime.arrays import FloatArray
+from t4sr.runtime.outputs import MARK
 
 _DATA, _LAW, RIVAL, _OUTLIER = "#22303c", "#1668b3", "#9aa5ad", "#c8401f"
 COLOURS = [
@@ -98,7 +98,7 @@ def _draw_legend(axes: Axes, curves: list[Artist], names: list[str]) -> None:
 
 def _draw_levels(axes: Axes, found: Findings, column: int, others: list[int]) -> None:
     """A curve for each setting of the other inputs, through the rows that were measured at it."""
-    inputs, y, estimate = found._sample.inputs, found._sample.y, found.law._estimate
+    inputs, y, posterior = found._sample.inputs, found._sample.y, found.law._posterior
     levels, level_of = np.unique(inputs[:, others], axis=0, return_inverse=True)
     points = np.zeros((len(along := _a_little_past(inputs[:, column])), inputs.shape[1]))
     axes.scatter(inputs[:, column], y, s=10, c=np.array(COLOURS)[level_of.ravel()], zorder=3, label="measured")
@@ -106,7 +106,7 @@ def _draw_levels(axes: Axes, found: Findings, column: int, others: list[int]) ->
     curves: list[Artist] = []
     for level, colour in zip(levels, COLOURS, strict=False):
         points[:, column], points[:, others] = along, level
-        curves += axes.plot(along, estimate.predict(points), color=colour, lw=1)
+        curves += axes.plot(along, posterior.predict(points), color=colour, lw=1)
     names = [", ".join(f"{found.columns[j][:16]} = {v:g}" for j, v in zip(others, own, strict=True)) for own in levels]
     _draw_legend(axes, curves, names)
     label(axes, "Fit", _axis_name(found, column), found.target)
@@ -114,22 +114,22 @@ def _draw_levels(axes: Axes, found: Findings, column: int, others: list[int]) ->
 
 def _draw_fit(axes: Axes, found: Findings, column: int, is_first: bool) -> None:
     """Along one input. The points are as measured, so with other inputs the law's value at each is shown as well."""
-    inputs, y, groups, estimate = found._sample.inputs, found._sample.y, found._sample.groups, found.law._estimate
-    x, others, colours = inputs[:, column], [j for j in estimate.formula.columns if j != column], _colours(found)
+    inputs, y, groups, posterior = found._sample.inputs, found._sample.y, found._sample.groups, found.law._posterior
+    x, others, colours = inputs[:, column], [j for j in posterior.formula.columns if j != column], _colours(found)
     if others and not colours and len(np.unique(inputs[:, others], axis=0)) <= min(_MOST_LEVELS, len(y) // 2):
         return _draw_levels(axes, found, column, others)
     along = _a_little_past(x)
     points = np.where(np.arange(inputs.shape[1]) == column, along[:, None], np.median(inputs, 0))
-    line = estimate.predict(points)
+    line = posterior.predict(points)
     for place, colour in colours.items():
         axes.plot(x[groups == place], y[groups == place], ".", color=colour, zorder=3)
     if not colours:
         axes.plot(x, y, ".", color=_DATA, label="measured", zorder=3)
     if others:
-        axes.plot(x, estimate.predict(inputs, groups), "o", color=_LAW, mfc="none", mew=0.5, label="fitted")
+        axes.plot(x, posterior.predict(inputs, groups), "o", color=_LAW, mfc="none", mew=0.5, label="fitted")
     _frame_the_rows(axes, x, y, along, line)
     curves: list[Artist] = [
-        axes.plot(along, estimate.of_group(g).predict(points), color=own, lw=1)[0] for g, own in colours.items()
+        axes.plot(along, posterior.of_group(g).predict(points), color=own, lw=1)[0] for g, own in colours.items()
     ]
     names = [str(found.law._columns.labels[place])[:24] for place in colours]
     if not colours:
@@ -137,7 +137,7 @@ def _draw_fit(axes: Axes, found: Findings, column: int, is_first: bool) -> None:
         axes.fill_between(along, line - doubt, line + doubt, color=_LAW, alpha=0.15, lw=0, label="95% of new rows")
         axes.plot(along, line, color=_LAW, label="chosen")
         for number, rival in enumerate(found.rivals):
-            curve = rival._estimate.predict(points)
+            curve = rival._posterior.predict(points)
             axes.plot(along, curve, color=RIVAL, lw=0.8, zorder=1, label=None if number else "rivals")
         curves, names = axes.get_legend_handles_labels()
     if is_first:
@@ -158,15 +158,14 @@ def _draw_parity(axes: Axes, found: Findings, predicted: FloatArray) -> None:
 
 
 def _draw_residuals(axes: Axes, found: Findings, x: FloatArray, name: str) -> None:
-    estimate, likelihood, colours = found.law._estimate, found.law._estimate.likelihood, _colours(found)
-    residuals, groups = estimate.residuals(found._sample), found._sample.groups
-    far = outlying(residuals, len(estimate.spread)) & bool(found.outliers)
+    posterior, noise, colours = found.law._posterior, found.law._posterior.noise, _colours(found)
+    residuals, groups = posterior.residuals(found._sample), found._sample.groups
+    far = outlying(residuals, len(posterior.factor)) & bool(found.outliers)
     usual = [colours[place] for place in groups] if colours and groups is not None else [_DATA]
     axes.axhline(0, color=_LAW, lw=1)
     axes.scatter(x, residuals, s=10, c=np.where(far, _OUTLIER, usual))
     axes.set_xscale(_scale(x))
-    kind = {"additive": "", "relative": ", relative"}.get(likelihood.name, ", as deviance")
-    label(axes, "Residuals", name, f"measured − predicted{kind}")
+    label(axes, "Residuals", name, noise.residual_label)
 
 
 def _draw_front(axes: Axes, found: Findings) -> None:
@@ -179,7 +178,7 @@ def _draw_front(axes: Axes, found: Findings) -> None:
 
 
 def figure(found: Findings) -> Figure:
-    used, inputs = (found.law._estimate.formula.columns or [0])[:_MOST_INPUTS], found._sample.inputs
+    used, inputs = (found.law._posterior.formula.columns or [0])[:_MOST_INPUTS], found._sample.inputs
     rows = 1 if len(used) == 1 else 1 + -(-len(used) // 3)
     drawing = Figure(figsize=(12, 3.8 * rows))
     margins = {"left": 0.075, "right": 0.99, "bottom": 0.14 / rows, "top": 1 - 0.09 / rows}  # fitting them draws twice
@@ -190,7 +189,7 @@ def figure(found: Findings) -> Figure:
             _draw_fit(drawing.add_subplot(grid[place]), found, column, place == 0)
         x, name = inputs[:, used[0]], _axis_name(found, used[0])
         if rows > 1:
-            x, name = found.law._estimate.predict(inputs, found._sample.groups), f"predicted {found.target}"
+            x, name = found.law._posterior.predict(inputs, found._sample.groups), f"predicted {found.target}"
             _draw_parity(drawing.add_subplot(grid[-1, 0]), found, x)
         _draw_residuals(drawing.add_subplot(grid[-1, 1]), found, x, name)
     _draw_front(drawing.add_subplot(grid[-1, 2]), found)

@@ -1,15 +1,15 @@
 """A result as HTML, with formulas in MathML, which browsers typeset themselves."""
 
 import base64
-from collections.abc import Callable
 from functools import partial
 from html import escape
+from typing import Any
 
 from t4sr.expression.writing import Written
-from t4sr.outputs import GROUPS_FILE, as_csv
 from t4sr.results.findings import Findings
 from t4sr.results.law import Law
 from t4sr.results.summary import Section, remarks, sections
+from t4sr.runtime.outputs import GROUPS_FILE, as_csv
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #22303c; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
@@ -34,35 +34,45 @@ def _table(section: Section) -> str:
     return f"<h3>{escape(section.title)}</h3><div>{lead}<table>{body}</table></div>"
 
 
-def as_html(
-    laws: list[tuple[str, str | None]], warnings: list[str], lines: list[str], picture: str, tables: list[Section]
-) -> str:
-    """Each law is in MathML, with its name."""
-    names = [f'<div class="name">{escape(name)}</div>' if name else "" for _, name in laws]
-    parts = [f'<div class="law">{law}{name}</div>' for (law, _), name in zip(laws, names, strict=True)]
-    parts += [f'<p class="warning"><b>Warning.</b> {escape(warning)}</p>' for warning in warnings]
-    parts += [f"<p>{'<br>'.join(map(escape, lines))}</p>", picture]
-    return "\n".join(parts + [_table(section) for section in reversed(tables)])
-
-
 def fragment(result: Findings, picture: str = "") -> str:
-    law = f"<math><mi>{escape(result.target)}</mi><mo>=</mo></math> {result.law._repr_html_()}", result.law.name
-    return as_html([law], result.warnings, remarks(result) + result.notes, picture, sections(result))
+    variables, parts = result.law._columns.variables, []
+    lefts = [f"<mi>{escape(name)}</mi>" for name in result.states or [result.target]]
+    for left, written, name in zip(lefts, result.law._equations("rounded"), result.law.names, strict=True):
+        left = f"<msup>{left}<mo>{'′″'[variables.order - 1]}</mo></msup>" if variables else left
+        title = f'<div class="name">{escape(name)}</div>' if name else ""
+        parts.append(f'<div class="law"><math>{left}<mo>=</mo></math> {written.mathml()}{title}</div>')
+    parts += [f'<p class="warning"><b>Warning.</b> {escape(warning)}</p>' for warning in result.warnings]
+    parts += [f"<p>{'<br>'.join(map(escape, remarks(result) + result.notes))}</p>", picture]
+    return "\n".join(parts + [_table(section) for section in reversed(sections(result))])
+
+
+def figure_of(result: Findings) -> Any:
+    from t4sr.results import plots, system_plots
+
+    return system_plots.figure(result, own) if (own := result.law._columns.variables) else plots.figure(result)
 
 
 def report_files(result: Findings) -> dict[str, str]:
     """The text of `report.html` and `plots.svg`, and of `groups.csv` if constants vary."""
-    from t4sr.results.plots import as_svg, figure
+    from t4sr.results.plots import as_svg
 
-    svg, law = as_svg(partial(figure, result)), result.law
-    cells = f"Spreadsheet, with {', '.join(result.columns + law._varying_names)} in row 2 from column A on"
-    forms = {"LaTeX": law.latex(), "Python": law.python(), cells: law.spreadsheet()}
-    shown = "The fit, its residuals and the front"
-    files = {
-        "report.html": page(f"A formula for {result.target}", partial(fragment, result), svg, shown, forms),
-        "plots.svg": svg,
-    }
-    return files | ({GROUPS_FILE: _groups_csv(result.law)} if result.law._varying_names else {})
+    svg, law = as_svg(partial(figure_of, result)), result.law
+    if result.states:
+        title, shown = "Equations", "The simulated paths over the data, and a phase portrait"
+        forms = {f"LaTeX, the rate of {state}": rate for state, rate in zip(result.states, law.latex(), strict=True)}
+    else:
+        title, shown = "A formula", "The fit, its residuals and the front"
+        cells = f"Spreadsheet, with {', '.join(result.columns + law._varying_names)} in row 2 from column A on"
+        forms = {"LaTeX": law.latex(), "Python": law.python(), cells: law.spreadsheet()}
+    picture = f'<img alt="{shown}" src="data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}">'
+    written = "".join(f"<h3>{escape(name)}</h3><pre>{escape(text)}</pre>" for name, text in forms.items())
+    title = escape(f"{title} for {result.target}")
+    page = (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        f'<meta name="viewport" content="width=device-width"><title>{title}</title><style>{_STYLE}</style></head>\n'
+        f"<body><h1>{title}</h1>\n{fragment(result, picture)}\n{written}</body></html>\n"
+    )
+    return {"report.html": page, "plots.svg": svg} | ({GROUPS_FILE: _groups_csv(law)} if law._varying_names else {})
 
 
 def _groups_csv(law: Law) -> str:
@@ -70,15 +80,3 @@ def _groups_csv(law: Law) -> str:
     table = values.join(errors)[[name for pair in zip(values, errors, strict=True) for name in pair]]
     table.insert(len(table.columns), "borrowed", table.index.isin(law.borrowed), allow_duplicates=True)
     return as_csv(table.reset_index(allow_duplicates=True))
-
-
-def page(title: str, body: Callable[[str], str], svg: str, shown: str, forms: dict[str, str]) -> str:
-    """`body` takes the picture, which `shown` describes. `forms` are texts to copy, by their headings."""
-    picture = f'<img alt="{shown}" src="data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}">'
-    written = "".join(f"<h3>{escape(name)}</h3><pre>{escape(text)}</pre>" for name, text in forms.items())
-    title = escape(title)
-    return (
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
-        f'<meta name="viewport" content="width=device-width"><title>{title}</title><style>{_STYLE}</style></head>\n'
-        f"<body><h1>{title}</h1>\n{body(picture)}\n{written}</body></html>\n"
-    )

@@ -5,13 +5,16 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-from t4sr.files import PathLike, as_json, write_text
-from t4sr.lazy import pd
-from t4sr.results import release_1
+import numpy as np
+
+from t4sr.results import derived
+from t4sr.results.bands import mixed
 from t4sr.results.diagnostics import extrapolation
 from t4sr.results.findings import LISTS_OF_LAWS, Findings, findings_from_json, findings_to_json
-from t4sr.results.report import fragment, report_files
+from t4sr.results.report import figure_of, fragment, report_files
 from t4sr.results.summary import as_text
+from t4sr.runtime.files import PathLike, as_json, write_text
+from t4sr.runtime.lazy import pd
 
 
 class Result(Findings):
@@ -23,8 +26,29 @@ class Result(Findings):
         inputs, places = self.law._read(X, groups)
         if warning := extrapolation(self.law, inputs):
             warnings.warn(warning, stacklevel=2)
-        values = self.law._estimate.predict(inputs, places)
+        values = self.law._posterior.predict(inputs, places)
         return (values, self._band(inputs, places)) if return_std else values
+
+    def simulate(
+        self, t: Any, start: Any = None, return_std: bool = False, inputs: Any = None, group: Any = None
+    ) -> Any:
+        """By the chosen system, as `law.simulate` does. Here the standard deviation covers what the rivals say."""
+        paths = self.law.simulate(t, start, False, inputs, group)
+        if (is_lost := np.isnan(paths[:, 0])).any():
+            warnings.warn(f"The system blows up or turns stiff before row {is_lost.argmax()}.", stacklevel=2)
+        if not return_std:
+            return paths
+        laws = self._alternatives or [self.law]
+        values, deviations = np.swapaxes([law.simulate(t, start, True, inputs, group) for law in laws], 0, 1)
+        with np.errstate(all="ignore"):
+            return paths, mixed(
+                laws, np.abs(values - paths).reshape(len(laws), -1), deviations.reshape(len(laws), -1)
+            ).reshape(paths.shape)
+
+    @property
+    def starts(self) -> pd.DataFrame:
+        """For a system, each run's fitted state at its first time, with errors."""
+        return derived.starts(self.law._posterior, self.law._columns)
 
     def front_frame(self) -> pd.DataFrame:
         rows = [
@@ -41,14 +65,12 @@ class Result(Findings):
         for name in LISTS_OF_LAWS:  # for other programs to read
             pairs = zip(getattr(self, name), saved[name], strict=True)
             saved[name] = [{"expression": law._sympy_text()} | entry for law, entry in pairs]
-        saved = {"format": saved["format"], "expression": saved["front"][saved["chosen"]]["expression"]} | saved
-        return as_json(saved)
+        head = {"format": saved["format"], "expression": saved["front"][saved["chosen"]]["expression"]}
+        return as_json(head | {"kind": "dynamics" if self.states else "formula"} | saved)
 
     def plot(self) -> Any:
-        """A Matplotlib figure of the fit with its band, the residuals and the front."""
-        from t4sr.results.plots import figure
-
-        return figure(self)
+        """A Matplotlib figure of the fit with its band, the residuals and the front; or of a system's paths."""
+        return figure_of(self)
 
     def _report_files(self) -> dict[str, str]:
         return report_files(self)
@@ -67,7 +89,7 @@ class Result(Findings):
         return findings_to_json(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(vars(findings_from_json(state if "format" in state else release_1.result_as_json(state))))
+        self.__dict__.update(vars(findings_from_json(state)))
 
 
 def result_from_json(saved: dict[str, Any]) -> Result:

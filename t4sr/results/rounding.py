@@ -5,8 +5,8 @@ import re
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
-from t4sr.fitting.estimate import Estimate
+from t4sr.inference.posterior import Posterior
+from t4sr.runtime.arrays import FloatArray
 
 _FINEST = 1e-11  # the share of y that rounding may change when there is no scatter
 _MANY_DIGITS = 11
@@ -22,20 +22,20 @@ def significant(value: float, error: float) -> str:
     return re.sub(r"\.(?=e|$)", "", f"{value:#.{digits}g}")
 
 
-def resolutions(estimate: Estimate, level: float) -> FloatArray:
+def resolutions(posterior: Posterior, level: float) -> FloatArray:
     """Each constant's error if all the others were known, for values of y near `level`.
 
     Rounded at the second digit of this, and not of its own error, which correlations can make far larger, a constant
     moves no row by more than a twentieth of the scatter.
     """
-    if estimate.by_group:
-        return np.min([resolutions(estimate.of_group(g), level) for g in range(len(estimate.by_group.values))[:8]], 0)
-    free, found = estimate.model.free, np.zeros(len(estimate.spread))
-    sizes = np.hypot.reduce(estimate.spread, axis=1, initial=0.0)[free]
-    noise = estimate.scatter * estimate.likelihood.size_at(np.array(level))
+    if posterior.by_group:
+        return np.min([resolutions(posterior.of_group(g), level) for g in range(len(posterior.by_group.values))[:8]], 0)
+    free, found = posterior.model.free, np.zeros(len(posterior.factor))
+    sizes = np.hypot.reduce(posterior.factor, axis=1, initial=0.0)[free]
+    coarser = max(1.0, _FINEST * level / posterior.noise.std(np.array(level))) if level else 1.0
     try:
-        inverse = np.linalg.inv(estimate.spread[np.ix_(free, free)] / sizes[:, None])
-        found[free] = sizes / np.hypot.reduce(inverse, axis=0, initial=0.0) * max(1.0, _FINEST * level / noise)
+        inverse = np.linalg.inv(posterior.factor[np.ix_(free, free)] / sizes[:, None])
+        found[free] = sizes / np.hypot.reduce(inverse, axis=0, initial=0.0) * coarser
     except np.linalg.LinAlgError:  # no scatter at all
         pass
     return np.nan_to_num(found, posinf=0.0)

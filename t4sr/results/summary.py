@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
 from t4sr.expression.parse import quoted
 from t4sr.expression.writing import Written
-from t4sr.fitting.estimate import KNOWN
-from t4sr.fitting.likelihood import Binomial, Poisson, Relative
-from t4sr.lazy import special
+from t4sr.inference.posterior import KNOWN
+from t4sr.results import derived
 from t4sr.results.derived import Interval
 from t4sr.results.findings import STOPPED, Findings
 from t4sr.results.law import Law
 from t4sr.results.rounding import significant
-from t4sr.wording import shortened
+from t4sr.runtime.lazy import special
+from t4sr.runtime.wording import shortened
 
 _TEXT_COLUMNS = ("formula", "name", "constants", "95% interval", "unit")
-MOST_GROUPS = 30  # that are listed
+MOST_GROUPS, _MOST_RUNS = 30, 6  # that are listed, and whose starts are
 
 
 class Section(NamedTuple):
@@ -29,24 +30,29 @@ class Section(NamedTuple):
     lead: Written | None = None
 
 
+def _by_equation(law: Law, constants: str, before: list[str], after: list[str]) -> list[list[str | Written]]:
+    """A row for each equation. `before` is only on the first, and `after` has a cell for each."""
+    return [
+        [*([""] * len(before) if k else before), *[left.strip()] * bool(left), written, last]
+        for k, (left, written, last) in enumerate(
+            zip_longest(law._left_sides, law._equations(constants), after, fillvalue="")
+        )
+    ]
+
+
+def _table_of_laws(title: str, before: list[str], last: str, rows: list[list[str | Written]]) -> Section:
+    left = [""] * (len(rows[0]) - len(before) - 2 if rows else 0)
+    return Section(title, [*before, *left, "formula", last if any(row[-1] for row in rows) else ""], rows)
+
+
 def _laws(title: str, laws: list[Law], chosen: Law, measure: str) -> Section:
     """`measure` is the attribute that orders them."""
-    rows: list[list[str | Written]] = []
+    rows = []
     for law in laws:
         value = "" if getattr(law, measure) is None else f"{getattr(law, measure):.{2 if measure == 'support' else 3}g}"
-        rows.append(
-            [
-                "*" if law is chosen else "",
-                str(law.size),
-                value,
-                f"{law.rmse:.3g}",
-                law._written("rounded"),
-                law.name or "",
-            ]
-        )
-    return Section(
-        title, ["", "size", measure, "RMSE", "formula", "name" if any(law.name for law in laws) else ""], rows
-    )
+        cells = ["*" if law is chosen else "", str(law.size), value, f"{law.rmse:.3g}"]
+        rows += _by_equation(law, "rounded", cells, [name or "" for name in law.names])
+    return _table_of_laws(title, ["", "size", measure, "RMSE"], "name", rows)
 
 
 def _with_error(value: float, error: float) -> str:
@@ -54,12 +60,12 @@ def _with_error(value: float, error: float) -> str:
 
 
 def _guesses(result: Findings) -> Section:
-    rows: list[list[str | Written]] = []
+    rows = []
     for law in result.guesses:
         values = [f"{name} = {_with_error(own.value, own.error)}" for name, own in law._shared.items()]
         varying = [f"{name} by group" for name in law._varying_names]
-        rows.append([f"{law.rmse:.3g}", f"{law.support:.2g}", law._written("named"), ", ".join(values + varying)])
-    return Section("Your guesses, fitted", ["RMSE", "support", "formula", "constants"], rows)
+        rows += _by_equation(law, "named", [f"{law.rmse:.3g}", f"{law.support:.2g}"], [", ".join(values + varying)])
+    return _table_of_laws("Your guesses, fitted", ["RMSE", "support"], "constants", rows)
 
 
 def interval_section(title: str, table: Iterable[tuple[str, Interval]], lead: Written | None = None) -> Section:
@@ -71,8 +77,22 @@ def interval_section(title: str, table: Iterable[tuple[str, Interval]], lead: Wr
     return Section(title, ["", "value", "error", "95% interval"], rows, lead)
 
 
+def _lead(law: Law) -> Written | None:
+    """A system is too long to lead a table, and has one of its own."""
+    return None if law._posterior.flow else law._equations("named")[0]
+
+
+def _system(law: Law) -> list[Section]:
+    if not law._posterior.flow:
+        return []
+    starts, labels = derived.starts(law._posterior, law._columns), law._columns.labels
+    titles = {label: f"The fitted start{f' of the run {label}' * (len(labels) > 1)}" for label in labels[:_MOST_RUNS]}
+    rates = _table_of_laws("The system", [], "name", _by_equation(law, "named", [], [name or "" for name in law.names]))
+    return [*(interval_section(title, derived.rows_of(starts.loc[label])) for label, title in titles.items()), rates]
+
+
 def _constants(law: Law) -> Section:
-    section = interval_section(f"{law.name or 'Constants'}, given the form", law._shared.items(), law._written("named"))
+    section = interval_section(f"{law.name or 'Constants'}, given the form", law._shared.items(), _lead(law))
     if not any(law.units.values()):
         return section
     return section._replace(
@@ -104,7 +124,7 @@ def _by_group(law: Law) -> list[Section]:
                 "",
             ],
             rows,
-            law._written("named"),
+            _lead(law),
         )
     ]
 
@@ -117,31 +137,19 @@ def sections(result: Findings) -> list[Section]:
         ),
         _guesses(result),
         _laws("Rivals that the data do not rule out (the chosen formula has support 1)", result.rivals, law, "support"),
+        *_system(law),
         _constants(law),
         *_by_group(law),
     ]
     return [section for section in found if section.rows]
 
 
-def _scatter(result: Findings) -> str:
-    likelihood, scatter = result.law._estimate.likelihood, result.law._estimate.scatter
-    if isinstance(likelihood, Binomial):
-        return f"{result.target} is 0 or 1, and the formula is the probability of a 1."
-    if isinstance(likelihood, Poisson):
-        excess = f", with {scatter**2:.2g} times their variance" if scatter > 1.1 else ""
-        return f"{result.target} is taken for Poisson counts{excess}, and the formula is their mean."
-    size = f"{scatter:.2g}"
-    if isinstance(likelihood, Relative):
-        size = f"{100 * scatter:.2g}% of {result.target}"
-        if likelihood.knee >= abs(result._sample.y).min():
-            size += f", and at least {scatter * likelihood.knee:.2g}"
-    return f"The scatter is about {size}{' on a row of median weight' if np.ptp(result._sample.weight) else ''}."
-
-
 def _chi_squared(result: Findings, value: float) -> str:
-    constants = result.law._estimate.model.free.sum() + result.law.group_constants[1:].size
+    constants = result.law._posterior.model.free.sum() + result.law.group_constants[1:].size
     freedom = max(result.rows - len(result.outliers) - constants, 1)
-    source = "them" if result.law._estimate.freedom == KNOWN else "the scatter; absolute_sigma takes them as they stand"
+    source = (
+        "them" if result.law._posterior.freedom == KNOWN else "the scatter; absolute_sigma takes them as they stand"
+    )
     return (
         f"By the stated uncertainties, chi-squared is {value:.4g} on {freedom} degrees of freedom "
         f"(p = {special.chdtrc(freedom, value):.2g}). The errors come from {source}."
@@ -149,12 +157,19 @@ def _chi_squared(result: Findings, value: float) -> str:
 
 
 def remarks(result: Findings) -> list[str]:
-    lines = [f"{result.rows} rows, R² = {result.law.r2:.6g}. {STOPPED[result.stopped]}"]
+    status, variables, flow = STOPPED[result.stopped], result.law._columns.variables, result.law._posterior.flow
+    status = status.replace("formula", "system").replace("rounding", "the integrator's precision") if flow else status
+    lines = [f"{result.rows} rows, R² = {result.law.r2:.6g}. {status}"]
     if result.stopped != "exact":
-        lines.append(_scatter(result))
-    if labels := result.law._columns.labels:
+        lines.append(result.law._posterior.noise.describe(result.target, result._sample))
+    if len(labels := result.law._columns.labels) > 1:
         varying = ", ".join(result.law._varying_names) or "no constant"
-        lines.append(f"{len(labels)} groups, which differ in {varying}.")
+        lines.append(f"{len(labels)} {'runs' if flow else 'groups'}, which differ in {varying}.")
+    if flow and len(flow.runs) > len(labels):
+        lines.append(
+            f"It was fitted in {len(flow.runs)} pieces, each from its own start, "
+            "so one long simulation may part from the data."
+        )
     if result.law.borrowed:
         lines.append(f"Too few rows to stand alone, so they borrow from the others: {shortened(result.law.borrowed)}.")
     for name, product in result.law.consistent_with.items():
@@ -163,12 +178,13 @@ def remarks(result: Findings) -> list[str]:
     if result.law.chi_squared is not None:
         lines.append(_chi_squared(result, result.law.chi_squared))
     lines += [f"{result.columns[j]} is {clock}." for j, clock in result.law._columns.clocks.items()]
+    lines += [f"{variables.time} is {variables.clock}."] if variables and variables.clock else []
     if result.outliers:
         where, places = ("lines", result.outlier_lines) if result.outlier_lines else ("rows, from 0:", result.outliers)
         lines.append(f"Outliers, left out of the final fit: {len(places)} ({where} {shortened(places)}).")
-    if result.next_measurement:
-        where = ", ".join(f"{name} = {value:.10g}" for name, value in result.next_measurement.items())
-        lines.append(f"To tell the rivals apart, measure next at {where}.")
+    for advice, place in (("measure next", result.next_measurement), ("start a new run", result.next_start)):
+        if where := ", ".join(f"{name} = {value:.10g}" for name, value in (place or {}).items()):
+            lines.append(f"To tell the rivals apart, {advice} at {where}.")
     return lines
 
 
@@ -181,12 +197,13 @@ def aligned(section: Section) -> list[str]:
     return [f"{section.title}{': ' + section.lead.text() if section.lead else ''}", *lines, ""]
 
 
-def as_lines(tables: list[Section], remarks: list[str], warnings: list[str], laws: list[str]) -> str:
-    lines = [*(line for section in tables for line in aligned(section)), *remarks]
-    text = "\n".join([*lines, *(f"Warning: {warning}" for warning in warnings), *laws])
-    return "".join(sign if sign == "\n" or sign >= " " else "?" for sign in text)  # names cannot steer a terminal
-
-
 def as_text(result: Findings) -> str:
-    law = f"{quoted(result.target)} = {result.law!r}" + (f"   ({result.law.name})" if result.law.name else "")
-    return as_lines(sections(result), remarks(result), result.warnings, [law])
+    lines = [*(line for section in sections(result) for line in aligned(section)), *remarks(result)]
+    lines += [f"Warning: {warning}" for warning in result.warnings]
+    for left, written, name in zip(
+        result.law._left_sides, result.law._equations("rounded"), result.law.names, strict=True
+    ):
+        lines.append((left or f"{quoted(result.target)} = ") + written.text() + (f"   ({name})" if name else ""))
+    return "".join(
+        sign if sign == "\n" or sign >= " " else "?" for sign in "\n".join(lines)
+    )  # names cannot steer a terminal

@@ -7,10 +7,10 @@ from typing import Protocol
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, variable
 from t4sr.expression.tree_index import TreeIndex
+from t4sr.runtime.arrays import FloatArray
 from t4sr.search.scorer import Candidate, Scorer
 
 
@@ -35,7 +35,7 @@ class Context:
 
     def __post_init__(self) -> None:
         self.objective, self.values = self.scorer.objective, self.scorer.objective.values
-        self.rng, self.charge = self.scorer.worker.rng, self.scorer.worker.charge
+        self.rng, self.spend = self.scorer.run.rng, self.scorer.run.spend
 
     @cached_property
     def parts(self) -> TreeIndex:

@@ -6,25 +6,24 @@ from itertools import product
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
 from t4sr.expression.evaluate import BLOCK
 from t4sr.expression.formula import apply
 from t4sr.expression.operators import MUL
-from t4sr.fitting.model import Model
-from t4sr.fitting.objective import CONFIRM_ROWS
-from t4sr.fitting.residuals import MOST_OUTLIERS, looks_like_noise, neighbour_correlation
-from t4sr.fitting.starts import best_fit
+from t4sr.inference.objective import CONFIRM_ROWS
+from t4sr.inference.starts import best_fit
+from t4sr.model.model import Model
+from t4sr.noise.residuals import MOST_OUTLIERS, looks_like_noise, neighbour_correlation
 from t4sr.prior.cost import GUESS_COST, cost_of_named
 from t4sr.prior.prior import Prior
+from t4sr.runtime.arrays import FloatArray
 from t4sr.search.context import Context, Proposer
-from t4sr.search.framed import population_for
 from t4sr.search.named import fit_named
 from t4sr.search.reduction import reduction_of
 from t4sr.search.relevance import with_what_is_left
 from t4sr.search.schedule import SCHEDULE
 from t4sr.search.scorer import Candidate, Scorer
+from t4sr.search.templated import population_for
 from t4sr.search.tidy import polished
-from t4sr.search.worker import Budget, Worker
 
 
 def guess_key(text: str) -> str:
@@ -37,7 +36,7 @@ def is_guess(key: str) -> bool:
 
 class Search:
     def __init__(self, scorer: Scorer, proposer: Proposer, relevance: FloatArray) -> None:
-        self.scorer, self.worker, self.options = scorer, scorer.worker, scorer.options
+        self.scorer, self.run, self.options = scorer, scorer.run, scorer.options
         self.proposer, self.relevance, self.population = proposer, relevance, population_for(scorer)
         self.relevance_to_y = relevance
         self.schedule = {name: entry for name, entry in SCHEDULE.items() if entry.applies(scorer.prior)}
@@ -52,24 +51,24 @@ class Search:
 
     def note_progress(self, earlier_score: float) -> None:
         if self.leader.score < earlier_score - self.options.progress:
-            self.progress_at = self.worker.work
+            self.progress_at = self.run.work
 
     def fit_guesses(self, guesses: dict[str, Model]) -> None:
         """Those that cannot be fitted are passed over."""
         scorer = self.scorer
         for text, guess in guesses.items():
-            model, cost = best_fit(guess, scorer.objective, self.worker.rng), GUESS_COST + math.log(len(guesses))
+            model, cost = best_fit(guess, scorer.objective, self.run.rng), GUESS_COST + math.log(len(guesses))
             if fitted := model and scorer.assess_model(model, guess_key(text), cost_of_named(guess, cost)):
                 self.population.keep_guess(fitted)
 
-    def _review_likelihood(self) -> None:
-        """Changes to the one that the leader's residuals favour."""
+    def _review_family(self) -> None:
+        """Changes to the noise that the leader's residuals favour."""
         if self.leader is self.reviewed:
             return
         objective = self.scorer.objective
-        self.worker.charge(3e-3)
-        if (likelihood := objective.likeliest(self.leader.fit.model)) != objective.likelihood:
-            self.population.rescore(objective.using(likelihood), self.population.pool.best(3))
+        self.run.spend(3e-3)
+        if (noise := objective.likeliest(self.leader.fit.model)) != objective.noise:
+            self.population.rescore(objective.using(noise), self.population.pool.best(3))
         self.reviewed = self.leader
 
     def _review_noise(self) -> None:
@@ -80,16 +79,16 @@ class Search:
             axes = inputs[:CONFIRM_ROWS, self.leader.formula.columns or columns]
             is_rough = neighbour_correlation(residuals[:CONFIRM_ROWS], axes) < self.options.noisy_correlation
             self.population.is_noisy = is_rough
-            self.worker.charge(4e-3)
+            self.run.spend(4e-3)
         self.relevance = with_what_is_left(self.relevance_to_y, inputs[:, columns], residuals)
-        if self.population.is_noisy and self.worker.work > self.options.work_before_more_rows:
+        if self.population.is_noisy and self.run.work > self.options.work_before_more_rows:
             self.population.widen(CONFIRM_ROWS)
 
-    def _fit_named(self, budget: Budget) -> None:
+    def _fit_named(self) -> None:
         """Tries the catalogue on all columns and on the leader's, if it has not yet under this kind of noise."""
         prior, best = self.scorer.prior, self.leader.score
         counted = [prior.origins.twins.get(column, column) for column in prior.columns]
-        look = (self.scorer.objective.likelihood.name, self.worker.work > self.options.second_look_at_names)
+        look = (self.scorer.objective.noise.name, self.run.work > self.options.second_look_at_names)
         for columns in (counted, prior.columns, self.leader.formula.columns):
             if (tuple(columns), *look) in self.named_for:
                 continue
@@ -97,43 +96,43 @@ class Search:
             for candidate in fit_named(self.scorer, columns):
                 if candidate:
                     self.population.keep_named(candidate)
-                if self.leader.exact or budget.is_out_of_time():
+                if self.leader.exact or self.run.is_out_of_time():
                     break
         self.note_progress(best)
 
-    def _review(self, budget: Budget) -> None:
+    def _review(self) -> None:
         """Comes after the opening, which finds most exact laws, so that it costs those nothing."""
-        self._review_likelihood()
+        self._review_family()
         self._review_noise()
         is_smooth = self.scorer.objective.has_many_rows and not self.population.is_noisy  # the law may yet be exact
-        if not is_smooth or self.worker.work > self.options.work_before_names or self._names_are_overdue(budget):
-            self._fit_named(budget)
+        if not is_smooth or self.run.work > self.options.work_before_names or self._names_are_overdue():
+            self._fit_named()
 
-    def _names_are_overdue(self, budget: Budget) -> bool:
+    def _names_are_overdue(self) -> bool:
         catalogue = self.scorer.prior.catalogue
         return (
             bool(catalogue.has_bundled or catalogue.own)
             and not self.named_for
-            and budget.share_used(self.worker) > self.options.share_before_names
+            and self.run.share_used() > self.options.share_before_names
         )
 
-    def _is_overdue(self, budget: Budget) -> bool:
+    def _is_overdue(self) -> bool:
         """For a review, under a short budget."""
         if self.reviewed:
-            return self._names_are_overdue(budget)
-        return budget.share_used(self.worker) > self.options.share_before_review[self.scorer.objective.has_many_rows]
+            return self._names_are_overdue()
+        return self.run.share_used() > self.options.share_before_review[self.scorer.objective.has_many_rows]
 
     def _is_settled(self) -> bool:
         """Whether the leader leaves only noise, and has long had no challenger."""
         objective, fit = self.scorer.objective, self.leader.fit
-        if self.worker.work - self.progress_at < max(self.options.patience, 1.5 * self.progress_at):
+        if self.run.work - self.progress_at < max(self.options.patience, 1.5 * self.progress_at):
             return False
         if objective.is_nearly_exact(fit):  # the other rows are outliers only if they are far out
             inexact = np.abs(fit.residuals[~objective.rounding_only(fit)])
             return len(inexact) < MOST_OUTLIERS * objective.rows and bool((inexact > 1e-4).all())
         axes = np.vstack([objective.confirm_rows.columns[self.scorer.prior.columns], objective.values(fit.formula)])
         return looks_like_noise(
-            fit.residuals, axes[:, : objective.rows], len(fit.precision), objective.likelihood.degrees == 1
+            fit.residuals, axes[:, : objective.rows], len(fit.precision), objective.noise.outlier_share
         )
 
     def _patience_when_exact(self) -> float:
@@ -155,27 +154,27 @@ class Search:
 
         name = min(self.schedule, key=progress)
         limit = 2 * progress(name) + options.lead_when_following if progress(name) else 0.0  # the opening comes first
-        followed = [self.population.island.knee(), *[leader] * (leader.structural_cost < options.heaviest_followed)]
+        followed = [self.population.island.elbow(), *[leader] * (leader.structural_cost < options.heaviest_followed)]
         for parent, (follower, entry) in product(followed, self.schedule.items()):
             if parent.fit.scale < entry.follows and follower not in parent.visits and progress(follower) < limit:
                 parent.visits[follower] = 1
                 return follower, parent, False
-        parent = self.population.island.choose(name, self.schedule[name].worth_of_fit, self.worker.rng)
+        parent = self.population.island.choose(name, self.schedule[name].worth_of_fit, self.run.rng)
         return name, parent, self.turns[name] > 0
 
-    def make_move(self, budget: Budget, name: str, parent: Candidate, may_vary: bool) -> None:
-        worker = self.worker
-        before, best, visit = worker.work, self.leader.score, parent.visits.get(name, 1) - 1
+    def make_move(self, name: str, parent: Candidate, may_vary: bool) -> None:
+        run = self.run
+        before, best, visit = run.work, self.leader.score, parent.visits.get(name, 1) - 1
         if self.population.is_noisy:
-            self.scorer.objective.draw_screen_rows(worker.rng.permutation(self.scorer.objective.rows)[:BLOCK])
-        site = self.population.site(parent, worker.rng.random() < self.options.chance_to_vary[visit > 0] and may_vary)
+            self.scorer.objective.draw_screen_rows(run.rng.permutation(self.scorer.objective.rows)[:BLOCK])
+        site = self.population.site(parent, run.rng.random() < self.options.chance_to_vary[visit > 0] and may_vary)
         relevance = self.relevance if site.scorer is self.scorer else np.ones(len(site.scorer.prior.columns))
         context = Context(site.scorer, self.proposer, site.part, visit, self.turns[name], relevance)
         parent_loss = self.scorer.screening_loss(site.whole.formula)
-        worker.charge(1e-3)
+        run.spend(1e-3)
         for batch in self.schedule[name].move(context) if self.schedule[name].applies(site.scorer.prior) else ():
             self.population.sift(site.embed(batch), name, site.whole, parent_loss)
-            if (self.leader.exact and self.leader.score < best) or not budget.allows(worker):
+            if (self.leader.exact and self.leader.score < best) or run.is_over():
                 break
         if (
             self.leader.exact
@@ -184,59 +183,59 @@ class Search:
             and site.scorer is self.scorer
         ):
             self.population.keep(polished(self.scorer, self.leader, 1), name)  # later ones must beat its best spelling
-        self.spent[name] += worker.work - before
+        self.spent[name] += run.work - before
         self.turns[name] += 1
         self.note_progress(best)
 
-    def _solve_reduced(self, budget: Budget) -> None:
+    def _solve_reduced(self) -> None:
         """Searches the smaller table, if the closest formula so far shows that there is one."""
-        scorer, rng, objective = self.scorer, self.worker.rng, self.scorer.objective
+        scorer, rng, objective = self.scorer, self.run.rng, self.scorer.objective
         closest = min(self.population.pool.members, key=lambda member: member.fit.loss)
         if self.population.is_noisy or objective.rows <= BLOCK or closest.fit.scale > self.options.close_approximation:
             return
         held = scorer.prior.holding_steady(closest.formula)
         reduction = reduction_of(held, objective, min(0.1, rng.uniform(1, 4) * closest.fit.scale**0.4))
-        is_smaller = reduction and 0 < len(reduction.groups) < len(closest.formula.columns)
+        is_smaller = reduction and 0 < len(reduction.arguments) < len(closest.formula.columns)
         if not (reduction and is_smaller and (own := reduction.objective(objective, rng))):
             return
-        worker, best = Worker(rng, self.worker.deadline), self.leader.score
-        prior = Prior(own, scorer.prior.allowed, scorer.prior.max_size, rng)
-        smaller = Search(Scorer(own, prior, worker), self.proposer, np.ones(len(prior.columns)))
-        smaller.run(budget.part(self.worker, self.options.work_per_reduction, 0.5), lambda _: None)
-        self.worker.charge(worker.work)
+        prior, best = Prior(own, scorer.prior.allowed, scorer.prior.max_size, rng), self.leader.score
+        with self.run.child(self.options.work_per_reduction, 0.5) as run:
+            smaller = Search(Scorer(own, prior, run), self.proposer, np.ones(len(prior.columns)))
+            smaller.explore()
         for member in smaller.population.pool.best(1)[:8]:
-            whole = apply(MUL, reduction.scale, member.formula.substituted(reduction.groups))
+            whole = apply(MUL, reduction.scale, member.formula.substituted(reduction.arguments))
             self.population.admit(whole, "reduction", prune=member is smaller.leader)
         self.note_progress(best)
 
-    def run(self, budget: Budget, report: Callable[[Candidate], None]) -> str:
+    def explore(self, after_each_move: Callable[[], object] = bool) -> str:
         """Returns why it stopped."""
-        worker, population, next_review = self.worker, self.population, self.options.first_review
+        run, population, next_review = self.run, self.population, self.options.first_review
         template, next_reduction = self.scorer.prior.known.template, self.options.first_reduction
         while self.scorer.prior.columns and (not template or template.arguments):
             if self.leader.exact:
-                if worker.work - self.progress_at >= self._patience_when_exact() or not budget.allows(worker):
+                if run.work - self.progress_at >= self._patience_when_exact() or run.is_over():
                     return "exact"
-            elif not budget.allows(worker):
+            elif run.is_over():
                 return "limit"
-            elif worker.work > next_review or self._is_overdue(budget):
-                self._review(budget)
-                next_review = 1.25 * worker.work + 0.1
+            elif run.work > next_review or self._is_overdue():
+                self._review()
+                next_review = 1.25 * run.work + 0.1
                 if not self.leader.exact and self._is_settled() and (not population.widen() or self._is_settled()):
                     return "settled"
-            if worker.work > next_reduction and not self.leader.exact and not template:
-                before = worker.work
-                self._solve_reduced(budget)
-                self.started_afresh_at += worker.work - before
-                pause = self.options.work_per_start if worker.work > before else self.options.work_between_reductions
-                next_reduction = worker.work + pause
+            if run.work > next_reduction and not self.leader.exact and not template:
+                before = run.work
+                self._solve_reduced()
+                self.started_afresh_at += run.work - before
+                pause = self.options.work_per_start if run.work > before else self.options.work_between_reductions
+                next_reduction = run.work + pause
                 continue
-            is_newly_exact = self.leader.exact and worker.work - self.progress_at < self.options.work_per_start / 2
-            if is_newly_exact or budget.share_used(worker) > self.options.share_for_fresh_starts:
+            is_newly_exact = self.leader.exact and run.work - self.progress_at < self.options.work_per_start / 2
+            if is_newly_exact or run.share_used() > self.options.share_for_fresh_starts:
                 population.island = population.pool
-            elif worker.work - self.started_afresh_at > self.options.work_per_start:
+            elif run.work - self.started_afresh_at > self.options.work_per_start:
                 population.start_afresh()
-                self.started_afresh_at = worker.work
-            self.make_move(budget, *self._next_move())
-            report(self.leader)
+                self.started_afresh_at = run.work
+            self.make_move(*self._next_move())
+            after_each_move()
+            run.report()
         return "exact" if self.leader.exact else "settled"

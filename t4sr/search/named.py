@@ -10,11 +10,11 @@ from t4sr.expression.evaluate import BLOCK
 from t4sr.expression.formula import Formula
 from t4sr.expression.numbers import simple_numbers_near
 from t4sr.expression.tree_index import TreeIndex
-from t4sr.fitting.aliases import customary
-from t4sr.fitting.likelihood import Likelihood
-from t4sr.fitting.model import Model
-from t4sr.fitting.objective import Objective
-from t4sr.fitting.starts import best_starts
+from t4sr.inference.objective import Objective
+from t4sr.inference.starts import best_starts
+from t4sr.model.aliases import canonical
+from t4sr.model.model import Model
+from t4sr.noise.noise import Additive
 from t4sr.prior.catalogue import Entry
 from t4sr.search.scorer import Candidate, Scorer
 
@@ -36,7 +36,7 @@ def _models(scorer: Scorer, entry: Entry, columns: Sequence[int]) -> Iterator[Mo
     for model in entry.on(columns):
         if scorer.prior.permits(model.formula) and model.free.sum() <= scorer.objective.rows - 2:
             yield model
-            yield from () if scorer.objective.likelihood.has_units else _with_amplitude_one(model)
+            yield from () if scorer.objective.noise.mean_has_units else _with_amplitude_one(model)
 
 
 def is_proper(candidate: Candidate) -> bool:
@@ -48,7 +48,7 @@ def is_proper(candidate: Candidate) -> bool:
 
 
 def _assessed(scorer: Scorer, entry: Entry, model: Model) -> Candidate | None:
-    model = customary(model, model.free, scorer.objective.confirmed.inputs[:BLOCK])
+    model = canonical(model, model.free, scorer.objective.confirmed.inputs[:BLOCK])
     key = f"{model.title} {model.formula.values[model.formula.tokens == op.VARIABLE]} {model.free}"
     candidate = scorer.assess_model(model, key, entry.cost + entry.width * scorer.prior.variable_cost)
     return candidate if candidate and is_proper(candidate) else None
@@ -56,8 +56,8 @@ def _assessed(scorer: Scorer, entry: Entry, model: Model) -> Candidate | None:
 
 def _optima(scorer: Scorer, model: Model, objective: Objective, effort: int) -> list[Model]:
     draws = effort * _DRAWS_PER_CONSTANT * len(model.bounds)
-    scorer.worker.charge(_WORK_PER_DRAW * draws)
-    return best_starts(model, objective, scorer.worker.rng, draws, BLOCK)
+    scorer.run.spend(_WORK_PER_DRAW * draws)
+    return best_starts(model, objective, scorer.run.rng, draws, BLOCK)
 
 
 def fit_named(scorer: Scorer, columns: Sequence[int]) -> Iterator[Candidate | None]:
@@ -94,14 +94,14 @@ def recognised(scorer: Scorer, candidate: Candidate) -> Candidate | None:
         return None
     few = objective.data.rows(objective.order[:BLOCK])
     curve = objective.values(candidate.formula)[: len(few.y)]
-    its_own = Objective(replace(few, y=curve), scorer.worker.rng).using(Likelihood().gaussian())
+    its_own = Objective(replace(few, y=curve), scorer.run.rng).using(Additive().gaussian())
     for entry in scorer.prior.catalogue.for_width(len(columns)):
         own = entry.model.formula
         could_match = _functions(own) == _functions(candidate.formula) and entry.model.free.sum() == count
         if not could_match or (_is_transcendental(own) and not _is_transcendental(candidate.formula)):
             continue
         for model in entry.on(columns):
-            if scorer.worker.is_late() or not scorer.prior.permits(model.formula):
+            if scorer.run.is_late() or not scorer.prior.permits(model.formula):
                 continue
             best = _optima(scorer, model, its_own, 2)[:1]
             if (

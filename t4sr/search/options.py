@@ -26,7 +26,7 @@ class Options:
     chance_to_vary: tuple[float, float] = (0.2, 0.6)  # a parent, on a move's first visit and on later ones
     share_before_review: tuple[float, float] = (0.5, 0.9)  # of a short budget, at most: on few rows, and on many
     share_before_names: float = 0.75
-    first_review: float = 0.15  # the work after which the likelihood is first reconsidered
+    first_review: float = 0.15  # the work after which the noise is first reconsidered
     work_before_more_rows: float = 0.5  # are confirmed on, if they are noisy
     work_before_names: float = 0.6  # are tried on many rows that show no noise
     second_look_at_names: float = 1.5  # the work after which the catalogue's models get other starts
@@ -38,15 +38,15 @@ class Options:
     # The pool
     pool_depth: int = 4  # a formula is kept until this many are both lighter and better
     parent_costs: tuple[float, float] = (8.0, 65.0)  # the range of structural cost that parents are sought in
-    parent_spread: tuple[float, float] = (1.5, 1.8)  # of a beta distribution over that range
+    parent_beta: tuple[float, float] = (1.5, 1.8)  # of a beta distribution over that range
     share_of_the_leader: tuple[float, float] = (0.08, 0.6)  # of parents: once the move has had it, and before
-    share_of_knees: float = 0.7  # of the other parents: those that fit best for their cost
-    worth_at_the_knee: float = 2.0  # of a unit of loss, for the one that some moves follow
+    share_of_elbows: float = 0.7  # of the other parents: those that fit best for their cost
+    worth_at_the_elbow: float = 2.0  # of a unit of loss, for the one that some moves follow
     heaviest_followed: float = 30.0  # the structural cost up to which they follow the leader too
     visit_penalty: float = 2.5  # places in the ranking of parents, after a first visit
 
     # Groups
-    work_per_round: float = 0.3  # on one stand-in table, at first
+    work_per_round: float = 0.3  # on one surrogate, at first
     screened: tuple[int, int] = (12, 512)  # the groups and rows that forms are confirmed on
     weighed: tuple[int, int] = (200, 4096)  # and those that the finalists are weighed on
     named_of_a_round: int = 7
@@ -67,10 +67,6 @@ class Options:
     most_rivals: tuple[int, int] = (5, 10)  # of any support, and of those that are serious
     serious_support: float = 0.05
     longest_front: int = 10
-
-    def rivals_to_list(self, supports: list[float]) -> int:
-        serious = sum(support >= self.serious_support for support in supports)
-        return min(max(serious, self.most_rivals[0]), self.most_rivals[1])
 
 
 OPTIONS = Options()

@@ -2,9 +2,6 @@
 
 import copy
 import math
-import threading
-import time
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
@@ -13,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from t4sr.runtime.helpers import helper
 from t4sr.search.engine import Search
-from t4sr.search.helpers import helper
 from t4sr.search.scorer import Candidate
-from t4sr.search.worker import Budget, Worker
+
+_PATIENCE = 0.01  # seconds between looks at the run, while waiting for news
 
 
 class _News(NamedTuple):
@@ -40,17 +38,22 @@ class _Member:
     def post(self, everything: bool, is_last: bool = False) -> None:
         search = self.search
         if everything:
-            self.posted_at = search.worker.work
+            self.posted_at = search.run.work
         best = dict.fromkeys([search.leader, *(search.population.pool.best(1) if everything else [])])
         new = [_without_rows(candidate) for candidate in best if candidate not in self.known]
         self.known.update(best)
         for line in self.lines if new or is_last else ():
             with suppress(ConnectionError):  # it has finished
-                line.send(_News(new, search.worker.work, is_last))
+                line.send(_News(new, search.run.work, is_last))
 
-    def _read(self, line: Connection, until: float) -> list[Candidate]:
+    def _has_news(self, line: Connection, waits: bool) -> bool:
+        while waits and not (self.search.run.is_cancelled() or self.search.run.is_late() or line.poll(_PATIENCE)):
+            pass
+        return line.poll()
+
+    def _read(self, line: Connection, to_the_end: bool) -> list[Candidate]:
         found: list[Candidate] = []
-        while line in self.lines and line.poll(None if until == math.inf else max(until - time.perf_counter(), 0.0)):
+        while line in self.lines and self._has_news(line, to_the_end):
             try:
                 news = line.recv()
             except (EOFError, ConnectionError):
@@ -61,56 +64,50 @@ class _Member:
             self.lines = [other for other in self.lines if other is not line or not news.is_last]
         return found
 
-    def collect(self, until: float = 0.0) -> None:
-        """Waits for the others' last news up to this time."""
+    def collect(self, to_the_end: bool = False) -> None:
+        """With `to_the_end`, it waits for the others' last news as long as the run allows."""
         search, best = self.search, self.search.leader.score
-        found = [candidate for line in self.lines for candidate in self._read(line, until)]
+        found = [candidate for line in self.lines for candidate in self._read(line, to_the_end)]
         for candidate in sorted(found, key=lambda candidate: candidate.score):
-            is_due = candidate.exact or not search.worker.is_late()
+            is_due = candidate.exact or not search.run.is_late()
             if is_due and (adopted := search.population.adopt(candidate)) and len(self.work_of) == 1:
                 self.known.add(adopted)
         search.note_progress(best)
 
     def exchange(self) -> None:
         self.collect()
-        self.post(self.search.worker.work > self.posted_at + self.search.options.work_between_posts)
+        self.post(self.search.run.work > self.posted_at + self.search.options.work_between_posts)
 
 
-def _assist(search: Search, budget: Budget, line: Connection) -> None:
-    member, is_timed = _Member(search, [line]), budget.work == math.inf
+def _assist(search: Search, line: Connection) -> None:
+    member, is_timed = _Member(search, [line]), search.run.work_limit == math.inf
 
-    def report(_: Candidate) -> None:
+    def keep_in_touch() -> None:
         member.exchange() if is_timed else member.collect()
         if not member.lines:  # the first is gone
-            budget.cancelled.set()
+            search.run.cancel()
 
     with np.errstate(all="ignore"):
-        search.run(budget, report)
+        search.explore(keep_in_touch)
     member.post(everything=not is_timed, is_last=True)
 
 
-def run_on_cores(search: Search, budget: Budget, cores: int, report: Callable[[Candidate], None]) -> str:
-    """Like `search.run`. Under a budget of work, they meet only at the end, so that timing decides nothing."""
-    if cores == 1:
-        return search.run(budget, report)
-    is_timed, budget = budget.work == math.inf, replace(budget, work=budget.work / cores)
-    theirs = replace(budget, cancelled=threading.Event())  # the caller's budget goes on after they have been stopped
+def explore_on_cores(search: Search) -> str:
+    """Like `search.explore`. Under a budget of work, they meet only at the end, so that timing decides nothing."""
+    if (run := search.run).cores == 1:
+        return search.explore()
     with ExitStack() as helpers:
-        lines = []
-        for rng in search.worker.rng.spawn(cores - 1):
-            objective, worker = copy.copy(search.scorer.objective), Worker(rng, search.worker.deadline)
-            own = Search(replace(search.scorer, objective=objective, worker=worker), search.proposer, search.relevance)
-            lines.append(helpers.enter_context(helper(partial(_assist, own, theirs))))
-        helpers.callback(theirs.cancelled.set)
+        helpers.callback(setattr, run, "work_limit", run.work_limit)
+        lines, run.work_limit = [], run.work_limit / run.cores
+        for rng in run.rng.spawn(run.cores - 1):
+            scorer = replace(search.scorer, objective=copy.copy(search.scorer.objective), run=run.for_helper(rng))
+            lines.append(
+                helpers.enter_context(helper(partial(_assist, Search(scorer, search.proposer, search.relevance))))
+            )
+            helpers.callback(scorer.run.cancel)
         first = _Member(search, lines)
-
-        def lead(leader: Candidate) -> None:
-            if is_timed:
-                first.exchange()
-            report(leader)
-
-        stopped = search.run(budget, lead)
-        if stopped == "limit" and not budget.cancelled.is_set():
-            first.collect(until=search.worker.deadline)
-    search.worker.charge(sum(first.work_of.values()))
+        stopped = search.explore(first.exchange if run.work_limit == math.inf else bool)
+        if stopped == "limit":
+            first.collect(to_the_end=True)
+    run.spend(sum(first.work_of.values()))
     return stopped

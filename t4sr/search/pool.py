@@ -1,23 +1,13 @@
 """The best formulas so far, and the choice of which one to work on next."""
 
 from collections import Counter
-from collections.abc import Iterable
 from itertools import compress
 
 import numpy as np
 
-from t4sr.arrays import BoolArray, FloatArray, IntArray
+from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
 from t4sr.search.options import Options
 from t4sr.search.scorer import Candidate
-
-
-def front_of(candidates: Iterable[Candidate]) -> list[Candidate]:
-    """Each formula that fits better than all smaller ones, smallest first."""
-    front: list[Candidate] = []
-    for member in sorted(candidates, key=lambda member: (member.formula.size, member.fit.loss)):
-        if member.defined and (not front or (member.fit.loss < front[-1].fit.loss - 1e-4 and not front[-1].exact)):
-            front.append(member)
-    return front
 
 
 class Pool:
@@ -64,9 +54,9 @@ class Pool:
         outer = compress(self.members, self.beaten_by(self._table[:, 0], self._table[:, 1]) < layers)
         return list(dict.fromkeys([*sorted(self.members, key=lambda member: member.score)[: 4 * layers], *outer]))
 
-    def knee(self) -> Candidate:
+    def elbow(self) -> Candidate:
         """The formula that fits best for its cost."""
-        return self.members[(self._table[:, 0] + self.options.worth_at_the_knee * self._table[:, 2]).argmin()]
+        return self.members[(self._table[:, 0] + self.options.worth_at_the_elbow * self._table[:, 2]).argmin()]
 
     def choose(self, move: str, worth_of_fit: tuple[float, float], rng: np.random.Generator) -> Candidate:
         """The best by its score, for its cost, or under a limit on the cost. Each visit by this move sets it back."""
@@ -77,10 +67,10 @@ class Pool:
         is_new = move not in self.members[scores.argmin()].visits
         if rng.random() < self.options.share_of_the_leader[is_new]:
             merits = scores
-        elif rng.random() < self.options.share_of_knees:
+        elif rng.random() < self.options.share_of_elbows:
             merits = costs + np.exp(rng.uniform(*np.log(worth_of_fit))) * self._table[:, 2]
         else:
-            limit = max(lightest + (heaviest - lightest) * rng.beta(*self.options.parent_spread), costs.min())
+            limit = max(lightest + (heaviest - lightest) * rng.beta(*self.options.parent_beta), costs.min())
             merits = np.where(costs <= limit, misfits, np.inf)
         visits = np.array([member.visits.get(move, 0) for member in self.members])
         parent = self.members[

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
 from t4sr.expression.algebra import skeleton
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, constant
 from t4sr.expression.normal_form import to_formula
-from t4sr.fitting.fit import distinct_by_loss
-from t4sr.fitting.model import Model
-from t4sr.fitting.objective import Objective
+from t4sr.inference.fit import distinct_by_loss
+from t4sr.inference.objective import Objective
+from t4sr.model.model import Model
 from t4sr.prior.cost import structural_cost_of
+from t4sr.runtime.arrays import FloatArray
 from t4sr.search.pool import Pool
 from t4sr.search.scorer import Candidate, Scorer
 from t4sr.search.tidy import pruned
@@ -109,13 +109,13 @@ class Population:
         objective, most = self.scorer.objective, most or self.scorer.options.most_confirm_rows
         if objective.rows >= min(most, len(objective.order)):
             return False
-        self.rescore(objective.using(objective.likelihood, most), self.pool.best(2))
+        self.rescore(objective.using(objective.noise, most), self.pool.best(2))
         return True
 
     def start_afresh(self) -> None:
         """Works on an empty pool for a while: the relatives of one good approximation soon crowd out all others."""
         self.island = Pool(self.scorer.options)
-        self.scorer.worker.seen[:] = 0
+        self.scorer.run.seen[:] = 0
         self.flat.visits.clear()
         self.island.add(self.flat)
 
@@ -188,7 +188,7 @@ class Population:
         scorer = self.scorer
         at_rounding = np.flatnonzero(losses < math.log(scorer.objective.floor) + _ROUNDING_LOSS)
         tied = at_rounding[np.argsort(costs[at_rounding])]
-        scorer.worker.rng.shuffle(tied[_MOST_TIED:])
+        scorer.run.rng.shuffle(tied[_MOST_TIED:])
         forms = (scorer.normalised(batch.formula(i)) for i in tied[: 2 * _MOST_TIED])
         for formula in sorted(map(to_formula, filter(None, forms)), key=scorer.prior.cost)[:_MOST_TIED]:
             if not self.leader.exact or scorer.prior.cost(formula) < self.leader.cost:
@@ -214,12 +214,12 @@ class Population:
             hopeful = np.unique(
                 [hopeful[np.argsort(worth * losses[hopeful] + costs[hopeful])[:8]] for worth in _WORTH_OF_FIT]
             )
-            scorer.worker.charge(1e-4 * len(hopeful))
+            scorer.run.spend(1e-4 * len(hopeful))
         steering = costs[hopeful] + ([units.judge(Model.of(batch.formula(i)))[0] for i in hopeful] if units else 0.0)
         chosen: list[int] = []
         for turn in range(options.confirmed_of_a_batch):
             merits = _WORTH_OF_FIT[turn % len(_WORTH_OF_FIT)] * losses[hopeful] + steering
             chosen = distinct_by_loss(losses, [*chosen, *hopeful[np.argsort(merits)[:20]]], 3)[: turn + 1]
         for turn, i in enumerate(chosen):
-            if not scorer.worker.is_late() and self.island.has_room(costs[[i]], misfits[[i]])[0]:
+            if not scorer.run.is_late() and self.island.has_room(costs[[i]], misfits[[i]])[0]:
                 self.admit(batch.formula(i), origin, turn < 2 and losses[i] < parent_loss - options.gain_worth_pruning)

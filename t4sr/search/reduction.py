@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
+from t4sr.data.dataset import Dataset
 from t4sr.expression.evaluate import evaluate, trace
 from t4sr.expression.formula import Formula, apply, monomial, number, variable
 from t4sr.expression.operators import ADD, MUL, SQ, VARIABLE
-from t4sr.fitting.dataset import Dataset
-from t4sr.fitting.objective import CONFIRM_ROWS, Objective
+from t4sr.inference.objective import CONFIRM_ROWS, Objective
+from t4sr.runtime.arrays import FloatArray
 
 _ROWS = 192
 _IN_ONE_RATIO = 0.1  # the spread of two slopes' ratio, as a share of it
@@ -25,12 +25,12 @@ class Reduction(NamedTuple):
     """y is `scale` times a function of the `groups`."""
 
     scale: Formula
-    groups: list[Formula]
+    arguments: list[Formula]
 
     def objective(self, whole: Objective, rng: np.random.Generator) -> Objective | None:
         """Of the smaller table; None if that has values out of range."""
         rows = whole.data.rows(whole.order[:CONFIRM_ROWS])
-        inputs = np.column_stack([evaluate(group, rows.inputs) for group in self.groups])
+        inputs = np.column_stack([evaluate(group, rows.inputs) for group in self.arguments])
         table = Dataset.of(inputs, rows.y / (scale := evaluate(self.scale, rows.inputs)))
         if not (np.abs(np.column_stack([inputs, table.y])) < 1e150).all():
             return None

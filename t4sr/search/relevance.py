@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
-from t4sr.fitting.objective import Objective
-from t4sr.fitting.residuals import normal_scores
+from t4sr.inference.objective import Objective
+from t4sr.noise.residuals import normal_scores
+from t4sr.runtime.arrays import FloatArray
 
 _WIDE, _ROWS = 8, 1500
 _BY_CHANCE = 8.0  # a chi-squared on four degrees of freedom

@@ -6,22 +6,22 @@ from functools import cached_property
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
 from t4sr.expression.algebra import Sum, skeleton
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula
 from t4sr.expression.normal_form import loosened, to_formula, to_normal_form
-from t4sr.fitting.fit import Fit, fit_model
-from t4sr.fitting.likelihood import Sample
-from t4sr.fitting.model import Model
-from t4sr.fitting.objective import Objective
+from t4sr.inference.fit import Fit, fit_model
+from t4sr.inference.objective import Objective
+from t4sr.model.model import Model
+from t4sr.noise.kernels import Sample
 from t4sr.prior.cost import structural_cost_of
 from t4sr.prior.prior import Prior
+from t4sr.runtime.arrays import FloatArray
+from t4sr.runtime.run import Run
 from t4sr.search.options import OPTIONS, Options
 from t4sr.search.screening import screen
-from t4sr.search.worker import Worker
+from t4sr.search.selection import score_of
 
-BROKEN = 1e7  # in nats: a formula that breaks what the user stated comes after all others
 _EXACT = -1e6  # in the place of an exact formula's misfit
 _IDLE_COST, _IDLE_PRECISION = 15.0, 4.0  # of a constant that does nothing, but may hold a short spelling together
 _WORK_PER_NODE_AND_ROW = 5e-10
@@ -53,14 +53,14 @@ class Candidate:
     def score(self) -> float:
         """The length of the description. Exact formulas come before all others, and differ only by their cost."""
         misfit = _EXACT + 4 * len(self.fit.precision) if self.exact else self.misfit
-        return self.cost + self.unit_cost + misfit + BROKEN * bool(self.broken)
+        return score_of(self.cost + self.unit_cost, misfit, broken=self.broken)
 
 
 @dataclass
 class Scorer:
     objective: Objective
     prior: Prior
-    worker: Worker
+    run: Run
     options: Options = OPTIONS
 
     def screen(
@@ -71,16 +71,16 @@ class Scorer:
         With `only_new`, a formula that was seen before or has a forbidden operator keeps an infinite loss.
         """
         allowed = self.prior.screened | (not only_new)
-        seen = self.worker.seen if only_new else np.zeros(256, np.int64)
+        seen = self.run.seen if only_new else np.zeros(256, np.int64)
         losses, costs, evaluated = screen(batch, sample, allowed, seen, steps, loss_threshold, self.prior.variable_cost)
-        self.worker.charge(1e-4 + evaluated * _WORK_PER_NODE_AND_ROW)
+        self.run.spend(1e-4 + evaluated * _WORK_PER_NODE_AND_ROW)
         return losses, costs
 
     def screening_loss(self, formula: Formula) -> float:
         return fit_model(Model.of(formula), self.objective.screen_rows, 3).loss
 
     def normalised(self, formula: Formula, loosen: bool = True, pivot: int | None = None) -> Sum | None:
-        self.worker.charge(_WORK_PER_NODE_ASSESSED * formula.size)
+        self.run.spend(_WORK_PER_NODE_ASSESSED * formula.size)
         try:
             terms = to_normal_form(formula, self.prior.positive)
             return loosened(terms, pivot) if loosen else terms
@@ -107,15 +107,15 @@ class Scorer:
         if np.count_nonzero(model.free) > max(objective.rows - 2, 1):
             return None
         fit = objective.fit(model, steps)
-        self.worker.charge(_WORK_PER_NODE_ASSESSED * (size + 10))
-        self.worker.charge(_WORK_PER_NODE_AND_ROW * (fit.steps + 2) * (size + 20) * len(objective.confirm_rows.y))
+        self.run.spend(_WORK_PER_NODE_ASSESSED * (size + 10))
+        self.run.spend(_WORK_PER_NODE_AND_ROW * (fit.steps + 2) * (size + 20) * len(objective.confirm_rows.y))
         if not math.isfinite(fit.formula.values.sum() + fit.precision.sum()):
             return None
         structural_cost = structural_cost_of(fit.formula.tokens, self.prior.variable_cost) - _credit_for_ones(
             fit.formula
         )
         unit_cost, broken = self.prior.known.judge(fit.model)
-        self.worker.charge(_WORK_PER_NODE_ASSESSED * size * sum(map(bool, self.prior.known[:2])))
+        self.run.spend(_WORK_PER_NODE_ASSESSED * size * sum(map(bool, self.prior.known[:2])))
         if objective.is_exact(fit):
             cost += _IDLE_COST * np.count_nonzero(fit.precision.diagonal() < _IDLE_PRECISION) * (not model.names)
             return Candidate(

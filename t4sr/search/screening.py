@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from t4sr.arrays import BoolArray, FloatArray, IntArray
-from t4sr.compiled import elementwise, inner, lengthy
 from t4sr.expression.batch import Batch
 from t4sr.expression.evaluate import new_tape
 from t4sr.expression.operators import ADD, ARITY, CB, CONSTANT, INV, MUL, NEG, NUMBER, SQ
-from t4sr.fitting.least_squares import begin, descend, new_workspace
-from t4sr.fitting.likelihood import Sample
+from t4sr.inference.kernel import begin, descend, new_workspace
+from t4sr.noise.kernels import Sample
 from t4sr.prior.cost import structural_cost_of
+from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
+from t4sr.runtime.compiled import elementwise, inner, nogil
 
 _NEGATIVE = -(2**63)  # two of these cancel
 _TOLERANCE = 2e-3  # in the loss per row
@@ -42,7 +42,7 @@ def _fingerprint(tokens: IntArray, values: FloatArray, end: IntArray, keys: IntA
     return keys[0]
 
 
-@lengthy
+@nogil
 def screen(
     batch: Batch,
     sample: Sample,

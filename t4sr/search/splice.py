@@ -1,4 +1,4 @@
-"""Edits written as templates: a subtree `H` of a formula gives way to a small expression in `H` and a piece `P`."""
+"""Edits written as patterns: a subtree `H` of a formula gives way to a small expression in `H` and a piece `P`."""
 
 import re
 from collections.abc import Sequence
@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.arrays import FloatArray, IntArray
-from t4sr.compiled import ZERO, compiled, inner
 from t4sr.expression.batch import Batch
 from t4sr.expression.evaluate import evaluate_columns, trace
 from t4sr.expression.formula import Formula, constant
 from t4sr.expression.operators import BY_NAME, CONSTANT, NUMBER, PAD, SOS
-from t4sr.fitting.likelihood import Sample
+from t4sr.noise.kernels import Sample
+from t4sr.runtime.arrays import FloatArray, IntArray
+from t4sr.runtime.compiled import ZERO, compiled, inner
 
 HOLE, PIECE = PAD, SOS  # two ids that no formula holds
 _CONSTANT = re.compile(r"~(?P<value>-?[\d.]+)(?P<hole>[*/]H)?(?P<piece>[*/]P)?")
 
 
-class Templates(NamedTuple):
+class Patterns(NamedTuple):
     batch: Batch
     powers: IntArray  # [node, 2] of the sizes of H and of P, by which a constant's value is multiplied
 
@@ -33,7 +33,7 @@ def _node(word: str) -> tuple[int, float, int, int]:
     return (BY_NAME[word].token, 0.0, 0, 0) if word in BY_NAME else (NUMBER, float(word), 0, 0)
 
 
-def templates(*texts: str) -> Templates:
+def patterns(*texts: str) -> Patterns:
     """Reads prefix expressions such as `add H mul ~0.3*H/P P`.
 
     `~` marks a fitted constant; `*H` and `/P` scale its start by those subtrees' typical sizes. A word with commas,
@@ -42,7 +42,7 @@ def templates(*texts: str) -> Templates:
     choices = [product(*(word.split(",") for word in text.split())) for text in texts]
     written = [[_node(word) for word in words] for choice in choices for words in choice]
     batch = Batch.of([Formula.of([node[:2] for node in nodes]) for nodes in written])
-    return Templates(batch, np.array([node[2:] for nodes in written for node in nodes]))
+    return Patterns(batch, np.array([node[2:] for nodes in written for node in nodes]))
 
 
 class Parts(NamedTuple):
@@ -96,7 +96,7 @@ def _append(batch: Batch, filled: int, tokens: IntArray, values: FloatArray, sta
 
 
 @compiled
-def splice(sites: Sites, shapes: Templates, pieces: Parts) -> Batch:
+def splice(sites: Sites, shapes: Patterns, pieces: Parts) -> Batch:
     """Every template with every piece at every site, in that order from the inside out."""
     tokens, values = sites.formula
     forms, parts = shapes.batch, pieces.batch

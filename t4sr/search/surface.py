@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
+from t4sr.runtime.arrays import FloatArray
 
 _HELD_OUT, _WIDTH, _RIDGE = 48, 1.5, 1e-9  # the width is in standard deviations
 

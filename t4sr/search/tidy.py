@@ -14,8 +14,8 @@ from t4sr.expression.numbers import simple_numbers_near
 from t4sr.expression.operators import ABS, ADD, CB, CONSTANT, COS, INV, LOG, MUL, NEG, POW, SIN
 from t4sr.expression.rewrite import respellings
 from t4sr.expression.tree_index import TreeIndex
-from t4sr.fitting.model import Model
-from t4sr.fitting.scaling import dependence_on_units, unit_free
+from t4sr.inference.scaling import dependence_on_units, unit_free
+from t4sr.model.model import Model
 from t4sr.search.scorer import Candidate, Scorer
 from t4sr.search.splice import typical_values
 
@@ -29,7 +29,7 @@ def _snaps(scorer: Scorer, candidate: Candidate, coefficients: bool) -> list[tup
     nodes = np.flatnonzero(formula.tokens == CONSTANT).tolist()
     may_snap, reaches = np.full(len(nodes), coefficients), np.full(len(nodes), 20.0 if candidate.exact else 1.0)
     if coefficients and not candidate.exact:  # in noisy data, a number that depends on the units is simple by luck
-        may_snap = unit_free(formula, scorer.objective.screen_rows, scorer.objective.likelihood.has_units)
+        may_snap = unit_free(formula, scorer.objective.screen_rows, scorer.objective.noise.mean_has_units)
         if units := scorer.prior.known.units:
             is_pure = units.pure_constants(Model.of(formula))
             may_snap, reaches = may_snap | is_pure, np.where(is_pure, _REACH_OF_PURE_NUMBERS, 1.0)
@@ -60,7 +60,7 @@ def _first_better(scorer: Scorer, candidate: Candidate, trials: Iterable[Sum | N
 
 def snapped(scorer: Scorer, candidate: Candidate, coefficients: bool = True) -> Candidate:
     """With exponents, and coefficients if asked, fixed at the simple numbers that they equal within their errors."""
-    while not scorer.worker.is_late():
+    while not scorer.run.is_late():
         formula, snaps = candidate.formula, _snaps(scorer, candidate, coefficients)[:5]
         trials = (scorer.normalised(formula.replaced(node, number(to)), not coefficients) for _, node, to in snaps)
         if not (better := _first_better(scorer, candidate, trials)):
@@ -112,7 +112,7 @@ def _awkwardness(scorer: Scorer, spelling: Candidate) -> float:
 
 def pruned(scorer: Scorer, candidate: Candidate) -> Candidate:
     """Without the terms, factors and functions that do not earn their cost; every coefficient is left free."""
-    while not scorer.worker.is_late():
+    while not scorer.run.is_late():
         candidate = snapped(scorer, candidate, coefficients=False)
         batch, own = Batch.of(_deletions(scorer, candidate)), scorer.screening_loss(candidate.formula)
         losses, costs = scorer.screen(batch, scorer.objective.screen_rows, steps=12, loss_threshold=own + 0.3)
@@ -135,7 +135,7 @@ def _loose_spellings(terms: Sum) -> Iterator[Sum]:
 
 def _gauges(scorer: Scorer, candidate: Candidate) -> Iterator[Sum | None]:
     """The formula with its redundant scales fixed in different ways, each of which makes other constants simple."""
-    for pivot in (None, 0, 1, 2) * (not scorer.worker.is_late()):
+    for pivot in (None, 0, 1, 2) * (not scorer.run.is_late()):
         terms = scorer.normalised(candidate.formula, pivot=pivot)
         yield terms
         if terms and pivot is not None and pivot < len(opened(terms)) > 1:
@@ -157,11 +157,11 @@ def spellings(scorer: Scorer, candidate: Candidate, breadth: int) -> list[Candid
     for _ in range(2 * breadth):
         leading = sorted(found.values(), key=lambda spelling: spelling.score)[:breadth]
         unfollowed = [spelling for spelling in leading if spelling.key not in followed]
-        if scorer.worker.is_late() or not unfollowed:
+        if scorer.run.is_late() or not unfollowed:
             break
         followed.add(unfollowed[0].key)
         for terms in list(_loose_spellings(scorer.terms(unfollowed[0])))[: 8 * breadth]:
-            new = None if scorer.worker.is_late() else scorer.assess(terms, steps=8)
+            new = None if scorer.run.is_late() else scorer.assess(terms, steps=8)
             if new and new.defined and new.key not in found:
                 has_abs = ABS in new.formula.tokens  # as the root of a square does, mostly to no purpose
                 new = pruned(scorer, new) if has_abs else snapped(scorer, new, coefficients=False)

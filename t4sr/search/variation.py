@@ -28,7 +28,7 @@ def _without_a_part(scorer: Scorer, formula: Formula, rng: np.random.Generator) 
 
 def varied(scorer: Scorer, parent: Candidate) -> Candidate:
     """Respelt, or with a part taken out."""
-    rng = scorer.worker.rng
+    rng = scorer.run.rng
     if rng.random() < 0.5 and (spellings := respellings(scorer.terms(parent))):
         formula = to_formula(spellings[rng.integers(len(spellings))])
     else:

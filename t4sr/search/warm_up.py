@@ -7,16 +7,16 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from t4sr.compiled import announce_compiling
+from t4sr.data.dataset import Dataset
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import variable
-from t4sr.fitting.dataset import Dataset
-from t4sr.fitting.objective import Objective, occam_factor
-from t4sr.fitting.periodogram import periodogram
+from t4sr.inference.objective import Objective, occam_factor
+from t4sr.inference.periodogram import periodogram
 from t4sr.prior.prior import Prior, allowed_tokens
+from t4sr.runtime.compiled import announce_compiling
+from t4sr.runtime.run import Run
 from t4sr.search.scorer import Scorer
-from t4sr.search.splice import NO_PIECE, as_sites, splice, templates
-from t4sr.search.worker import Worker
+from t4sr.search.splice import NO_PIECE, as_sites, patterns, splice
 
 
 @cache
@@ -25,13 +25,13 @@ def warm_up() -> ThreadpoolController:
     announce_compiling("periodogram")
     x, rng = np.linspace(1, 2, 8), np.random.default_rng(0)
     objective = Objective(Dataset.of(x[:, None], x), rng)
-    scorer = Scorer(objective, Prior(objective, allowed_tokens(None), 9, rng), Worker(rng))
-    edits = splice(as_sites(variable(0), [0], objective.screen_rows), templates("mul ~1 H"), NO_PIECE)
+    scorer = Scorer(objective, Prior(objective, allowed_tokens(None), 9, rng), Run.unlimited(rng))
+    edits = splice(as_sites(variable(0), [0], objective.screen_rows), patterns("mul ~1 H"), NO_PIECE)
     scorer.screen(Batch.joined([edits]), objective.screen_rows, 1)
     scorer.assess(scorer.normalised(variable(0)))
     occam_factor(np.eye(1))
     periodogram(x, x[None], x)
-    objective.likelihood.residuals(x, objective.data)
+    objective.noise.residuals(x, objective.data)
     return ThreadpoolController()
 
 

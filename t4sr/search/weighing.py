@@ -1,43 +1,30 @@
 """The probability of each form, given the data: its prior cost against its evidence."""
 
 import math
-from dataclasses import dataclass
 
-import numpy as np
-
-from t4sr.fitting.evidence import Evidence, evidence
-from t4sr.fitting.objective import Objective
-from t4sr.fitting.residuals import chance_of_structure, neighbour_correlation
+from t4sr.inference.evidence import Evidence, evidence
+from t4sr.inference.objective import Objective
+from t4sr.noise.residuals import chance_of_structure, neighbour_correlation
 from t4sr.prior.cost import cost_of_length
 from t4sr.search.scorer import Candidate, Scorer
+from t4sr.search.selection import score_of
 
 _SYSTEMATIC = (0.5, 0.85)  # correlations of neighbouring residuals: if they are tiny, and at any size
 _NO_NOISE = 0.01  # a chance of structure in the residuals
 _TINY = 2e-3  # residuals, as a share of the range of y
 
 
-@dataclass(eq=False)
-class Weighed:
-    candidate: Candidate
-    scores: list[tuple[float, Evidence]]  # minus the log of the probability with each kind of noise, likeliest first
-
-    @property
-    def score(self) -> float:
-        return float(-np.logaddexp.reduce([-score for score, _ in self.scores]))
-
-    @property
-    def likeliest(self) -> Evidence:
-        return self.scores[0][1]
+Scores = list[tuple[float, Evidence]]  # minus the log of the probability with each kind of noise
 
 
 def _relative_error(objective: Objective, candidate: Candidate) -> float:
-    return math.exp(candidate.fit.loss) / objective.likelihood.spread(objective.confirmed.y)
+    return math.exp(candidate.fit.loss) / objective.noise.value_range(objective.confirmed.y)
 
 
 def is_approximation(scorer: Scorer, best: Candidate) -> bool:
     """Whether what even the best formula leaves over is its own error, and not noise."""
     objective = scorer.objective
-    if best.exact or not best.formula.columns or not objective.likelihood.has_outliers:
+    if best.exact or not best.formula.columns or objective.noise.scale_limits[0]:  # a noise that is never small
         return False
     inputs = objective.confirmed.inputs[:, best.formula.columns]
     if cost_of_length(best.formula, best.cost) and chance_of_structure(best.fit.residuals, inputs.T).min() < _NO_NOISE:
@@ -45,20 +32,19 @@ def is_approximation(scorer: Scorer, best: Candidate) -> bool:
     return neighbour_correlation(best.fit.residuals, inputs) > _SYSTEMATIC[_relative_error(objective, best) > _TINY]
 
 
-def unweighed(scorer: Scorer, candidate: Candidate, score: float) -> Weighed:
-    return Weighed(
-        candidate, [(score, Evidence(candidate.fit, candidate.fit, scorer.objective.likelihood, candidate.misfit))]
-    )
+def unweighed(scorer: Scorer, candidate: Candidate, score: float) -> Scores:
+    return [(score, Evidence(candidate.fit, candidate.fit, scorer.objective.noise, candidate.misfit))]
 
 
 def _cost(scorer: Scorer, candidate: Candidate) -> float:
     fit = candidate.fit
-    return (math.inf if candidate.broken else candidate.unit_cost) + scorer.prior.final_cost(
+    final = scorer.prior.final_cost(
         fit.model, candidate.cost, fit.relative_errors, fit.scale, scorer.objective.confirmed
     )
+    return math.inf if candidate.broken else candidate.unit_cost + final
 
 
-def as_approximation(scorer: Scorer, candidate: Candidate) -> Weighed:
+def as_approximation(scorer: Scorer, candidate: Candidate) -> Scores:
     """Errors that are alike from row to row count as a few rows, and far digits not at all."""
     options = scorer.options
     error, rows = _relative_error(scorer.objective, candidate), scorer.objective.rows
@@ -67,12 +53,10 @@ def as_approximation(scorer: Scorer, candidate: Candidate) -> Weighed:
     misfit = few * math.log(math.hypot(error, options.finest_approximation)) + more * math.log(
         math.hypot(error, options.gross_error)
     )
-    return unweighed(scorer, candidate, _cost(scorer, candidate) + 2 * len(candidate.fit.precision) + misfit)
+    return unweighed(scorer, candidate, score_of(_cost(scorer, candidate) + 2 * len(candidate.fit.precision), misfit))
 
 
-def weighed(scorer: Scorer, candidate: Candidate) -> Weighed:
-    objective, cost, scores = scorer.objective, _cost(scorer, candidate), []
-    for likelihood, own_cost in objective.plausible_likelihoods():
-        found = evidence(candidate.fit, objective, likelihood)
-        scores.append((cost + own_cost + found.misfit, found))
-    return Weighed(candidate, sorted(scores, key=lambda pair: pair[0]))
+def weighed(scorer: Scorer, candidate: Candidate) -> Scores:
+    objective, cost = scorer.objective, _cost(scorer, candidate)
+    found = [(own, evidence(candidate.fit, objective, noise)) for noise, own in objective.plausible_noises()]
+    return [(score_of(cost + own_cost, fit.misfit), fit) for own_cost, fit in found]

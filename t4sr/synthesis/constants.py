@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from t4sr.arrays import FloatArray, IntArray
-from t4sr.compiled import NO, YES, ZERO, inner
 from t4sr.expression import vector_math as vm
 from t4sr.expression.evaluate import BLOCK, Tape, forward, link
 from t4sr.expression.operators import ADD, ASIN, CONSTANT, COS, EXP, LOG, MUL, NUMBER, POW, SIN, SQ, SQRT, TAN
+from t4sr.runtime.arrays import FloatArray, IntArray
+from t4sr.runtime.compiled import NO, YES, ZERO, inner
 
 TOP = -1  # in the place of the operator above the whole formula
 _SIMPLE = np.array([1, 1, 1, 1, 1, 1, 2, 2, 0.5, 0.5, 3, 4])

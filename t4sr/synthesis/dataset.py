@@ -12,8 +12,8 @@ import numpy as np
 from tqdm import tqdm
 
 from t4sr.expression.skeleton import Words
-from t4sr.outputs import write_output
-from t4sr.processes import process_pool
+from t4sr.runtime.outputs import write_output
+from t4sr.runtime.processes import process_pool
 from t4sr.synthesis.recipe import Recipe, draw_tables, trial
 
 FORMAT = 1

@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
 from t4sr.expression.evaluate import evaluate
 from t4sr.expression.formula import apply, constant, variable
 from t4sr.expression.normal_form import loosened, to_normal_form
 from t4sr.expression.numbers import decade
 from t4sr.expression.operators import MAX_NETWORK_INPUTS, MUL, VOCABULARY
 from t4sr.expression.parse import Parsed, parse
-from t4sr.files import PathLike, read_limited
 from t4sr.network.decoding import MAX_TOKENS
 from t4sr.network.features import ROWS
+from t4sr.runtime.arrays import FloatArray
+from t4sr.runtime.files import PathLike, read_limited
 from t4sr.synthesis.tokenize import Tokens, tokenize
 
 MAX_BYTES = 2**20

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.arrays import FloatArray, IntArray
-from t4sr.compiled import NO, YES, compiled, inner, lengthy
 from t4sr.expression import vector_math as vm
 from t4sr.expression.evaluate import BLOCK, forward, link, new_tape
 from t4sr.expression.operators import ADD, ARITY, CONSTANT, COS, MUL, NUMBER, SIN, TAN, VARIABLE
 from t4sr.network.features import COLUMNS, ROWS
+from t4sr.runtime.arrays import FloatArray, IntArray
+from t4sr.runtime.compiled import NO, YES, compiled, inner, nogil
 from t4sr.synthesis.constants import chance, climb, draw_constants, log_uniform
 
 
@@ -175,7 +175,7 @@ def _measure(ids: IntArray, constants: FloatArray, table: FloatArray, may_be_neg
     return rows
 
 
-@lengthy
+@nogil
 def measure(examples: Examples, seed: int) -> None:
     """Fills in the constants, tables and rows for the ids and widths."""
     np.random.seed(seed)

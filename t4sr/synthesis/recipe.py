@@ -7,12 +7,12 @@ from functools import lru_cache
 import numpy as np
 import sympy
 
-from t4sr.arrays import FloatArray
 from t4sr.expression import skeleton
 from t4sr.expression.evaluate import evaluate
 from t4sr.expression.operators import BY_NAME, VOCABULARY
 from t4sr.expression.skeleton import NotAFormula, Words
 from t4sr.network.paper_encoding import encode_table
+from t4sr.runtime.arrays import FloatArray
 
 _WEIGHTS = {"add": 4, "sub": 3, "mul": 6, "sin": 1, "cos": 1, "log": 2, "exp": 2, "inv": 3, "sq": 2, "sqrt": 2, "C": 8}
 _WEIGHTS |= {"x1": 8, "x2": 8, "x3": 4, "x4": 4, "x5": 2, "x6": 2}

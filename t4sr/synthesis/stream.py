@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from t4sr.arrays import IntArray
 from t4sr.expression.operators import CONSTANT, SOS, VOCABULARY
 from t4sr.network.decoding import MAX_TOKENS, size_class
 from t4sr.network.features import COLUMN_FEATURES, COLUMNS, ROW_FEATURES, ROWS, fill_features
+from t4sr.runtime.arrays import IntArray
 from t4sr.synthesis.families import Family
 from t4sr.synthesis.grammar import draw_form
 from t4sr.synthesis.measuring import Examples, measure

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
+from t4sr.runtime.arrays import FloatArray
 from t4sr.tables.cells import NUMBER, TIME, UNSAVED, WORD, is_gap, is_value, kind_of
 from t4sr.tables.names import is_unit
 from t4sr.tables.numbers import Column, is_number, read_column

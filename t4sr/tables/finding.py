@@ -3,7 +3,7 @@
 import glob
 from pathlib import Path
 
-from t4sr.outputs import RESULT_FILES, is_output
+from t4sr.runtime.outputs import RESULT_FILES, is_output
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", ".npy")
 

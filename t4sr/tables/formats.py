@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from t4sr.files import PathLike
+from t4sr.runtime.files import PathLike
 from t4sr.tables.grid import Grid, check_size
 from t4sr.tables.layout import find_layout
 from t4sr.tables.npy import read_array

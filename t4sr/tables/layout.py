@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from t4sr.runtime.wording import on_lines
 from t4sr.tables.across import as_long, turned, years_in
 from t4sr.tables.blocks import Block, Rows
 from t4sr.tables.cells import BLANK, DITTO, NUMBER, WORD, is_comment, kind_of, uncommented
@@ -14,7 +15,6 @@ from t4sr.tables.columns import settings_beside
 from t4sr.tables.grid import HEAD, WHITESPACE, Grid
 from t4sr.tables.header import SPLIT_OR_REPLICATES, Header, find_header
 from t4sr.tables.numbers import is_number
-from t4sr.wording import on_lines
 
 _HEAD = 300
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum(me)?|mean|average|avg|median|st\.? ?d(ev)?\.?|sd|min|max):?", re.I)

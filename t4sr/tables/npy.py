@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from t4sr.arrays import FloatArray
+from t4sr.runtime.arrays import FloatArray
 from t4sr.tables.grid import Grid, as_cells, check_shape, one_line, spelt
 
 

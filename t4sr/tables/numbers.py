@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
+from t4sr.runtime.arrays import FloatArray
 from t4sr.tables.times import MONTH
 from t4sr.tables.units import Conversion, conversion
 

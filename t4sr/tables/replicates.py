@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from t4sr.arrays import FloatArray
+from t4sr.runtime.arrays import FloatArray
+from t4sr.runtime.wording import shortened
 from t4sr.tables.across import VALUE
 from t4sr.tables.cells import is_gap
 from t4sr.tables.columns import SHARED_NAME
@@ -17,7 +18,6 @@ from t4sr.tables.layout import Layout
 from t4sr.tables.names import bare, meant
 from t4sr.tables.sheet import Sheet
 from t4sr.tables.units import conversion
-from t4sr.wording import shortened
 
 REPEATS = "a repeat of the target"  # why a column is left out
 _WORD = r"trial|rep(?:licate|eat|etition)?|run|meas(?:urement|\.)?|reading|sample|well|exp(?:eriment)?|attempt|test"

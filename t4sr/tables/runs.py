@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from t4sr.runtime.wording import shortened
 from t4sr.tables.names import meant
 from t4sr.tables.table import Table, read_table
 from t4sr.tables.units import converter
-from t4sr.wording import shortened
 
 FILE = "file"  # what the groups are called
 _MOST_NOTES = 12

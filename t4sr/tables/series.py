@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from t4sr.files import PathLike
+from t4sr.runtime.files import PathLike
+from t4sr.runtime.wording import on_lines
 from t4sr.tables.columns import RUN_NAME
 from t4sr.tables.formats import open_sheet
 from t4sr.tables.labels import groups_in, may_label_runs
 from t4sr.tables.replicates import with_replicates_stacked
 from t4sr.tables.sheet import Sheet, Writing
 from t4sr.tables.table import unit_notes
-from t4sr.tables.uncertainty import error_columns
-from t4sr.wording import on_lines
+from t4sr.tables.uncertainty import count_columns, deviations, error_columns, found_uncertainty, weights
 
 
 @dataclass
@@ -25,6 +25,8 @@ class SeriesTable:
     runs: pd.Series | None
     inputs: pd.DataFrame | None
     notes: list[str]
+    sample_weight: pd.DataFrame | None  # of each cell of the states
+    units: dict[str, str]
 
 
 def _in_order_of_time(file: Sheet, t: pd.Series, runs: pd.Series | None, unused: list[str]) -> np.ndarray:
@@ -40,28 +42,52 @@ def _in_order_of_time(file: Sheet, t: pd.Series, runs: pd.Series | None, unused:
     return order
 
 
+def _cell_weights(
+    file: Sheet, y: pd.DataFrame, measured: list[str], named: str | None
+) -> tuple[dict[str, pd.Series], dict[str, str]]:
+    """For each state with uncertainties: its weights, and the note on where they come from."""
+    owners = {name: owner for name, owner in error_columns(file, measured, None).items() if name not in y}
+    found, notes = {}, {}
+    for state in y:
+        stated = (deviations(file, named, y[state]), named) if named else None
+        deviation, source = stated or found_uncertainty(file, owners, count_columns(file, measured), y[state])
+        if deviation is not None and len(lacking := y.index[y[state].notna() & ~(deviation > 0)]):
+            notes[source] = f"Did not use {source} as uncertainty: on {on_lines(lacking)} there is none above 0."
+            if named:
+                raise ValueError(f"{named} has no uncertainty above 0 on {on_lines(lacking)} of {file.path}")
+        elif deviation is not None:
+            found[state] = weights(file, deviation[y[state].notna()])
+            notes[source] = f"Weighted {state} by the uncertainties in {'its cells' if source == state else source}."
+    return found, notes
+
+
 def read_series(
     path: PathLike,
     time: str,
     states: Sequence[str] = (),
     inputs: Sequence[str] = (),
     group: str | None = None,
+    uncertainty: str | None = None,
     **written: Any,
 ) -> SeriesTable:
-    """With no `states`, they are all the other columns of numbers. `written` are the keys of `read_table` for that."""
-    asked = [time, *states, *inputs, *filter(None, [group])]
+    """With no `states`, they are all the other columns of numbers. `written` are the keys of `read_table` for that.
+
+    Columns such as `x_err` give weights. `uncertainty` names such a column, if there is only one state.
+    """
+    asked = [time, *states, *inputs, *filter(None, [group, uncertainty])]
     file = with_replicates_stacked(open_sheet(path, Writing(**written), asked), asked, as_runs=True)
     time, notes = file.find(time, "input" if file.timed else "time column"), list(file.notes)
     inputs = [file.find(name, "driving input") for name in inputs]
     states = [file.find(name, "state") for name in states]
     group = group and file.find(group, "group column", numeric=False)
+    uncertainty = uncertainty and file.find(uncertainty, "uncertainty")
     measured = [name for name in file.numeric if name not in file.left_out]
-    spare = [name for name in measured if name not in (time, group, *states, *inputs)]
+    spare = [name for name in measured if name not in (time, group, uncertainty, *states, *inputs)]
     like_runs = [name for name in may_label_runs(file, spare) if name != time]
     if not (group or file.group) and (named := list(filter(RUN_NAME.fullmatch, like_runs))):
         group = named[0]
         notes.append(f"Took {group} to label runs, as INFER.group={group} does; if it is a state, name it in states.")
-    taken = [group, *error_columns(file, measured, None)]
+    taken = [group, *count_columns(file, measured), *error_columns(file, measured, None)]
     if not (states := states or [name for name in spare if name not in taken]):
         raise ValueError(f"{file.path} has no column of numbers for a state, beside {time}")
     used = [time, *states, *inputs, *filter(None, [group])]
@@ -69,9 +95,17 @@ def read_series(
         raise ValueError(f"{repeated[0]!r} can be only one of time, state, input and group")
     t, remarks = file.times(time) if time in file.timed else (file.numbers(time), [])
     y, u = (pd.DataFrame({name: file.numbers(name) for name in names}) for names in (states, inputs))
+    if uncertainty and len(states) > 1:
+        raise ValueError(f"uncertainty is for one state; name the columns after theirs, as in {states[0]}_err")
+    weight, sources = _cell_weights(file, y, measured, uncertainty)
     labels, of_labels = groups_in(file, group)
-    notes += [*remarks, *of_labels, *unit_notes(file, [name for name in used if name in file.numeric])]
-    if unused := [name for name in file.cells if name not in (*used, file.group) and name not in file.timed]:
+    notes += [
+        *remarks,
+        *of_labels,
+        *sources.values(),
+        *unit_notes(file, [name for name in used if name in file.numeric]),
+    ]
+    if unused := [name for name in file.cells if name not in (*used, *sources, file.group) and name not in file.timed]:
         notes.append(f"Left out columns: {', '.join(unused)}.")
     if labels is None and like_runs:
         notes.append(f"If {like_runs[0]} labels runs, set INFER.group={like_runs[0]}.")
@@ -87,4 +121,6 @@ def read_series(
     if (order != rows).any():
         notes.append("Reversed the rows, since the newest came first.")
     runs = None if labels is None else labels.iloc[order]
-    return SeriesTable(t.iloc[order], y.iloc[order], runs, u.iloc[order] if inputs else None, notes)
+    by_cell = pd.DataFrame(weight, y.index, y.columns, float).fillna(1.0).iloc[order] if weight else None
+    units = {name: unit for name in used if name in file.numeric and (unit := file.unit_of_numbers(name))}
+    return SeriesTable(t.iloc[order], y.iloc[order], runs, u.iloc[order] if inputs else None, notes, by_cell, units)

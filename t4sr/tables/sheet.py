@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from t4sr.arrays import FloatArray
+from t4sr.runtime.arrays import FloatArray
+from t4sr.runtime.wording import shortened
 from t4sr.tables import columns
 from t4sr.tables.cells import UNSAVED, is_gap, is_out_of_range
 from t4sr.tables.grid import spelt
@@ -20,7 +21,6 @@ from t4sr.tables.numbers import Column, is_number
 from t4sr.tables.sampling import COUNTER, stated_sampling
 from t4sr.tables.times import is_clock, is_day, is_time, read_times
 from t4sr.tables.units import PURE
-from t4sr.wording import shortened
 
 _OVERFLOW = (9.9e37, 9.91e37)  # what instruments that follow SCPI send for infinity and NaN
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from t4sr.files import PathLike
+from t4sr.runtime.files import PathLike
+from t4sr.runtime.wording import on_lines, shortened
 from t4sr.tables.cells import UNSAVED
 from t4sr.tables.formats import open_sheet
 from t4sr.tables.labels import groups_in, may_label_runs
@@ -14,9 +15,8 @@ from t4sr.tables.names import meant
 from t4sr.tables.replicates import with_replicates_stacked
 from t4sr.tables.roles import Roles, choose_roles
 from t4sr.tables.sheet import Sheet, Writing
-from t4sr.tables.uncertainty import deviations, is_of_single_readings, weights
+from t4sr.tables.uncertainty import deviations, found_uncertainty, weights
 from t4sr.tables.units import converter
-from t4sr.wording import on_lines, shortened
 
 
 @dataclass
@@ -121,22 +121,6 @@ def _row_notes(file: Sheet, names: list[str], gaps: list[int]) -> list[str]:
     ]
 
 
-def _found_uncertainty(file: Sheet, roles: Roles, y: pd.Series) -> tuple[pd.Series | None, str]:
-    """The target's standard errors, if the file states them unasked, and where they come from."""
-    spreads = file.spreads(roles.target)
-    if spreads is not None:
-        return pd.Series(spreads, y.index), roles.target
-    own = [name for name, owner in roles.error_bars.items() if owner == roles.target]
-    of_readings = list(filter(is_of_single_readings, own))
-    if len(own) == 2 and len(of_readings) == 1:  # SD beside SEM
-        own.remove(of_readings[0])
-    if len(own) != 1:
-        return None, ""
-    if own == of_readings and len(roles.counts) == 1:
-        return deviations(file, own[0], y) / np.sqrt(file.numbers(roles.counts[0])), f"{own[0]}/sqrt({roles.counts[0]})"
-    return deviations(file, own[0], y), own[0]
-
-
 def table_of(
     file: Sheet,
     target: str | None,
@@ -172,7 +156,7 @@ def table_of(
         is_whole &= deviation.notna()
         numeric.append(uncertainty)
     else:
-        deviation, source = _found_uncertainty(file, roles, y)
+        deviation, source = found_uncertainty(file, roles.error_bars, roles.counts, y)
         stated = f"the uncertainties in the cells of {source}" if source == roles.target else f"{source} as uncertainty"
         if deviation is not None and len(lacking := y.index[is_whole & ~(deviation > 0)]):
             notes.append(f"Did not use {stated}: on {on_lines(lacking)} there is none above 0.")

@@ -128,6 +128,23 @@ def deviations(file: Sheet, column: str, y: pd.Series) -> pd.Series:
     return converter(column, unit, wanted, str(file.path)).of_differences(values)
 
 
+def found_uncertainty(
+    file: Sheet, owners: dict[str, str], counts: list[str], y: pd.Series
+) -> tuple[pd.Series | None, str]:
+    """A column's standard errors, if the file states them unasked, and where they come from."""
+    if (spreads := file.spreads(target := str(y.name))) is not None:
+        return pd.Series(spreads, y.index), target
+    own = [name for name, owner in owners.items() if owner == target]
+    of_readings = list(filter(is_of_single_readings, own))
+    if len(own) == 2 and len(of_readings) == 1:  # SD beside SEM
+        own.remove(of_readings[0])
+    if len(own) != 1:
+        return None, ""
+    if own == of_readings and len(counts) == 1:
+        return deviations(file, own[0], y) / np.sqrt(file.numbers(counts[0])), f"{own[0]}/sqrt({counts[0]})"
+    return deviations(file, own[0], y), own[0]
+
+
 def weights(file: Sheet, deviation: pd.Series) -> pd.Series:
     if (deviation <= 0).any():
         raise ValueError(f"the uncertainty on line {deviation.idxmin()} of {file.path} is not positive")

@@ -13,12 +13,12 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
-from t4sr.cores import usable_cores
 from t4sr.expression.operators import PAD
-from t4sr.launch import one_line_errors
 from t4sr.network.checkpoint import Description, read_checkpoint, write_checkpoint
 from t4sr.network.hidden_matrices import is_hidden_matrix
-from t4sr.outputs import require_free
+from t4sr.runtime.cores import usable_cores
+from t4sr.runtime.launch import one_line_errors
+from t4sr.runtime.outputs import require_free
 from t4sr.synthesis import stream
 from t4sr.twin.muon import StackedMuon
 from t4sr.twin.network import Twin

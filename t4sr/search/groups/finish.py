@@ -1,85 +1,87 @@
-"""From the forms that were confirmed on some groups to an answer: the chosen one, the front and the rivals."""
+"""The shortlist of a search in groups: the best forms, confirmed on more groups and weighed under each noise."""
 
-import math
+from collections.abc import Hashable
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.fitting.fit import fit_model
+from t4sr.inference.fit import fit_model
+from t4sr.inference.posterior import Posterior
+from t4sr.inference.whole_table import AllGroups
+from t4sr.search.engine import is_guess
 from t4sr.search.finish import nothing_keeps_to
 from t4sr.search.groups.forms import Form, Forms
-from t4sr.search.groups.stand_ins import aligned
-from t4sr.search.scorer import BROKEN
+from t4sr.search.groups.surrogates import aligned
+from t4sr.search.selection import BROKEN, Hypothesis, Shortlist, ranked
 
-_SAME_LOSS = 2e-3  # in nats over all rows
 _ROWS_TO_KNOW_THE_NOISE = 300
+_EXACT = 100  # times the rounding of y
 
 
-class GroupAnswer(NamedTuple):
-    ranked: list[list[Form]]  # distinct forms, the chosen one first; each under its kinds of noise, likeliest first
-    front: list[Form]
-    guesses: list[Form]
-    caution: float
-    contradicted: str  # a statement of the user's that the data speak against
-
-    def support(self, kinds: list[Form]) -> float:
-        """Of a form under these kinds of noise, against the chosen one."""
-        chosen = self.ranked[0]
-        gap = total_score(chosen) - total_score(kinds)
-        return math.exp(min(gap if kinds[0].key == chosen[0].key else gap / self.caution, 50.0))
+def _hypothesis(form: Form, kinds: list[Form] | None = None) -> Hypothesis:
+    """`kinds` are the same form under each noise."""
+    fits, varies = [(own.score, own) for own in kinds or [form]], tuple(np.flatnonzero(form.fit.varies).tolist())
+    return Hypothesis(form.key, form.model, form.error, form, lambda: fits, bool(form.model.names), varies)
 
 
-def total_score(kinds: list[Form]) -> float:
-    return float(-np.logaddexp.reduce([-form.score for form in kinds]))
+class GroupShortlist(Shortlist):
+    same_loss, longer, longest_front = 2e-3, 1, 6
+    failure = "no formula was found that has a value, and any stated shape, in every group"
 
+    def __init__(self, forms: Forms, table: AllGroups) -> None:
+        self.scorer, self.table, options, run = forms.scorer, table, forms.scorer.options, forms.scorer.run
+        limit = forms.leader.score - options.rival_margin * forms.tempering
+        better = (own for own in forms.ranked if own.score - BROKEN < limit and own.error < 0.75 * forms.leader.error)
+        self.contradicted = next((form.broken for form in better if form.broken), "")
+        wide = self.scorer.objective.data.of_some_groups(*options.weighed, run.rng)
+        if len(wide.y) > len(forms.data.y):
+            finalists = self._finalists(forms)[: options.finalists // 2]
+            forms = forms.widened(wide, [*finalists[:1], *forms.guesses(), *finalists, *forms.front()[:4]])
+            forms.review_noise()
+        if forms.leader.broken:
+            raise ValueError(nothing_keeps_to(forms.leader.broken))
+        is_few, self.hypotheses = len(forms.data.y) <= _ROWS_TO_KNOW_THE_NOISE, []
+        for form in self._finalists(forms):
+            kinds = forms.under_each_noise(form) if is_few and not run.is_late() else [form]
+            self.hypotheses.append(_hypothesis(kinds[0], kinds))
+        self.guesses, self.others = (list(map(_hypothesis, some)) for some in (forms.guesses(), forms.front()))
 
-def _one_spelling_each(forms: Forms, some: list[Form]) -> list[Form]:
-    """Of each function, the spelling that comes first. Spellings end at one loss on a table without groups."""
-    leader = forms.leader
-    table = aligned(leader.objective, leader.fit)
-    jitter = 1 + 1e-3 * np.cos(np.arange(len(table.y)))  # so that an exact fit has a loss to compare
-    sample = leader.objective.likelihood.sample(replace(table, y=table.y * jitter))
-    losses: dict[str, float] = {}
-    spellings: set[str] = set()
-    for form in some:
-        if form.key not in losses:
-            loss = sample.rows * fit_model(form.model, sample, 40, 1e-5).loss
-            if all(abs(loss - other) > _SAME_LOSS for other in losses.values()):
-                spellings.add(form.key)
-            losses[form.key] = loss
-    return [form for form in some if form.key in spellings]
+    def _finalists(self, forms: Forms) -> list[Form]:
+        options, rows = self.scorer.options, forms.leader.rows
+        table, self.tempering = aligned(rows, forms.leader.fit), forms.tempering
+        jitter = 1 + 1e-3 * np.cos(np.arange(len(table.y)))  # so that an exact fit has a loss to compare
+        self._sample, self._losses = rows.noise.sample(replace(table, y=table.y * jitter)), dict[str, float]()
+        return [own.source for own in ranked(self, map(_hypothesis, forms.ranked), options.rival_margin)][
+            : options.finalists
+        ]
 
+    def losses(self, hypothesis: Hypothesis) -> dict[Hashable, float]:
+        """Spellings end at one loss on a table without groups."""
+        if hypothesis.key not in self._losses:
+            self._losses[hypothesis.key] = self._sample.rows * fit_model(hypothesis.model, self._sample, 40, 1e-5).loss
+        return {None: self._losses[hypothesis.key]}
 
-def _finalists(forms: Forms) -> list[Form]:
-    options = forms.scorer.options
-    limit = forms.leader.score + options.rival_margin * forms.caution
-    return _one_spelling_each(forms, [form for form in forms.ranked if form.score < limit])[: options.finalists]
+    def _has_the_shape(self, fitted: Posterior) -> bool:
+        shapes, groups = self.scorer.prior.known.shapes, range(len(self.table.data.labels))
+        return not shapes or not any(shapes.broken_by(fitted.of_group(g).formula, len(groups) < 30) for g in groups)
 
+    def fit_chosen(self, hypothesis: Hypothesis) -> Posterior | None:
+        table, rows = self.table, hypothesis.source.rows
+        if not (fit := table.widened(hypothesis.source.fit, rows)):
+            return None
+        if self.scorer.prior.known.shapes and not self._has_the_shape(table.posterior_by_group(fit, rows, 50)):
+            return None
+        fitted = table.posterior_by_group(
+            table.without_outliers(fit, rows) if fit.model.formula.columns else fit, rows, 50
+        )
+        self.outliers = table.far
+        self.is_exact = fitted.noise.scale < _EXACT * self.scorer.objective.floor * rows.noise.unit(table.data.y)
+        return fitted
 
-def _front(forms: Forms, chosen: Form) -> list[Form]:
-    size, others = chosen.model.formula.size, _one_spelling_each(forms, [chosen, *forms.front()])
-    others = [form for form in others if form.key != chosen.key]
-    shorter = [form for form in others if form.model.formula.size < size and form.error > chosen.error]
-    longer = [form for form in others if form.model.formula.size > size and form.error < 0.98 * chosen.error]
-    return [*shorter[:1], *shorter[1:][-3:], chosen, *longer[:1]]
-
-
-def finish_groups(forms: Forms) -> GroupAnswer:
-    scorer, options = forms.scorer, forms.scorer.options
-    limit = forms.leader.score - options.rival_margin * forms.caution
-    better = (form for form in forms.ranked if form.score - BROKEN < limit and form.error < 0.75 * forms.leader.error)
-    contradicted = next((form.broken for form in better if form.broken), "")
-    wide = scorer.objective.data.of_some_groups(*options.weighed, scorer.worker.rng)
-    if len(wide.y) > len(forms.data.y):
-        finalists = _finalists(forms)[: options.finalists // 2]
-        forms = forms.widened(wide, [*finalists[:1], *forms.guesses(), *finalists, *forms.front()[:4]])
-        forms.review_noise()
-    if forms.leader.broken:
-        raise nothing_keeps_to(forms.leader.broken)
-    is_few = len(forms.data.y) <= _ROWS_TO_KNOW_THE_NOISE
-    ranked = [
-        forms.under_each_noise(form) if is_few and not scorer.worker.is_late() else [form] for form in _finalists(forms)
-    ]
-    ranked.sort(key=total_score)
-    return GroupAnswer(ranked, _front(forms, ranked[0][0]), forms.guesses(), forms.caution, contradicted)
+    def fit_other(self, hypothesis: Hypothesis, fit: Form, is_shown: bool) -> Posterior | None:
+        table, is_due = self.table, is_guess(hypothesis.key)
+        is_late = len(table.whole.y) > self.scorer.options.screened[1] and self.scorer.run.is_late()
+        if not is_due and (is_late or (self.is_exact and hypothesis not in self.others)):
+            return None
+        fitted = (own := table.widened(fit.fit, fit.rows)) and table.posterior_by_group(own, fit.rows, 8)
+        return fitted if fitted and (is_due or self._has_the_shape(fitted)) else None

@@ -6,31 +6,32 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from t4sr.data.dataset import Dataset
 from t4sr.expression.formula import constant
-from t4sr.fitting.dataset import Dataset
-from t4sr.fitting.fit import relative_errors
-from t4sr.fitting.group_noise import far_rows, plausible_objectives
-from t4sr.fitting.group_objective import GroupObjective
-from t4sr.fitting.likelihood import Likelihood
-from t4sr.fitting.model import Model
-from t4sr.fitting.varying import GroupFit, fit_groups, refitted
+from t4sr.inference.fit import relative_errors
+from t4sr.inference.group_noise import far_rows, under_plausible_noises
+from t4sr.inference.rows import Rows
+from t4sr.inference.varying import GroupFit, fit_groups, refitted
+from t4sr.model.model import Model
+from t4sr.noise.noise import Noise
 from t4sr.search.engine import is_guess
-from t4sr.search.framed import flat_in_frame, without_redundancy
 from t4sr.search.named import VAGUE
-from t4sr.search.scorer import BROKEN, Scorer
+from t4sr.search.scorer import Scorer
+from t4sr.search.selection import score_of
+from t4sr.search.templated import flat_in_template, without_redundancy
 
 _WORK_PER_EVALUATION, _WORK_PER_ROW = 3e-4, 2e-7
 _REVIEWED, _NAMED_REVIEWED = 2, 3
-_ROWS_AT_FACE_VALUE, _MOST_CAUTION = 20, 3.0
+_ROWS_AT_FACE_VALUE, _MOST_TEMPERING = 20, 3.0
 
 
-def caution(rows: int) -> float:
+def tempering(rows: int) -> float:
     """How many nats of evidence make up for one of prior cost.
 
     Every real run strays from its law in a smooth way of its own, and a long form with many varying constants can
     follow that. So rows count for less as they grow in number, as in Miller and Dunson's coarsened posterior.
     """
-    return min(max(math.sqrt(rows / _ROWS_AT_FACE_VALUE), 1.0), _MOST_CAUTION)
+    return min(max(math.sqrt(rows / _ROWS_AT_FACE_VALUE), 1.0), _MOST_TEMPERING)
 
 
 @dataclass(eq=False)
@@ -38,7 +39,7 @@ class Form:
     key: str
     cost: float  # by the prior
     fit: GroupFit
-    objective: GroupObjective
+    rows: Rows
     score: float
     broken: str  # what the user stated, and some group's curve does not keep to
 
@@ -49,7 +50,7 @@ class Form:
     @property
     def error(self) -> float:
         """The scatter on a typical row, in y's unit."""
-        return self.fit.scale * self.objective.typical_stretch
+        return self.fit.scale * self.rows.typical_jacobian
 
     @property
     def identity(self) -> tuple[str, bytes]:
@@ -68,18 +69,18 @@ class Forms:
     Each form keeps the noise and the outliers that suit it best. New ones are fitted under the leader's.
     """
 
-    def __init__(self, scorer: Scorer, data: Dataset, like: Likelihood) -> None:
-        self.plain = options = plausible_objectives(data)
-        self.objective = next((own for own in reversed(options) if own.likelihood.name == like.name), options[-1])
-        self.scorer, self.data, self.caution = scorer, data, caution(len(data.y))
+    def __init__(self, scorer: Scorer, data: Dataset, like: Noise) -> None:
+        self.plain = options = under_plausible_noises(data)
+        self.rows = next((own for own in reversed(options) if own.noise.name == like.name), options[-1])
+        self.scorer, self.data, self.tempering = scorer, data, tempering(len(data.y))
         self.reviewed: set[Form] = set()
         self.known: dict[tuple[str, bytes], Form] = {}
         self.attempts: Counter[str] = Counter()
         self.most_varying: dict[str, int] = {}  # in a spelling that is worth having only if it needs fewer
         flat = Model.of(constant(float(np.mean(data.y)) or 1e-300))
         if scorer.prior.known.template:
-            framed = flat_in_frame(scorer)
-            self.confirm(without_redundancy(scorer, framed).fit.model, "flat", framed.cost)
+            filled = flat_in_template(scorer)
+            self.confirm(without_redundancy(scorer, filled).fit.model, "flat", filled.cost)
         else:
             self.confirm(flat, "flat", scorer.prior.cost(flat.formula))
 
@@ -91,44 +92,39 @@ class Forms:
     def leader(self) -> Form:
         return min(self.known.values(), key=lambda form: form.score)
 
-    def _scored(self, key: str, cost: float, fit: GroupFit, objective: GroupObjective) -> Form:
-        self.scorer.worker.charge(objective.evaluations * (_WORK_PER_EVALUATION + _WORK_PER_ROW * objective.rows))
-        objective.evaluations = 0
+    def _scored(self, key: str, cost: float, fit: GroupFit, rows: Rows) -> Form:
+        self.scorer.run.spend(rows.evaluations * (_WORK_PER_EVALUATION + _WORK_PER_ROW * rows.count))
+        rows.evaluations = 0
         errors = relative_errors(fit.precision) * ~fit.varies  # one that varies is not idle, whatever its mean is
         final = self.scorer.prior.final_cost(fit.model, cost, errors, fit.scale, self.data)
         unit_cost, broken = self.scorer.prior.known.judge(fit.model)
         shapes, free = self.scorer.prior.known.shapes, fit.model.free_part()
         for values in fit.point.values if shapes and fit.varies.any() else ():
             broken = broken or (shapes.broken_by(free.with_values(values).formula) if shapes else "")
-        score = (
-            self.caution * (final + unit_cost) + fit.misfit + BROKEN * bool(broken)
-            if fit.misfit < math.inf
-            else math.inf
-        )
-        return Form(
-            key, cost, fit, objective, math.inf if fit.model.title and not _deserves_its_name(fit) else score, broken
-        )
+        score = score_of(final + unit_cost, fit.misfit, self.tempering, broken)
+        is_sound = fit.misfit < math.inf and (not fit.model.title or _deserves_its_name(fit))
+        return Form(key, cost, fit, rows, score if is_sound else math.inf, broken)
 
-    def under(self, form: Form, objective: GroupObjective) -> Form:
-        if objective is form.objective:
+    def under(self, form: Form, rows: Rows) -> Form:
+        if rows is form.rows:
             return form
-        return self._scored(form.key, form.cost, refitted(form.fit, objective), objective)
+        return self._scored(form.key, form.cost, refitted(form.fit, rows), rows)
 
     def _keep(self, form: Form) -> None:
         earlier = self.known.get(form.identity)
         if form.score < (earlier.score if earlier else math.inf):
             self.known[form.identity] = form
 
-    def _fit(self, model: Model, key: str, cost: float, objective: GroupObjective) -> None:
+    def _fit(self, model: Model, key: str, cost: float, rows: Rows) -> None:
         best, margin = self.leader.score if self.known else math.inf, self.scorer.options.rival_margin
-        for fit in fit_groups(model, objective, self.scorer.worker.rng, limit=best + self.caution * (margin - cost)):
+        for fit in fit_groups(model, rows, self.scorer.run.rng, limit=best + self.tempering * (margin - cost)):
             if fit.varies.sum() <= self.most_varying.get(key, math.inf):
-                self._keep(self._scored(key, cost, fit, objective))
+                self._keep(self._scored(key, cost, fit, rows))
 
     def confirm(self, model: Model, key: str, cost: float) -> None:
         if self.attempts[key] < 2 and (is_guess(key) or self.scorer.prior.permits(model.formula)):
             self.attempts[key] += 1
-            self._fit(model, key, cost, self.objective)
+            self._fit(model, key, cost, self.rows)
 
     def best_of_each(self) -> list[Form]:
         """Form by form, likeliest first."""
@@ -148,11 +144,9 @@ class Forms:
         found = []
         for plain in self.plain:
             own = self.under(form, plain)
-            if own.score < math.inf and (far := far_rows(own.fit, self.data, plain.likelihood)).any():
+            if own.score < math.inf and (far := far_rows(own.fit, self.data, plain.noise)).any():
                 own = min(own, self.under(own, plain.without(far)), key=lambda form: form.score)
-            found.append(
-                min(own, form, key=lambda form: form.score) if plain.likelihood == form.objective.likelihood else own
-            )
+            found.append(min(own, form, key=lambda form: form.score) if plain.noise == form.rows.noise else own)
         return sorted(found, key=lambda form: form.score)
 
     def review_noise(self) -> None:
@@ -160,21 +154,21 @@ class Forms:
         best = self.best_of_each()
         named = [form for form in best if form.model.names]
         for form in dict.fromkeys([*best[:_REVIEWED], *named[:_NAMED_REVIEWED]]):
-            if form not in self.reviewed and not self.scorer.worker.is_late():
+            if form not in self.reviewed and not self.scorer.run.is_late():
                 if (better := self.under_each_noise(form)[0]).score < form.score - 0.5:
                     self._keep(better)
-                    self._fit(better.model, form.key, form.cost, better.objective)
+                    self._fit(better.model, form.key, form.cost, better.rows)
                 self.reviewed |= {own for own in self.known.values() if own.key == form.key}
-        self.objective = self.leader.objective
+        self.rows = self.leader.rows
 
     def guesses(self) -> list[Form]:
         return [form for form in self.best_of_each() if is_guess(form.key)]
 
     def widened(self, data: Dataset, finalists: list[Form]) -> "Forms":
         """These forms alone, on more groups and rows."""
-        wide, firsts = Forms(self.scorer, data, self.objective.likelihood), dict[str, Form]()
+        wide, firsts = Forms(self.scorer, data, self.rows.noise), dict[str, Form]()
         wide.most_varying = self.most_varying
         for form in finalists:
-            if firsts.setdefault(form.key, form) is form and not (len(firsts) > 1 and self.scorer.worker.is_late()):
+            if firsts.setdefault(form.key, form) is form and not (len(firsts) > 1 and self.scorer.run.is_late()):
                 wide.confirm(form.model, form.key, form.cost)
         return wide

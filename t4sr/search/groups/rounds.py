@@ -1,27 +1,27 @@
 """The search for several runs, round by round."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from t4sr.fitting.dataset import Dataset
-from t4sr.fitting.fit import relative_errors
-from t4sr.fitting.group_objective import LEAST_SCALE
-from t4sr.fitting.model import Model
-from t4sr.fitting.objective import Objective
-from t4sr.fitting.residuals import looks_like_noise
+from t4sr.data.dataset import Dataset
+from t4sr.inference.fit import relative_errors
+from t4sr.inference.objective import Objective
+from t4sr.inference.rows import LEAST_SCALE
+from t4sr.model.model import Model
+from t4sr.noise.residuals import looks_like_noise
 from t4sr.prior.cost import RESPELLING_COST
+from t4sr.runtime.run import Run
 from t4sr.search.context import Proposer
 from t4sr.search.engine import Search, is_guess
 from t4sr.search.groups.forms import Form, Forms
-from t4sr.search.groups.stand_ins import aligned, has_input_by_group, stand_in
+from t4sr.search.groups.surrogates import aligned, has_input_by_group, surrogate
 from t4sr.search.named import is_proper, recognised
-from t4sr.search.parallel import run_on_cores
+from t4sr.search.parallel import explore_on_cores
 from t4sr.search.relevance import relevance
 from t4sr.search.scorer import Candidate, Scorer
 from t4sr.search.tidy import in_any_units, is_same, polished, spellings
-from t4sr.search.worker import Budget, Worker
 
 _TURNS_WITH_NAMES = (0, 1, 3)  # the catalogue takes a third of a round
 _TURNS_WITH_GUESSES = (0, 1, 2)
@@ -35,19 +35,18 @@ class Rounds:
     """`scorer` is that of the pooled rows."""
 
     def __init__(self, scorer: Scorer, proposer: Proposer, guesses: dict[str, Model]) -> None:
-        self.scorer, self.worker, self.options = scorer, scorer.worker, scorer.options
+        self.scorer, self.run, self.options = scorer, scorer.run, scorer.options
         self.proposer, self.guesses, self.respelt = proposer, guesses, set[str]()
         data, (groups, rows) = scorer.objective.data, self.options.screened
         groups = max(groups, rows // 4 * len(data.labels) // len(data.y))  # more of them, if they are tiny
-        self.forms = Forms(scorer, data.of_some_groups(groups, rows, self.worker.rng), scorer.objective.likelihood)
+        self.forms = Forms(scorer, data.of_some_groups(groups, rows, self.run.rng), scorer.objective.noise)
 
-    def _search_on(self, table: Dataset, turn: int) -> Search:
-        whole, rng = self.scorer.prior, self.worker.rng
-        objective, noise = Objective(table, rng), self.forms.objective.likelihood
-        if turn and noise.has_outliers:
-            objective = objective.using(replace(noise, degrees=objective.likelihood.degrees))
+    def _search_on(self, table: Dataset, turn: int, run: Run) -> Search:
+        whole, rng = self.scorer.prior, self.run.rng
+        objective = Objective(table, rng)
+        objective = objective.using(self.forms.rows.noise.in_place_of(objective.noise)) if turn else objective
         prior = whole.for_table(objective, rng, turn in _TURNS_WITH_NAMES)
-        scorer = Scorer(objective, prior, Worker(rng, self.worker.deadline), self.options)
+        scorer = Scorer(objective, prior, run, self.options)
         search = Search(scorer, self.proposer, relevance(objective, prior.columns, rng))
         search.fit_guesses(self.guesses if turn in _TURNS_WITH_GUESSES else {})
         for form in self.forms.best_of_each()[:_SEEDS]:
@@ -88,10 +87,10 @@ class Rounds:
         for spelling in spellings(scorer, plain, 3):
             key, model = f"{title or ''}{spelling.key}", spelling.fit.model._replace(title=title)
             is_new = spelling.key != candidate.key and not self.forms.attempts[key]
-            if is_new and is_same(spelling, candidate) and len(model.bounds) == count and not self.worker.is_late():
+            if is_new and is_same(spelling, candidate) and len(model.bounds) == count and not self.run.is_late():
                 self.respelt.add(key)
                 self.forms.most_varying[key], extra = varying - 1, RESPELLING_COST + 0.1 * (spelling.cost - plain.cost)
-                self.forms.confirm(model, key, candidate.cost + extra / self.forms.caution)
+                self.forms.confirm(model, key, candidate.cost + extra / self.forms.tempering)
 
     def _confirm_without_idle_terms(self, scorer: Scorer, form: Form) -> None:
         """All the groups together may show that a term which helped on one table is nothing."""
@@ -106,52 +105,50 @@ class Rounds:
     def _recognised(self, candidate: Candidate) -> Candidate | None:
         """On the leader's aligned rows, which the values of a typical group suit."""
         leader = self.forms.leader
-        objective = Objective(aligned(leader.objective, leader.fit), self.worker.rng).using(leader.objective.likelihood)
+        objective = Objective(aligned(leader.rows, leader.fit), self.run.rng).using(leader.rows.noise)
         return recognised(replace(self.scorer, objective=objective), candidate)
 
     def _confirm(self, search: Search) -> None:
         forms, confirmed = self.forms, dict[str, Candidate]()
         for candidate in self._candidates(search):
-            if self.worker.is_late() and len(confirmed) > 2 and not is_guess(candidate.key):
+            if self.run.is_late() and len(confirmed) > 2 and not is_guess(candidate.key):
                 break
             if candidate.key not in confirmed:
                 forms.confirm(candidate.fit.model, candidate.key, candidate.cost)
                 confirmed[candidate.key] = candidate
-        if not self.worker.is_late():
+        if not self.run.is_late():
             self._confirm_without_idle_terms(search.scorer, forms.leader)
-        limit = forms.leader.score + _SPELLING_MARGIN * len(forms.objective.counts)
+        limit = forms.leader.score + _SPELLING_MARGIN * len(forms.rows.counts)
         hopeful = [form for form in forms.best_of_each() if form.key in confirmed and form.score < limit]
         for form in hopeful[: self.options.respelt_of_a_round]:
-            if form.fit.varies.sum() > 1 and form.key not in self.respelt and not self.worker.is_late():
+            if form.fit.varies.sum() > 1 and form.key not in self.respelt and not self.run.is_late():
                 self.respelt.add(form.key)
                 self._confirm_spellings(search.scorer, confirmed[form.key], form.fit.varies.sum())
-        if not self.worker.is_late():
+        if not self.run.is_late():
             forms.review_noise()
 
     def _leaves_only_noise(self) -> bool:
-        fit, data = self.forms.leader.fit, self.forms.leader.objective.data
-        axes = np.vstack([data.inputs.T[self.scorer.prior.columns], fit.point.predicted])
-        return looks_like_noise(fit.point.residuals, axes, len(fit.varies), False)
+        fit, data = self.forms.leader.fit, self.forms.leader.rows.data
+        axes = np.vstack([data.inputs.T[self.scorer.prior.columns], fit.point.mean])
+        return looks_like_noise(fit.point.residuals, axes, len(fit.varies))
 
-    def run(self, budget: Budget, cores: int, report: Callable[[Candidate], None]) -> str:
+    def explore(self) -> str:
         """Returns why it stopped."""
-        worker, turn, progress_at = self.worker, 0, 0.0
-        while not turn or budget.allows(worker):
+        run, turn, progress_at = self.run, 0, 0.0
+        while not turn or not run.is_over():
             before = self.forms.leader
-            search = self._search_on(stand_in(turn, before.objective, before.fit), turn)
-            part = budget.part(worker, self.options.work_per_round * (1 + 0.1 * turn), 0.6 if turn else 0.35)
-            try:
-                run_on_cores(search, part, cores, report)
-            finally:  # after Ctrl-C, too, what the round has found is kept
+            with run.child(self.options.work_per_round * (1 + 0.1 * turn), 0.6 if turn else 0.35) as part:
+                search = self._search_on(surrogate(turn, before.rows, before.fit), turn, part)
+                explore_on_cores(search)
                 self._confirm(search)
-                worker.charge(search.worker.work + _WORK_TO_SET_UP)
+            run.spend(_WORK_TO_SET_UP)
             leader, turn = self.forms.leader, turn + 1
             if leader.key != before.key and leader.score < before.score - self.options.progress:
-                progress_at = worker.work
+                progress_at = run.work
             is_exact = np.sqrt(np.mean(leader.fit.point.residuals**2)) < 0.1 * LEAST_SCALE
-            if is_exact and (turn > 2 or not has_input_by_group(leader.objective)):
+            if is_exact and (turn > 2 or not has_input_by_group(leader.rows)):
                 return "settled"
-            is_patient = turn > 4 and worker.work - progress_at > max(self.options.patience, 1.5 * progress_at)
+            is_patient = turn > 4 and run.work - progress_at > max(self.options.patience, 1.5 * progress_at)
             if is_patient and self._leaves_only_noise():
                 return "settled"
         return "limit"

@@ -11,10 +11,10 @@ from t4sr.expression.formula import Formula, apply, number
 from t4sr.expression.normal_form import to_formula
 from t4sr.expression.operators import MUL, POW
 from t4sr.search.context import Context
-from t4sr.search.splice import NO_PIECE, as_sites, splice, templates
+from t4sr.search.splice import NO_PIECE, as_sites, patterns, splice
 
 #: Each is near H where H is small.
-_BENDS = templates(
+_BENDS = patterns(
     "mul ~1*H sin,tanh,sinh,atan mul ~1/H H",
     "mul ~-1*H add -1 exp mul ~-1/H H",
     "mul ~3*H add -1 exp mul ~0.3/H H",
@@ -51,5 +51,5 @@ def bend(context: Context) -> Iterator[Batch]:
             for product in _regrouped(context, node):
                 sites = as_sites(formula.replaced(node, product), [node + 2], context.objective.screen_rows)
                 batches.append(splice(sites, _BENDS, NO_PIECE))
-    context.charge(3e-4 * len(batches))
+    context.spend(3e-4 * len(batches))
     yield Batch.joined(batches)

@@ -12,10 +12,10 @@ from t4sr.expression.normal_form import to_formula
 from t4sr.expression.operators import ABS, ADD, BY_TOKEN, EXP, INV, MUL, POW, SQRT
 from t4sr.expression.tree_index import TreeIndex
 from t4sr.search.context import Context
-from t4sr.search.splice import Parts, as_sites, splice, templates
+from t4sr.search.splice import Parts, as_sites, patterns, splice
 
 #: Each is H * (1 + P + ...) at its starting values, so that a fit begins as well as the series does.
-_FIRST_ORDER = templates(
+_FIRST_ORDER = patterns(
     "mul H sqrt add 1 mul ~2 P",
     "mul H inv sqrt add 1 mul ~-2 P",
     "mul H inv add 1 mul ~-1 P",
@@ -30,7 +30,7 @@ _FIRST_ORDER = templates(
     "mul ~2 mul H inv add 1 exp mul ~-2 P",
 )
 #: And each of these is H * (1 - P**2 + ...) or H * (1 + P**2 + ...).
-_SECOND_ORDER = templates(
+_SECOND_ORDER = patterns(
     "mul H cos,cosh mul ~1.414213562 P",
     "mul H inv cos,cosh mul ~1.414213562 P",
     "mul ~0.5773502692 mul H mul inv P tan,tanh,atan mul ~1.732050808 P",
@@ -72,9 +72,9 @@ def closings(context: Context, sites: list[tuple[int, Formula]], small: Formula)
         root = _root(context, small)
         for node, formula in sites:
             site = as_sites(formula, [node], context.objective.screen_rows)
-            for shapes, piece in ((_FIRST_ORDER, small), (_SECOND_ORDER, root)):
-                batches.append(splice(site, shapes, Parts(Batch.of([piece]), np.ones(1))))
-    context.charge(3e-4 * len(batches))
+            for profiles, piece in ((_FIRST_ORDER, small), (_SECOND_ORDER, root)):
+                batches.append(splice(site, profiles, Parts(Batch.of([piece]), np.ones(1))))
+    context.spend(3e-4 * len(batches))
     return Batch.joined(batches)
 
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula
 from t4sr.search.context import Context
-from t4sr.search.splice import NO_PIECE, Templates, as_pieces, as_sites, splice, templates
+from t4sr.search.splice import NO_PIECE, Patterns, as_pieces, as_sites, patterns, splice
 
-_REPLACE = templates("mul ~1*H/P P", "mul ~1*H*P inv P")
-_SUBSTITUTE = templates("mul ~1*H/P,~-1*H/P P")
-_MULTIPLY = templates("mul ~1/P mul P H", "mul ~1*P mul inv P H")
-_ADD = templates("add H mul ~0.5*H/P,~-0.1*H/P P", "add H mul ~0.3*H*P inv P")
-_SHIFT = templates("add H mul ~1*H/P,~-1*H/P P")
-_FACTORS = templates(
+_REPLACE = patterns("mul ~1*H/P P", "mul ~1*H*P inv P")
+_SUBSTITUTE = patterns("mul ~1*H/P,~-1*H/P P")
+_MULTIPLY = patterns("mul ~1/P mul P H", "mul ~1*P mul inv P H")
+_ADD = patterns("add H mul ~0.5*H/P,~-0.1*H/P P", "add H mul ~0.3*H*P inv P")
+_SHIFT = patterns("add H mul ~1*H/P,~-1*H/P P")
+_FACTORS = patterns(
     "mul H add 1 mul ~0.5/P,~-0.1/P P",
     "mul H inv add 1 mul ~0.5/P,~-0.05/P P",
     "mul H inv add 1 mul ~0.5*P inv P",
@@ -22,7 +22,7 @@ _FACTORS = templates(
     "mul ~1 mul H sin,cos,tanh mul ~0.7/P P",
     "mul ~0.3 mul H log mul ~20/P P",
 )
-_RARER_FACTORS = templates(
+_RARER_FACTORS = patterns(
     "mul H pow abs mul ~1/P P ~0.1",
     "mul H sq add 1 mul ~1/P,~-1/P P",
     "mul H sqrt add 1 mul ~0.5/P,~-0.01/P P",
@@ -41,7 +41,7 @@ _RARER_FACTORS = templates(
     "add H mul ~0.3*H/P mul P log,sin,cos P",
     "mul ~1*H pow abs mul ~1/H H mul ~1/P P",
 )
-_WRAP = templates(
+_WRAP = patterns(
     "add H ~0.3*H,~-0.1*H,~-1*H",
     "mul ~1*H sq,sqrt,inv,cb,abs mul ~1/H H",
     "mul ~1*H pow abs mul ~1/H H ~1.1",
@@ -59,9 +59,7 @@ _WRAP = templates(
 )
 
 
-def _spliced(
-    context: Context, nodes: list[int], shapes: Templates, pieces: list[Formula], most: int
-) -> Iterator[Batch]:
+def _spliced(context: Context, nodes: list[int], shapes: Patterns, pieces: list[Formula], most: int) -> Iterator[Batch]:
     """At most about `most` formulas."""
     if nodes and pieces:
         sample = context.objective.screen_rows

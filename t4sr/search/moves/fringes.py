@@ -8,11 +8,11 @@ from itertools import combinations, permutations
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, apply, constant, monomial
 from t4sr.expression.operators import ADD, COS, INV, MUL, SIN
-from t4sr.fitting import periodogram
+from t4sr.inference import periodogram
+from t4sr.runtime.arrays import FloatArray
 from t4sr.search.context import Context
 
 _ROWS, _MOST_WAVES, _STEP = 256, 3, 1.0  # the step is in radians across the rows
@@ -42,7 +42,7 @@ def _strongest(context: Context, left: FloatArray, phases: list[Formula], radian
         if 0 < (span := np.ptp(np.sort(x)[len(x) // 10 : -len(x) // 10])) < np.inf:
             for peak in periodogram.peaks(x, signal[None], np.arange(4, radians, _STEP) / span, 1):
                 found.append((2 * peak.power / len(x), along, peak.frequency))
-    context.charge(len(phases) * (1e-4 + 1.5e-9 * len(left) * radians))
+    context.spend(len(phases) * (1e-4 + 1.5e-9 * len(left) * radians))
     return max(found, key=lambda peak: peak[0])
 
 
@@ -58,7 +58,7 @@ def _wave(context: Context, left: FloatArray, along: Formula, doubled: float) ->
             (agreement.max() * (1.02 if shift in (0, np.pi / 2) else 1.0), frequencies[agreement.argmax()], shift)
         )
     _, frequency, shift = max(best)
-    context.charge(6e-3)
+    context.spend(6e-3)
     angle = apply(MUL, constant(frequency), along)
     return (
         apply(COS, angle) if shift == np.pi / 2 else apply(SIN, apply(ADD, angle, constant(shift)) if shift else angle)

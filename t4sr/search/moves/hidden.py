@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, apply, constant, monomial, number, variable
 from t4sr.expression.operators import ADD, CONSTANT, MUL, POW
 from t4sr.prior.prior import Prior
+from t4sr.runtime.arrays import FloatArray
 from t4sr.search.context import Context
 
 _ROWS, _OFF_A_HALF = 256, 1e-3
@@ -51,7 +51,7 @@ def uncover(context: Context) -> Iterator[Batch]:
     design = ((tangent.effects * tangent.values)[nodes, None] * logs).reshape(-1, len(tangent.left))
     design -= design @ tangent.absorbed.T @ tangent.absorbed
     lengths = np.linalg.norm(design, axis=1) + 1e-300
-    context.charge(1e-3)
+    context.spend(1e-3)
     if not 0 < 2 * len(design) < len(tangent.left) or not np.isfinite(lengths).all():
         return
     exponents = np.linalg.lstsq(design.T / lengths, tangent.left, rcond=None)[0] / lengths

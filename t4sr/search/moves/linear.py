@@ -9,7 +9,7 @@ import numpy as np
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, apply, constant, number, variable
 from t4sr.expression.operators import ADD, INV, LOG, MUL, SQ
-from t4sr.fitting.subsets import best_subsets
+from t4sr.inference.subsets import best_subsets
 from t4sr.prior.prior import Prior
 from t4sr.search.context import Context
 
@@ -40,7 +40,7 @@ def add_linear_terms(context: Context) -> Iterator[Batch]:
     costs = _TERM_COST + math.log(len(terms)) / 2 + _CURVE_COST * (np.arange(len(terms)) >= len(plain))
     depth = min(_MOST_TERMS, prior.max_size // _NODES_PER_TERM, rows // 3)
     found = best_subsets(design, y * weight, costs, lambda squares: rows / 2 * np.log(squares + 1e-300), _BEAM, depth)
-    context.charge(4e-3 + 2e-8 * design.size)
+    context.spend(4e-3 + 2e-8 * design.size)
     best = {len(subset): (subset, values) for _, subset, values in reversed(found)}
     sums = [[apply(MUL, constant(c), terms[i]) for i, c in zip(*pair, strict=True)] for pair in best.values()]
     yield Batch.of([apply(ADD, *own) for own in sums])

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
+from t4sr.data.dataset import typical_size
 from t4sr.expression.batch import Batch
 from t4sr.expression.evaluate import evaluate_columns
 from t4sr.expression.formula import Formula, apply, constant, number, variable
 from t4sr.expression.operators import ABS, ADD, CONSTANT, COS, EXP, INV, MUL, POW, SIN, SQRT, VARIABLE
-from t4sr.fitting.dataset import typical_size
-from t4sr.fitting.fit import distinct_by_loss
+from t4sr.inference.fit import distinct_by_loss
+from t4sr.runtime.arrays import FloatArray
 from t4sr.search.context import Context
 
 _ONE = number(1.0)
@@ -139,7 +139,7 @@ def grow(context: Context) -> Iterator[Batch]:
     losses = context.scorer.screen(
         batch, atoms.sample, steps=45, loss_threshold=context.scorer.screening_loss(formula) - 0.1
     )[0]
-    context.charge(2e-4 * len(asked) + 4e-3)
+    context.spend(2e-4 * len(asked) + 4e-3)
     formulas = []
     for fitted in map(batch.formula, distinct_by_loss(losses, np.argsort(losses)[:20], 2)[:10]):
         start = atoms.locate(fitted)

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, apply, constant, monomial, number
 from t4sr.expression.operators import ADD, MUL, POW
-from t4sr.fitting.fit import distinct_by_loss
-from t4sr.fitting.subsets import best_subsets
+from t4sr.inference.fit import distinct_by_loss
+from t4sr.inference.subsets import best_subsets
+from t4sr.runtime.arrays import FloatArray, IntArray
 from t4sr.search.context import Context
 from t4sr.search.moves.closed_forms import closings
 from t4sr.search.moves.sums import choose_atoms, exponent_table, library
@@ -90,7 +90,7 @@ def perturb(context: Context) -> Iterator[Batch]:
     squares = np.einsum("ij,ij->i", directions, directions)
     kept = np.flatnonzero((squares > 1e-20 * whole) & (whole < 1e280))
     corrections, directions = corrections._replace(places=corrections.places[kept]), directions[kept]
-    context.charge(4e-3 + 1.2e-8 * directions.size)
+    context.spend(4e-3 + 1.2e-8 * directions.size)
     if not len(kept):
         return
 

@@ -4,15 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
+from t4sr.data.dataset import Dataset
 from t4sr.expression.batch import Batch
 from t4sr.expression.evaluate import BLOCK
 from t4sr.expression.formula import Formula, apply, constant, number, variable
 from t4sr.expression.numbers import decade
 from t4sr.expression.operators import ADD, MUL
-from t4sr.fitting.dataset import Dataset
-from t4sr.fitting.fit import distinct_by_loss
-from t4sr.fitting.likelihood import Likelihood, Relative, likelihoods_for
+from t4sr.inference.fit import distinct_by_loss
+from t4sr.runtime.arrays import FloatArray
 from t4sr.search.context import Context
 
 _FEWEST_ROWS = 3
@@ -31,11 +30,10 @@ def answers_for(context: Context, target: FloatArray, inputs: list[Formula], cou
     zero_free = (table != 0).all(axis=1)  # a zero spoils the quick fits in logarithms that the network reads
     shown = table[zero_free] if zero_free.mean() > 0.6 else np.where(table == 0, 1e-3, table)
     batch = Batch.of(context.proposer.propose(shown[:256], count, rng))
-    context.charge(0.004 + 2.5e-4 * np.diff(batch.bounds).max(initial=0) + 5e-6 * len(batch.tokens))
+    context.spend(0.004 + 2.5e-4 * np.diff(batch.bounds).max(initial=0) + 5e-6 * len(batch.tokens))
     y = table[:BLOCK, 0]
-    is_relative = isinstance(context.objective.likelihood, Relative)
-    likelihood = likelihoods_for(y)[0].for_screening(y) if is_relative else Likelihood()
-    sample = likelihood.sample(Dataset.of(table[:BLOCK, 1:], y), context.objective.floor)
+    noise = context.objective.noise.for_part(y)
+    sample = noise.sample(Dataset.of(table[:BLOCK, 1:], y), context.objective.floor)
     losses, costs = context.scorer.screen(batch, sample, steps=40)
     ranked = [i for worth_of_fit in (40, 8) for i in np.argsort(worth_of_fit * losses + costs)[:12]]
     rescaled = [apply(MUL, number(1 / unit), column) for unit, column in zip(units[1:], inputs, strict=True)]

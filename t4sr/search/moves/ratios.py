@@ -5,11 +5,11 @@ from itertools import product
 
 import numpy as np
 
-from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.batch import Batch
 from t4sr.expression.evaluate import BLOCK
 from t4sr.expression.formula import Formula, apply, constant, monomial, number
 from t4sr.expression.operators import ADD, COS, EXP, INV, MUL
+from t4sr.runtime.arrays import FloatArray, IntArray
 from t4sr.search.context import Context
 from t4sr.search.moves.sums import choose_atoms, exponent_table, library, raised, sparse_fits
 
@@ -43,7 +43,7 @@ def polynomial_ratios(context: Context, x: Formula, y: FloatArray, weight: Float
     """In one variable, of each low degree above and below."""
     y, weight, exponents = y[:_ROWS], weight[:_ROWS], np.arange(5)[:, None]
     terms = library(context.values(x)[None, : len(y)], exponents)
-    context.charge(5e-3)
+    context.spend(5e-3)
     return [
         _ratio([x], exponents[:top], exponents[1:bottom], _reweighted(terms[:top], terms[1:bottom], y, weight))
         for top, bottom in product(range(1, 6), range(2, 6))
@@ -90,7 +90,7 @@ def transcendental_ratios(context: Context, x: Formula, wanted: FloatArray, weig
             for above in _NUMERATORS if token == EXP and along is x and power == 1 else _NUMERATORS[:1]:
                 found = _scanned(token, along, context.values(along)[: len(y)], above, y, own)
                 formulas += [raised(formula, power) for formula in found]
-    context.charge(5e-3)
+    context.spend(5e-3)
     return formulas
 
 
@@ -110,7 +110,7 @@ def ratios_for(
         above, below = picked[picked < len(terms)], picked[picked >= len(terms)] - len(terms) + 1
         if len(above) and len(below):
             formulas.append(_ratio(atoms, exponents[above], exponents[below], coefficients[order]))
-    context.charge(5e-3)
+    context.spend(5e-3)
     return [raised(formula, power) for formula in formulas]
 
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, apply, monomial, number, variable
 from t4sr.expression.operators import ADD, INV, LOG, MUL, SQ, SQRT
+from t4sr.runtime.arrays import FloatArray, IntArray
 from t4sr.search.context import Context
 from t4sr.search.moves.sums import (
     as_roots,
@@ -76,9 +76,9 @@ class _Monomials(NamedTuple):
         left = _left_over(columns)
         at_rounding, is_sudden = left[1:] < 10 * floor, left[1:] < _DROP * np.minimum.accumulate(left)[:-1]
         gaps = (left[1:] < _GAP + 30 * floor) & is_sudden
-        context.charge(2e-4 + 1e-10 * len(columns) * columns.size)
+        context.spend(2e-4 + 1e-10 * len(columns) * columns.size)
         for last in dict.fromkeys(int(drops.argmax()) for drops in (at_rounding, gaps) if drops.any()):
-            context.charge(2e-3)
+            context.spend(2e-3)
             found = _sparse(columns[: last + 2], floor / 10)
             if found and len(found[0]) <= (_MOST_TERMS if is_sudden[last] else _FEW_TERMS):
                 coefficients = np.zeros(len(columns))
@@ -115,7 +115,7 @@ def _identity(context: Context, atoms: list[Formula], wanted: FloatArray) -> For
     is_new = _left_over(_balanced(values)[0]) > min(1e5 * context.objective.floor, 1e-5)  # as sin**2 is not
     own, sign = np.flatnonzero(is_new)[:_MOST_MONOMIALS], -1.0 if wanted.max() < 0 else 1.0
     monomials, is_few = _Monomials(atoms, exponents[own], values[own]), len(atoms) < 3
-    context.charge(1e-3)
+    context.spend(1e-3)
     for power in (1, 2, *(0, 4) * is_few) if (sign * wanted).min() > 0 else (1,):
         if found := monomials.ratio(context, (sign * wanted) ** power if power else np.log(sign * wanted)):
             return apply(MUL, number(sign), raised(found, power))

@@ -9,7 +9,7 @@ from t4sr.expression.batch import Batch
 from t4sr.expression.formula import apply, constant, number
 from t4sr.prior.prior import Prior
 from t4sr.search.context import Context
-from t4sr.search.splice import NO_PIECE, Parts, as_sites, splice, templates
+from t4sr.search.splice import NO_PIECE, Parts, as_sites, patterns, splice
 
 _PLACES = 12
 #: By arity, with F for the function. P is the distance from a place along a column, in widths.
@@ -38,4 +38,4 @@ def try_requested(context: Context) -> Iterator[Batch]:
     everywhere = as_sites(context.parent.formula, sorted({*parts.products, *parts.factors}), rows)
     for function in requested_functions(context.scorer.prior):
         for sites, texts, own in ((sums, _AT_A_PLACE, pieces), (everywhere, _AROUND, NO_PIECE)):
-            yield splice(sites, templates(*(text.replace("F", function.name) for text in texts[function.arity])), own)
+            yield splice(sites, patterns(*(text.replace("F", function.name) for text in texts[function.arity])), own)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from t4sr.data.dataset import typical_size
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import apply, constant, variable
 from t4sr.expression.operators import INV, MUL
-from t4sr.fitting.dataset import typical_size
 from t4sr.prior.prior import Prior
 from t4sr.search.context import Context
 from t4sr.search.moves.edits import edits_with
@@ -23,8 +23,8 @@ def use_groups(context: Context) -> Iterator[Batch]:
     units, rows = context.scorer.prior.known.units, context.objective.rows
     assert units
     columns = context.rng.permutation(context.columns(16)).tolist()
-    groups, scale = units.groups(columns), units.monomial(columns)
-    context.charge(1e-3)
+    groups, scale = units.pi_groups(columns), units.monomial(columns)
+    context.spend(1e-3)
     if scale:
         left = context.objective.confirmed.y / context.values(scale)[:rows]
         yield Batch.of([apply(MUL, constant(typical_size(left)), scale)])

@@ -7,11 +7,11 @@ from math import comb
 
 import numpy as np
 
-from t4sr.arrays import FloatArray, IntArray
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, apply, constant, monomial, number
 from t4sr.expression.operators import ADD, CB, COS, EXP, LOG, MUL, NEG, POW, SIN, SQ, SQRT
-from t4sr.fitting.subsets import best_subsets
+from t4sr.inference.subsets import best_subsets
+from t4sr.runtime.arrays import FloatArray, IntArray
 from t4sr.search.context import Context
 
 _LIBRARY, _ROWS, _BEAM, _MOST_TERMS = 1200, 96, 12, 10
@@ -133,7 +133,7 @@ def sums_for(
     weight = weight / np.abs(target if power else 1.0)
     usable = np.isfinite(target * weight)
     weight = np.where(usable, weight, 0.0) / (np.abs(weight[usable]).max(initial=0.0) + 1e-300)
-    context.charge(3e-3 + 5e-8 * terms.size)
+    context.spend(3e-3 + 5e-8 * terms.size)
 
     def term(i: int, coefficient: float) -> Formula:
         if i < len(exponents):

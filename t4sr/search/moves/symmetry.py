@@ -5,12 +5,12 @@ from itertools import compress
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
 from t4sr.expression.batch import Batch
 from t4sr.expression.evaluate import evaluate
 from t4sr.expression.formula import Formula, apply, number, variable
 from t4sr.expression.operators import MUL, SQ
 from t4sr.prior.prior import Prior
+from t4sr.runtime.arrays import FloatArray
 from t4sr.search.context import Context
 from t4sr.search.moves.questions import answers_for
 from t4sr.search.moves.ratios import ratios_for, transcendental_ratios
@@ -84,11 +84,11 @@ def _by_a_surface(context: Context) -> Reduction | None:
     if not (np.isfinite(left).all() and left.all() and np.ptp(inputs, axis=0).all()):
         return None
     surface = surface_through(inputs, left)
-    context.charge(8e-3)
+    context.spend(8e-3)
     if not (surface.error < min(context.parent.fit.scale, 0.02) and np.isfinite(surface.slopes).all()):
         return None
     found = reduction_by(others, surface.slopes, surface.inputs, context.rng.choice([0.03, 0.1]))
-    return Reduction(apply(MUL, scale, found.scale), found.groups) if len(found.groups) < len(others) else None
+    return Reduction(apply(MUL, scale, found.scale), found.arguments) if len(found.arguments) < len(others) else None
 
 
 def reduce_by_symmetry(context: Context) -> Iterator[Batch]:
@@ -100,5 +100,5 @@ def reduce_by_symmetry(context: Context) -> Iterator[Batch]:
     if not (reduction := reduction or reduction_of(formula, context.objective, rng.choice([0.02, 0.08, 0.25]))):
         return
     unseen = [variable(j) for j in context.columns(8) if j not in formula.columns and rng.random() < 0.7]
-    context.charge(2e-3)
-    yield from smaller_laws(context, reduction._replace(groups=reduction.groups + unseen))
+    context.spend(2e-3)
+    yield from smaller_laws(context, reduction._replace(arguments=reduction.arguments + unseen))

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.arrays import FloatArray
+from t4sr.data.dataset import typical_size
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, apply, constant
 from t4sr.expression.operators import ADD, COS, INV, MUL, SIN, SQ, SQRT
-from t4sr.fitting import periodogram
-from t4sr.fitting.dataset import typical_size
+from t4sr.inference import periodogram
+from t4sr.runtime.arrays import FloatArray
 from t4sr.search.context import Context
 
 _ROWS, _MOST_RADIANS = 512, 250  # across the middle four fifths of the rows
@@ -55,7 +55,7 @@ def _peaks(context: Context, signals: FloatArray) -> list[Peak]:
         for power, signal, frequency, phasor in periodogram.peaks(x, signals, frequencies, 3):
             phasor *= sizes[signal]
             peaks.append(Peak(power, signal, along, frequency, float(np.angle(phasor)), abs(phasor)))
-        context.charge(4e-4 + 1.5e-9 * rows * len(frequencies))
+        context.spend(4e-4 + 1.5e-9 * rows * len(frequencies))
     return sorted(peaks, key=lambda peak: -peak.power)
 
 

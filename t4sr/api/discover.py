@@ -1,0 +1,122 @@
+"""The whole pipeline, from a checked table to a result: search, select and assemble."""
+
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from t4sr.api.searching import Stages, begun, searched
+from t4sr.api.settings import Settings, as_list
+from t4sr.data.dataset import Dataset
+from t4sr.data.validation import training_data
+from t4sr.inference.objective import Objective
+from t4sr.inference.whole_table import AllGroups, WholeTable
+from t4sr.model.given import given_model
+from t4sr.model.model import Model
+from t4sr.model.origins import Origins
+from t4sr.prior.catalogue import Catalogue
+from t4sr.prior.knowledge import knowledge_of
+from t4sr.prior.prior import Prior, allowed_tokens
+from t4sr.results.assemble import Assembler
+from t4sr.results.result import Result
+from t4sr.runtime.run import Run
+from t4sr.search.context import Proposer
+from t4sr.search.engine import Search, guess_key
+from t4sr.search.finish import TableShortlist
+from t4sr.search.groups.finish import GroupShortlist
+from t4sr.search.groups.rounds import Rounds
+from t4sr.search.parallel import explore_on_cores
+from t4sr.search.precision import look_under_rounding
+from t4sr.search.relevance import relevance
+from t4sr.search.scorer import Scorer
+from t4sr.search.warm_up import numerical_work
+
+if TYPE_CHECKING:
+    from t4sr.tables.table import Table
+
+
+def _check_guesses(guesses: dict[str, Model], fitted: list[str]) -> None:
+    for text in guesses:
+        if guess_key(text) not in fitted:
+            raise ValueError(f"the guess {text!r} has no value on some rows, or too many constants for so few rows")
+
+
+def _reserve(data: Dataset, left: float) -> float:
+    if data.has_groups:
+        return min(0.5 * left, 0.5 + 0.07 * left + 1e-5 * len(data.y) + 0.01 * min(len(data.labels), 250))
+    return min(0.2 * left, 0.12 + 0.04 * left + 4e-8 * data.inputs.size)
+
+
+def _in_groups(data: Dataset, scorer: Scorer, proposer: Proposer, guesses: dict[str, Model]) -> Stages:
+    rounds, origins = Rounds(scorer, proposer, guesses), scorer.prior.origins
+
+    def shortlist() -> GroupShortlist:
+        _check_guesses(guesses, [form.key for form in rounds.forms.guesses()])
+        return GroupShortlist(rounds.forms, AllGroups(data, origins, scorer.objective.order, scorer.run.rng))
+
+    return Stages(rounds.explore, lambda: origins.expanded(rounds.forms.leader.model.formula), shortlist)
+
+
+def _in_rows(data: Dataset, scorer: Scorer, proposer: Proposer, guesses: dict[str, Model]) -> Stages:
+    search = Search(scorer, proposer, relevance(scorer.objective, scorer.prior.columns, scorer.run.rng))
+    search.fit_guesses(guesses)
+    _check_guesses(guesses, [guess.key for guess in search.population.guesses])
+    table = WholeTable(data, scorer.prior.origins, scorer.objective.order)
+
+    def explore() -> str:
+        stopped = explore_on_cores(search)
+        look_under_rounding(search)
+        return stopped
+
+    return Stages(
+        explore, lambda: table.origins.expanded(search.leader.formula), lambda: TableShortlist(search.population, table)
+    )
+
+
+def discover_in_table(
+    table: "Table",
+    load_proposer: Callable[[], Proposer],
+    settings: Settings,
+    seed: int,
+    units: Mapping[str, str | None] | None = None,
+    run: Run | None = None,
+) -> Result:
+    started = time.perf_counter()
+    data = training_data(table, absolute_sigma=settings.absolute_sigma, units=units)
+    return discover(data, load_proposer, settings, seed, started, run)
+
+
+def discover(
+    data: Dataset,
+    load_proposer: Callable[[], Proposer],
+    settings: Settings,
+    seed: int,
+    started: float,
+    run: Run | None = None,
+) -> Result:
+    """The time limit runs from `started`."""
+    allowed = allowed_tokens(None if settings.operators is None else as_list(settings.operators))
+    guesses = {text: given_model(text, data.names, fresh="C") for text in as_list(settings.guesses)}
+    for guess in guesses.values() if settings.operators is None else ():
+        allowed[guess.formula.tokens] = True
+    catalogue, constraints = Catalogue(settings.catalogue), as_list(settings.constraints)
+    with numerical_work():
+        origins = Origins.for_inputs(data.inputs)
+        known, origins = knowledge_of(data, origins, constraints, settings.template, settings.dimensional_constants)
+        if known.template and not known.template.arguments:
+            raise ValueError("a template needs an unknown function, such as f(x); fit_formula fits a whole formula")
+        if not np.isfinite((extended := origins.extended_data(data)).inputs).all():
+            raise ValueError("an argument of a function in the template has no value on some rows")
+    proposer = load_proposer()
+    with numerical_work():
+        run = begun(run, settings, seed, started, partial(_reserve, data))
+        objective = Objective(extended, run.rng)
+        prior = Prior(
+            objective, allowed, settings.max_size, run.rng, None if known.template else catalogue, origins, known
+        )
+        stages = (_in_groups if data.has_groups else _in_rows)(data, Scorer(objective, prior, run), proposer, guesses)
+        result = searched(stages, Assembler(data, objective.order, known.units), run, settings.verbose)
+    result.constraints, result.template = constraints, settings.template
+    return result

@@ -1,0 +1,1 @@
+"""Checked data sets and time series, with their units, dates and labels."""

@@ -1,0 +1,1 @@
+"""The families of noise, one to a file, and tests of whether residuals are only noise."""

@@ -1,0 +1,1 @@
+"""Each file here is found by `choice.py`, and holds one subclass of `Noise`."""

@@ -1,0 +1,1 @@
+"""Differential equations: the integrator, smoothing, the weak form and multiple shooting."""

@@ -1,0 +1,112 @@
+"""What the result of a time series has of its own: units of rates, its warnings, and the start to try next."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from t4sr.data.dataset import Dataset
+from t4sr.data.series import Series
+from t4sr.expression.formula import Formula, apply, variable
+from t4sr.expression.operators import ADD, INV, MUL
+from t4sr.inference.answer import Answer, Finding
+from t4sr.model.model import Model
+from t4sr.model.origins import Origins
+from t4sr.model.system import roots
+from t4sr.ode.simulation import fitted_pieces, simulated
+from t4sr.prior.units import Units
+from t4sr.results.assemble import Assembler
+from t4sr.results.columns import Columns
+from t4sr.results.diagnostics import about_constants
+from t4sr.results.law import Law
+from t4sr.results.result import Result
+from t4sr.results.rounding import significant
+from t4sr.runtime.arrays import BoolArray, FloatArray
+
+_ROWS_SAVED = 1500
+_TRIAL_STARTS, _TRIAL_TIMES, _REACH = 24, 30, 0.5  # the last is past the measured range, as a share of it
+_LITTLE = 0.5  # an R²
+
+
+def _units(data: Dataset, series: Series) -> Units | None:
+    """The target is a rate over its own state, which has the same unit for all states."""
+    stated, variables = data.stated_units, series.variables
+    if not (time := stated.get(variables.time)):
+        return None
+    speeds = {f"{name}_dot": f"({stated[name]})/({time})" for name in variables.states if name in stated}
+    of_rates = replace(data, target="", stated_units=speeds | stated | {"": "1" + f"/({time})" * variables.order})
+    return Units(of_rates, Origins(len(data.names), {}), True)
+
+
+def next_start(laws: list[Law], series: Series) -> dict[str, float] | None:
+    """The start, in or near the measured range, from which a run like the first would part the rivals most."""
+    if len(laws) < 2:
+        return None
+    chosen, rng, count = laws[0]._posterior, np.random.default_rng(0), len(series.std)
+    pieces = [
+        piece for place, run in enumerate(series.runs[:4]) for piece in fitted_pieces(chosen, run, place, 60, False)
+    ]
+    visited = np.vstack([values for _, values, _ in pieces])
+    low, high, middle = (own(visited, axis=0) for own in (np.nanmin, np.nanmax, np.nanmean))
+    starts = low + (high - low) * rng.uniform(-_REACH, 1 + _REACH, (_TRIAL_STARTS, len(low)))
+    starts = np.where(
+        (low > -0.02 * high) & (starts < 0.02 * high), rng.uniform(0.02, 0.2, starts.shape) * high, starts
+    )
+    drive = series.runs[0].drive_at(t := np.linspace(pieces[0][0][0], pieces[0][0][-1], _TRIAL_TIMES))
+
+    def merit(start: FloatArray) -> float:
+        expected, *others = (simulated(law._posterior, t, drive, start, None, 600, 1e-5)[0][:, :count] for law in laws)
+        gaps = np.nan_to_num(np.abs(others - expected) / (chosen.noise.std(expected) + 0.01 * series.std), nan=100.0)
+        is_tame = bool((np.abs(expected - middle[:count]) < 5 * (high - low)[:count]).all())
+        return is_tame * float(
+            np.sqrt([law.support or 0.0 for law in laws[1:]]) @ np.log1p((gaps.clip(0, 100) ** 2).mean(axis=(1, 2)))
+        )
+
+    if not max(merits := [merit(start) for start in starts]) > 0:
+        return None
+    best = zip(series.variables.integrated, starts[np.argmax(merits)].tolist(), strict=True)
+    return {name: float(significant(value, abs(value) / 10)) for name, value in best}
+
+
+class SystemAssembler(Assembler):
+    def __init__(self, series: Series, data: Dataset) -> None:
+        """`data` is the series as a table."""
+        ranges = np.tile([-np.inf, np.inf], (len(data.names), 1))
+        columns = Columns(data.names, ranges, 0.0, {}, data.units, data.labels, data.group_name, series.variables)
+        super().__init__(data, np.arange(len(data.y)), _units(data, series), columns)
+        self.series = series
+
+    def _rates(self, formula: Formula) -> list[Formula]:
+        return [formula.subtree(root) for root in roots(formula, len(self.series.std))]
+
+    def draft(self, formula: Formula) -> str:
+        pairs = zip(self.series.variables.left_sides, map(super().draft, self._rates(formula)), strict=True)
+        return ", ".join(f"{left} = {rate}" for left, rate in pairs)
+
+    def _measured(self, found: Finding, far: BoolArray) -> Law:
+        error, std = found.error or 0.0, self.series.std
+        return Law(
+            found.posterior, self.columns, error * math.sqrt(np.mean(std**2)), 1 - error**2, found.support, error
+        )
+
+    def _balanced(self, model: Model) -> Model:
+        shares = [apply(MUL, rate, apply(INV, variable(j))) for j, rate in enumerate(self._rates(model.formula))]
+        return model._replace(formula=apply(ADD, *shares))
+
+    def _sample(self) -> Dataset:
+        runs = [run.rows(slice(0, None, -(-len(self.data.y) // _ROWS_SAVED))) for run in self.series.runs]
+        return self.data.rows(np.isin(self.data.positions, np.concatenate([run.positions for run in runs])))
+
+    def _diagnose(self, result: Result, answer: Answer) -> None:
+        law = result.law
+        result.warnings = about_constants(law._posterior, law._constant_names)
+        if law.r2 < _LITTLE:
+            result.warnings.append("The system explains little: most of the variation is left over.")
+        elif answer.is_approximation:
+            result.warnings.append(
+                "The residuals follow one another in time: the system is an approximation, or the states are "
+                "disturbed as they go. Its errors have been widened, and are only a guide."
+            )
+        if 0 < len(spoilt := np.compress(answer.outliers.any(axis=0), result.states)) < len(result.states):
+            result.notes.append(f"The outliers are in {', '.join(spoilt)}; the other cells of their rows were kept.")
+        result.next_start = next_start([law, *result.rivals], self.series)

@@ -1,0 +1,62 @@
+"""How the package compiles its hot loops."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+
+from t4sr.runtime.code_cache import CACHE_FOLDER, COMPILING, CodeCache, say_once
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+#: numba compiles a function once more for each literal that it is called with, so compiled code passes these.
+YES: Any = np.True_
+NO: Any = np.False_
+ZERO: Any = np.int64(0)
+
+# Never "nnan" or "ninf": NaN and infinity are how a formula says that it has left its domain.
+_STRICT = {"contract"}
+_REORDERED = {"contract", "reassoc", "nsz"}
+
+
+def announce_compiling(last_function: str) -> None:
+    """Explains the wait beforehand, if this function has never been cached."""
+    if not any(CACHE_FOLDER.glob(f"{last_function}-*")):
+        say_once(COMPILING)
+
+
+def _cached(function: Function, nogil: bool) -> Function:
+    dispatcher = numba.njit(function, nogil=nogil, error_model="numpy")
+    dispatcher._cache = CodeCache(dispatcher)  # numba has no public way to give a function another cache
+    return dispatcher
+
+
+def compiled(function: Function) -> Function:
+    """An entry point from Python, cached on disk."""
+    return _cached(function, nogil=False)
+
+
+def nogil(function: Function) -> Function:
+    """Like `compiled`, but without the GIL. For a short call, handing that over would cost more than it saves."""
+    return _cached(function, nogil=True)
+
+
+def _internal(function: Function, fastmath: set[str], **options: Any) -> Function:
+    # Counting references to arrays (`_nrt`) would cost more than the arithmetic on a block of rows.
+    return numba.njit(function, error_model="numpy", fastmath=fastmath, _nrt=False, no_cfunc_wrapper=True, **options)
+
+
+def inner(function: Function) -> Function:
+    """Called from compiled code only. It may not allocate."""
+    return _internal(function, _STRICT, no_cpython_wrapper=True)
+
+
+def summing(function: Function) -> Function:
+    """Like `inner`, but free to reorder additions, without which a sum over rows is not vectorised."""
+    return _internal(function, _REORDERED, no_cpython_wrapper=True)
+
+
+def elementwise(function: Function) -> Function:
+    """A function of numbers that melts into the loop which calls it, so that the loop is vectorised."""
+    return _internal(function, _STRICT, forceinline=True, no_cpython_wrapper=True)

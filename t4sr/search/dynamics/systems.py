@@ -1,0 +1,169 @@
+"""The systems that have been integrated, and how probable each is."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from t4sr.inference.fit import relative_errors
+from t4sr.inference.objective import occam_factor
+from t4sr.model.model import Model
+from t4sr.model.system import split, ties_by_rate
+from t4sr.noise.by_column import EXACT, NEARLY_CLEAN
+from t4sr.ode.trajectories import Shooting, SystemFit
+from t4sr.prior.rate_templates import sharing_names
+from t4sr.search.dynamics.rates import Rate, deserves_its_name
+from t4sr.search.engine import is_guess
+from t4sr.search.selection import score_of
+
+_ASTRAY = 0.05  # a misfit, as a share of a standard deviation, at which a fit may be trapped
+_SHORTER = 4  # times, are the pieces that such a fit starts from
+_FEWEST_INDEPENDENT = 15  # what a state's rows count as when their errors are all alike
+_KEPT = 12  # when the noise changes
+_MARGIN = 25.0  # in nats
+
+
+@dataclass(eq=False)
+class System:
+    rates: tuple[Rate, ...]
+    cost: float
+    fit: SystemFit
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return tuple(rate.key for rate in self.rates)
+
+    @property
+    def is_guess(self) -> bool:
+        return is_guess(self.key[0]) and len(set(self.key)) == 1
+
+    @cached_property
+    def errors(self) -> np.ndarray:
+        """Relative ones, of all constants."""
+        errors = np.zeros(len(self.fit.model.bounds))
+        errors[self.fit.model.free] = relative_errors(self.fit.precision)
+        return errors
+
+    @cached_property
+    def errors_by_rate(self) -> list[np.ndarray]:
+        return [self.errors[np.unique(ties)] for ties in ties_by_rate(self.fit.model, len(self.rates))]
+
+    @cached_property
+    def cost_with_constants(self) -> float:
+        return self.cost + occam_factor(self.fit.precision)
+
+    @cached_property
+    def misfit(self) -> float:
+        return self.fit.loss + self.fit.cost_of_starts
+
+
+class Systems:
+    def __init__(self, shooting: Shooting) -> None:
+        self.shooting, self.shorter = shooting, Shooting(shooting.series, shooting.path, shooting.reach / _SHORTER)
+        self.known: dict[tuple[str, ...], System] = {}
+        self.tried: set[tuple[str, ...]] = set()
+        self.closest: System | None = None
+        self.weight = 1.0  # of a row's evidence: less than 1 if even the closest system's errors are alike
+
+    def score(self, system: System) -> float:
+        """In nats of prior cost."""
+        cost = system.cost_with_constants + len(system.fit.precision) * math.log(self.weight) / 2
+        return self.weight * score_of(cost, system.misfit, 1 / self.weight)
+
+    def ranked(self) -> list[System]:
+        return sorted(self.known.values(), key=self.score)
+
+    @property
+    def leader(self) -> System:
+        return min(self.known.values(), key=self.score)
+
+    def is_exact(self, system: System) -> bool:
+        return bool(self.shooting.relative_errors(system.fit).max() < 3 * EXACT)
+
+    def _fit(self, model: Model, cost: float, starts: np.ndarray | None) -> SystemFit | None:
+        limit = math.inf
+        if self.known:
+            limit = self.leader.fit.loss + (max(self.leader.cost_with_constants - cost, 0) + _MARGIN) / self.weight
+        fit = self.shooting.fit(model, starts, loss_to_beat=limit)
+        is_astray = (
+            not fit or self.shooting.relative_errors(fit).max() > _ASTRAY and not self.shooting.leaves_only_noise(fit)
+        )
+        if not (is_astray and starts is None and len(self.shorter.pieces) > len(self.shooting.pieces)):
+            return fit
+        if not (rough := self.shorter.fit(model, steps=8)):
+            return fit
+        firsts = zip(self.shooting.pieces, self.shooting.times[:, :1], strict=True)
+        starts = np.vstack([self.shorter.along(rough, run, time) for (run, _), time in firsts])
+        again = self.shooting.fit(rough.model, starts, loss_to_beat=limit)
+        return min(filter(None, (fit, again)), key=lambda own: own.loss, default=None)
+
+    def fitted(
+        self, rates: Sequence[Rate], model: Model, cost: float, starts: np.ndarray | None = None
+    ) -> System | None:
+        if np.count_nonzero(model.free) + self.shooting.starts.size >= self.shooting.cells.sum() - 1:
+            return None
+        if not (fit := self._fit(model, cost, starts)) or not np.isfinite(fit.precision).all():
+            return None
+        own = [
+            part._replace(title=rate.model.title)
+            for rate, part in zip(rates, split(fit.model, len(rates)), strict=True)
+        ]
+        system = System(tuple(replace(rate, model=part) for rate, part in zip(rates, own, strict=True)), cost, fit)
+        try:
+            is_sound = math.isfinite(system.cost_with_constants + system.misfit) and all(
+                map(deserves_its_name, own, system.errors_by_rate)
+            )
+        except np.linalg.LinAlgError:
+            return None
+        return system if is_sound else None
+
+    def keep(self, system: System | None) -> None:
+        if not system or (system.key in self.known and self.score(self.known[system.key]) <= self.score(system)):
+            return
+        self.known[system.key] = system
+        if not self.closest or system.fit.loss < self.closest.fit.loss:
+            alike = 0.0 if self.is_exact(system) else max(self.shooting.correlation(system.fit) - 0.2, 0.0) / 0.8
+            least = min(_FEWEST_INDEPENDENT / self.shooting.cells.mean(), 1.0)
+            is_fine = self.shooting.relative_errors(system.fit).max() < 30 * EXACT
+            self.closest, self.weight = system, least if is_fine else max((1 - alike) / (1 + alike), least)
+
+    def confirm(self, rates: Sequence[Rate]) -> bool:
+        """False if these rates have been tried together before."""
+        if (key := tuple(rate.key for rate in rates)) in self.tried:
+            return False
+        self.tried.add(key)
+        model, cost = (
+            sharing_names([rate.model for rate in rates], [rate.is_templated for rate in rates]),
+            sum(rate.cost for rate in rates),
+        )
+        is_near = self.known and self.shooting.relative_errors(self.leader.fit).max() < 3 * _ASTRAY
+        shares_a_rate = is_near and sum(a != b for a, b in zip(key, self.leader.key, strict=True)) < 2
+        self.keep(self.fitted(rates, model, cost, self.leader.fit.starts if shares_a_rate else None))
+        return True
+
+    def best(self, most: int) -> list[System]:
+        """And the guesses, which are weighed at the end however they rank."""
+        return [system for rank, system in enumerate(self.ranked()) if rank < most or system.is_guess]
+
+    def under(self, shooting: Shooting, some: Sequence[System], is_late: Callable[[], bool] = bool) -> "Systems":
+        """Only these, with other rows, pieces or noise. All as they are, if none can be fitted so."""
+        other = Systems(shooting)
+        for system in some:
+            if system.is_guess or not (other.known and is_late()):
+                other.tried.add(system.key)
+                other.keep(other.fitted(system.rates, system.fit.model, system.cost))
+        return other if other.known else self
+
+    def is_cleaner_than_expected(self) -> bool:
+        """A smoother takes quick changes for noise."""
+        shooting = self.shooting
+        errors, expected = shooting.relative_errors(self.leader.fit), shooting.path.noise.scales / shooting.units
+        return bool(errors.max() < min(NEARLY_CLEAN, expected.max() / 10))
+
+    def with_its_noise(self) -> "Systems":
+        """The best few, under the noise that the leader's residuals show."""
+        shooting = self.shooting
+        path = shooting.path_of(self.leader.fit)
+        return self.under(Shooting(shooting.series, path, shooting.reach), self.best(_KEPT)) if path else self
