@@ -54,7 +54,8 @@ def test_no_family_of_noise_is_named_outside_its_folder():
 
 
 def test_no_module_is_planted():
-    code = "import sys, t4sr; t4sr.load_result; print([n for n, m in sys.modules.items() if 't4sr' in n and not m.__spec__])"
+    planted = "[n for n, m in sys.modules.items() if 't4sr' in n and not m.__spec__]"
+    code = f"import sys, t4sr; t4sr.load_result; print({planted})"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True).stdout == "[]\n"
 
 

@@ -18,14 +18,14 @@ def posterior_of_system(fit: SystemFit, shooting: Shooting, titles: list[str | N
         1.0 if shooting.leaves_only_noise(fit) else min(np.sqrt((1 + alike) / (1 - alike + 1e-9)), _MOST_WIDENING)
     )
     fitted = len(fit.varies) + int(fit.varies.sum()) * (len(point.values) - 1)
-    found = covariance(Trajectories(fit.model, shooting, fitted), point, fit.varies, widening)
-    own, carried = (point.sizes[:, None] * factors for factors in found[:2])
+    found = covariance(Trajectories(fit.model, shooting, fitted), point, fit.varies, np.zeros(1))
+    own, carried = (widening * point.sizes[:, None] * factors for factors in found[:2])
     posterior = summarised(
         with_distinct_names(fit.model, shooting.series.variables.names),
         fit.varies[:count],
         point.values[:, :count],
         (own[:, :count], carried[:, :count]),
-        found.undetermined()[:count],
+        found.undetermined(widening)[:count],
         shooting.path.noise.with_scales(fit.scales),
         max(int(shooting.cells.sum()) - fitted, 1),
         np.zeros(len(point.values), bool),
