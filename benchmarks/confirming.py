@@ -1,8 +1,6 @@
 """Formulas confirmed a second: put in normal form, fitted on many rows and scored, in the course of real searches.
 
-    python confirming.py
-
-It also runs on the first release, from a checkout of that on PYTHONPATH.
+python confirming.py
 """
 
 import json
@@ -16,11 +14,7 @@ import sympy
 from judge import draw
 
 from t4sr import SymbolicRegressor
-
-try:
-    from t4sr.search.scorer import Scorer
-except ModuleNotFoundError:
-    from t4sr.search.problem import Problem as Scorer
+from t4sr.search.scorer import Scorer
 
 SECONDS = []
 

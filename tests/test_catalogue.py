@@ -175,7 +175,7 @@ def test_the_top_of_a_rising_curve_is_its_top():
     table = read_table(CASES / "rising_4pl.csv")
     law = search(table).law
     assert law.constants.loc[["Bottom", "Top"], "value"].tolist() == pytest.approx([10, 95], abs=2)
-    shown = fit_formula(law._written("named").text(), table, fixed=dict(law.constants["value"]))
+    shown = fit_formula(law._equations("named")[0].text(), table, fixed=dict(law.constants["value"]))
     np.testing.assert_allclose(shown.predict(table), law.predict(table))
 
 

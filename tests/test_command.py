@@ -32,7 +32,7 @@ def test_a_users_file_from_fit_to_prediction(tmp_path, rng):
     printed = infer(tmp_path, "INFER.data_path=my table (1).csv", "INFER.target=温度 (K)").stdout
     saved = json.loads((tmp_path / "out" / "result.json").read_text())
     assert "`温度 (K)` = 3*`=x2`/x1" in printed and (tmp_path / "out" / "report.html").exists()
-    assert (saved["format"], saved["columns"]) == (2, ["=x2", "x1"])
+    assert (saved["format"], saved["columns"]) == (3, ["=x2", "x1"])
     assert sympy.sympify(saved["expression"]) == sympy.sympify("3*x1/x2")
 
     (tmp_path / "new.csv").write_text("x1;=x2\n2;0,5\n;1\n")

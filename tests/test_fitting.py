@@ -9,7 +9,8 @@ from t4sr.expression.formula import Formula
 from t4sr.inference.fit import fit_model
 from t4sr.inference.objective import occam_factor
 from t4sr.model.model import Model
-from t4sr.noise.noise import Noise, likelihoods_for
+from t4sr.noise.families.relative import Relative
+from t4sr.noise.noise import Additive
 from t4sr.search.splice import NO_PIECE, as_sites, patterns, splice
 from t4sr.search.tidy import polished
 
@@ -26,7 +27,7 @@ def test_agrees_with_scipy_on_noisy_data(rng):
     x = np.linspace(0, 5, 300)
     y = 3 * np.exp(-0.8 * x) + 0.5 + 0.01 * rng.standard_normal(300)
     expected, covariance = curve_fit(lambda x, a, k, c: a * np.exp(k * x) + c, x, y, [1, -1, 0])
-    sample = Noise().sample(Dataset.of(x[:, None], y))
+    sample = Additive().sample(Dataset.of(x[:, None], y))
     fit = fit_constants(formula("add mul C=1 exp mul C=-2 x1 C=0"), sample)
     assert (np.abs(fit.formula.constants - expected) < np.sqrt(covariance.diagonal())).all()
 
@@ -34,7 +35,7 @@ def test_agrees_with_scipy_on_noisy_data(rng):
 def test_fits_both_ends_of_twenty_decades():
     x = np.logspace(-5, 5, 100)
     y = 3 * x**2 + 7e-9
-    sample = likelihoods_for(y)[0].sample(Dataset.of(x[:, None], y))
+    sample = Relative.requested(y).sample(Dataset.of(x[:, None], y))
     np.testing.assert_allclose(
         fit_constants(formula("add mul C=1 sq x1 C=1"), sample).formula.constants, [3, 7e-9], 1e-12
     )

@@ -223,7 +223,7 @@ def test_a_template_with_groups():
     groups = np.arange(90) % 3
     result = search(X, y * (2 + groups), groups=groups, template="a*exp(-E/x1)*f(x2)")
     assert result.law.group_constants.a.tolist() == pytest.approx([2, 3, 4], rel=0.03)
-    assert all(re.match(r"a\*exp\(-E/x1\)", law._written("named").text()) for law in returned(result))
+    assert all(re.match(r"a\*exp\(-E/x1\)", law._equations("named")[0].text()) for law in returned(result))
 
 
 @pytest.mark.parametrize(
@@ -266,7 +266,7 @@ def test_a_template_keeps_its_lighter_formulas_when_time_runs_out(monkeypatch):
     settle = TemplatedPopulation.settle
 
     def late(population):
-        population.scorer.worker.deadline = 0.0
+        population.scorer.run.deadline = 0.0
         settle(population)
 
     monkeypatch.setattr(TemplatedPopulation, "settle", late)

@@ -108,7 +108,7 @@ def test_a_long_approximation_is_no_identity(rng):
 def test_an_approximation_shows_a_difference_of_squares(rng):
     X, y = table("atan(x1**2 - x2**2)", rng, [(1, 1.3), (0.3, 0.9)])
     close = parse("(x1**2 - x2**2)/(1 + 0.27*(x1**2 - x2**2)**2)", ["x1", "x2"]).formula
-    (group,) = reduction_of(close, scorer_of(X, y).objective, 0.02).groups
+    (group,) = reduction_of(close, scorer_of(X, y).objective, 0.02).arguments
     np.testing.assert_allclose(evaluate(group, X), X[:, 0] ** 2 - X[:, 1] ** 2)
 
 

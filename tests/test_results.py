@@ -85,7 +85,7 @@ def test_a_saved_result_predicts_alike_from_an_array_and_a_file(result, tmp_path
     ("change", "message"),
     [
         (lambda text: text[:200], "cannot read"),
-        (lambda text: text.replace('"format": 2', '"format": 99'), "format 99"),
+        (lambda text: text.replace('"format": 3', '"format": 99'), "format 99"),
         (lambda text: text.replace('"front"', '"back"'), "'front' is missing"),
         (lambda text: text.replace('"exp"', '"print(1)"'), "cannot read"),
         (lambda text: text.replace('"exp",\n    "neg"', '"exp"').replace('    "x1",', '    "x7",'), "does not match"),

@@ -86,10 +86,15 @@ def test_files_of_the_second_release(name, tmp_path):
             found = opened.law.predict(runs.iloc[:, [1]], True, runs["batch"] if stem == "groups" else None)
         np.testing.assert_allclose(found, expected[stem], 1e-9)
     again = json.loads((tmp_path / "again.json").read_text())
-    assert all(again[key] == saved[key] for key in saved.keys() & {"stated", "notes", "warnings", "sample", "groups"})
+    assert all(again[key] == saved[key] for key in saved.keys() & {"stated", "notes", "warnings", "groups"})
+    runs = saved["sample"] if stem == "system" else [saved["sample"]]
+    assert again["sample"]["y"] == [row for run in runs for row in run["y"]]
     for kind in saved.keys() & {"front", "rivals", "guesses", "alternatives"}:
-        for key in ("prefix", "covariance_factor", "by_group", "support", "name"):
-            assert [law[key] for law in again[kind]] == [law[key] for law in saved[kind]]
+        for new, old in zip(again[kind], saved[kind], strict=True):
+            assert all(new[key] == old[key] for key in ("prefix", "covariance_factor", "support", "name"))
+            if old.get("by_group") and any(old["by_group"]["varies"]):
+                renamed = {"values": "values", "factors": "spreads", "between_sd": "between", "shrunk": "borrowed"}
+                assert all(new["by_group"][key] == old["by_group"][name] for key, name in renamed.items())
     result.report(tmp_path / "report.html")
 
 
