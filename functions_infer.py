@@ -11,7 +11,16 @@ import numpy as np
 from omegaconf import DictConfig, OmegaConf
 
 from t4sr.runtime.launch import column_of
-from t4sr.runtime.outputs import DERIVED_FILE, INVERTED_FILE, RESULT_FILES, SIDE_FILES, Folder, as_csv, saved_in
+from t4sr.runtime.outputs import (
+    COMPARED_FILE,
+    DERIVED_FILE,
+    INVERTED_FILE,
+    RESULT_FILES,
+    SIDE_FILES,
+    Folder,
+    as_csv,
+    saved_in,
+)
 from t4sr.runtime.run import Run
 from t4sr.runtime.terminal import cancelled_by
 
@@ -36,17 +45,26 @@ def _request(keys: DictConfig) -> "Request":
     from t4sr.api.settings import as_list
     from t4sr.results.follow_up import Request
 
-    levels = list(keys.invert) if OmegaConf.is_list(keys.invert) else [] if keys.invert is None else [keys.invert]
+    unknowns = keys.invert if isinstance(keys.invert, str) else None
+    levels = (
+        list(keys.invert)
+        if OmegaConf.is_list(keys.invert)
+        else []
+        if keys.invert is None or unknowns
+        else [keys.invert]
+    )
+    if unknowns and not Path(unknowns).expanduser().is_file():
+        raise ValueError(f"INFER.invert takes numbers, as in [0.5,2], or a file of them; there is no file {unknowns}")
     if not OmegaConf.is_dict(keys.at):
         raise ValueError("INFER.at holds the values of inputs by name, as in +INFER.at.T=300")
     at = {column_of(str(key)): value for key, value in keys.at.items()}
-    return Request(as_list(keys.derive), levels, at, keys.readings).checked()
+    return Request(as_list(keys.derive), levels, at, keys.readings, as_list(keys.compare), unknowns).checked()
 
 
 def _follow_up(result: "Result", request: "Request", folder: Folder) -> None:
     from t4sr.results.follow_up import follow_up
 
-    tables, text = follow_up(result.law, request)
+    tables, text = follow_up(result, request)
     if saved := [folder.write(name, as_csv(table)) for name, table in tables.items()]:
         print(f"\n{text}\n{saved_in(saved)}")
 
@@ -75,12 +93,19 @@ def _predict(result: "Result", keys: DictConfig, folder: Folder) -> None:
 def _use_saved_result(keys: DictConfig, request: "Request", folder: Folder) -> None:
     from t4sr import load_result
 
-    made = {"predictions.csv": keys.data_path, DERIVED_FILE: request.expressions, INVERTED_FILE: request.levels}
+    made = {
+        "predictions.csv": keys.data_path,
+        DERIVED_FILE: request.expressions,
+        INVERTED_FILE: keys.invert is not None,
+        COMPARED_FILE: request.compared,
+    }
     folder.set_aside(*(name for name, wanted in made.items() if wanted))
     if not any(made.values()):
-        raise ValueError("INFER.result_path needs INFER.data_path, the table to predict on, or INFER.derive or invert")
+        raise ValueError(
+            "INFER.result_path needs INFER.data_path, the table to predict on, or INFER.derive, invert or compare"
+        )
     result = load_result(keys.result_path)
-    if result.states and (keys.data_path or request.levels):
+    if result.states and (keys.data_path or keys.invert is not None):
         raise ValueError(f"{keys.result_path} holds a system, which load_result(...).simulate runs from Python")
     if keys.data_path:
         _predict(result, keys, folder)
@@ -96,6 +121,15 @@ def search_settings(keys: DictConfig, verbose: bool) -> "Settings":
         "dimensional_constants": keys.dimensional_constants,
         "constraints": as_list(keys.constraints),
     }
+    plain |= {"formula": keys.formula, "varying": None if keys.varying is None else as_list(keys.varying)}
+    plain["noise"] = "auto" if keys.noise is None and keys.formula is None else keys.noise
+    if keys.formula is None and keys.varying is not None:
+        raise ValueError("INFER.varying needs INFER.formula; a search leaves it to the evidence which constants vary")
+    for key in ("operators", "guesses", "constraints", "template") if keys.formula is not None else ():
+        if keys[key] is not None:
+            raise ValueError(f"INFER.{key} steers a search, and with INFER.formula there is none")
+    if keys.formula is not None and not (isinstance(keys.formula, str) and keys.formula and keys.data_path):
+        raise ValueError("INFER.formula takes a model's name or a formula, and needs INFER.data_path")
     operators = None if keys.operators is None else as_list(keys.operators)
     catalogue = str(Path(keys.catalogue).expanduser().resolve()) if isinstance(keys.catalogue, str) else keys.catalogue
     return Settings(operators=operators, guesses=as_list(keys.guesses), verbose=verbose, catalogue=catalogue, **plain)
@@ -134,10 +168,8 @@ def _read(keys: DictConfig) -> "Table":
     from t4sr.tables.finding import find_files, names_several
     from t4sr.tables.runs import read_runs
 
-    inputs, options = (
-        as_list(keys.inputs) or None,
-        {"uncertainty": keys.uncertainty, "group": keys.group, **reading_options(keys)},
-    )
+    inputs, options = as_list(keys.inputs) or None, reading_options(keys)
+    options |= {name: keys[name] for name in ("uncertainty", "group", "trials")}
     if names_several(keys.data_path):
         return read_runs(find_files(keys.data_path), keys.target, inputs, **options)
     return read_table(keys.data_path, keys.target, inputs, **options)
@@ -149,7 +181,7 @@ def _read_series(keys: DictConfig) -> tuple["Series", "Dataset"]:
     from t4sr.tables.series import read_series
 
     unused = {"absolute_sigma": False, "dimensional_constants": True, "at": {}}
-    for key, default in (dict.fromkeys(("target", "invert", "readings", "constraints")) | unused).items():
+    for key, default in (dict.fromkeys(("target", "invert", "readings", "constraints", "trials")) | unused).items():
         if keys[key] != default:
             raise ValueError(f"INFER.{key} is for tables, and cannot be honoured with INFER.time")
     if not keys.data_path:
@@ -194,7 +226,7 @@ def _search(cfg: DictConfig, settings: "Settings", folder: Folder, run: Run) -> 
 
 def inference(cfg: DictConfig) -> None:
     keys, request = cfg.INFER, _request(cfg.INFER)
-    folder = Folder(cfg.output_dir, [keys.data_path, keys.result_path])
+    folder = Folder(cfg.output_dir, [keys.data_path, keys.result_path, request.unknowns])
     if keys.result_path:
         return _use_saved_result(keys, request, folder)
     folder.set_aside(*RESULT_FILES, *SIDE_FILES)

@@ -201,7 +201,7 @@ def batch(cfg: DictConfig) -> None:
     from t4sr.tables.sheet import Writing
 
     keys, weights = cfg.INFER, cfg.INFER.pretrained_model_path
-    for key in ("result_path", "device", "derive", "invert", "time"):
+    for key in ("result_path", "device", "derive", "invert", "compare", "time"):
         if keys[key] not in (None, "cpu"):
             raise ValueError(f"INFER.{key}={keys[key]} cannot be honoured by mode=batch")
     if not keys.data_path:
@@ -209,7 +209,9 @@ def batch(cfg: DictConfig) -> None:
     if cfg.BATCH.workers is not None:
         _require_positive(cfg, "BATCH.workers")
     targets, inputs = as_list(cfg.BATCH.targets or keys.target), as_list(keys.inputs) or None
-    reading = Reading(targets, cfg.BATCH.group, inputs, keys.uncertainty, keys.group, Writing(**reading_options(keys)))
+    reading = Reading(
+        targets, cfg.BATCH.group, inputs, keys.uncertainty, keys.group, Writing(**reading_options(keys)), keys.trials
+    )
     if weights and "://" not in weights:
         weights = str(Path(weights).expanduser().resolve())  # a worker may have another working folder
     task = Task(

@@ -94,6 +94,8 @@ INFER:
   inputs: null # all other columns of numbers
   uncertainty: null # a column of standard deviations of the target
   absolute_sigma: false # take those as they stand, and do not scale the errors to the scatter
+  trials: null # a column of totals that the target is a count out of
+  noise: null # additive, relative, poisson, binomial, by_group, drifting, replicates or auto; null infers it
   group: null # a column of labels: its runs get one form, with constants that may vary
   sheet: null
   decimal: null # "." or ","; needed only where the file is ambiguous
@@ -108,6 +110,10 @@ INFER:
   states: null # the columns that get an equation; null is all others of numbers
   order: 1 # 2 finds accelerations
   autonomous: true # false lets time itself enter the rates
+
+  # A model to fit, in the place of a search
+  formula: null # a name in the catalogue, a formula, or with `time` a system
+  varying: null # its constants that get a value in each group, as [Vmax,Km]; null leaves that to the evidence
 
   # The search
   time_limit: 10
@@ -126,7 +132,8 @@ INFER:
 
   # What to work out from the law, or from the one at result_path
   derive: null # expressions of its constants, such as [log(2)/k]
-  invert: null # values of the target; gives the input at which each is reached
+  compare: null # constants in which to compare the groups, pair by pair, as [EC50]
+  invert: null # values of the target, or a file of them; gives the input at which each is reached
   at: {} # the other inputs for that, as in +INFER.at.T=300
   readings: null # how many measurements each of those values is the mean of
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from t4sr.api.given_formula import fit_given
 from t4sr.api.searching import Stages, begun, searched
 from t4sr.api.settings import Settings, as_list
 from t4sr.data.dataset import Dataset
@@ -16,6 +17,7 @@ from t4sr.inference.whole_table import AllGroups, WholeTable
 from t4sr.model.given import given_model
 from t4sr.model.model import Model
 from t4sr.model.origins import Origins
+from t4sr.noise import choice
 from t4sr.prior.catalogue import Catalogue
 from t4sr.prior.knowledge import knowledge_of
 from t4sr.prior.prior import Prior, allowed_tokens
@@ -54,7 +56,7 @@ def _in_groups(data: Dataset, scorer: Scorer, proposer: Proposer, guesses: dict[
 
     def shortlist() -> GroupShortlist:
         _check_guesses(guesses, [form.key for form in rounds.forms.guesses()])
-        return GroupShortlist(rounds.forms, AllGroups(data, origins, scorer.objective.order, scorer.run.rng))
+        return GroupShortlist(rounds.forms, AllGroups(data, origins, scorer.objective.shuffled, scorer.run.rng))
 
     return Stages(rounds.explore, lambda: origins.expanded(rounds.forms.leader.model.formula), shortlist)
 
@@ -63,7 +65,7 @@ def _in_rows(data: Dataset, scorer: Scorer, proposer: Proposer, guesses: dict[st
     search = Search(scorer, proposer, relevance(scorer.objective, scorer.prior.columns, scorer.run.rng))
     search.fit_guesses(guesses)
     _check_guesses(guesses, [guess.key for guess in search.population.guesses])
-    table = WholeTable(data, scorer.prior.origins, scorer.objective.order)
+    table = WholeTable(data, scorer.prior.origins, scorer.objective.shuffled)
 
     def explore() -> str:
         stopped = explore_on_cores(search)
@@ -84,7 +86,9 @@ def discover_in_table(
     run: Run | None = None,
 ) -> Result:
     started = time.perf_counter()
-    data = training_data(table, absolute_sigma=settings.absolute_sigma, units=units)
+    data = training_data(table, absolute_sigma=settings.absolute_sigma, units=units, noise=settings.noise)
+    if settings.formula:
+        return fit_given(settings.formula, data, varying=settings.varying, catalogue=settings.catalogue)
     return discover(data, load_proposer, settings, seed, started, run)
 
 
@@ -97,6 +101,7 @@ def discover(
     run: Run | None = None,
 ) -> Result:
     """The time limit runs from `started`."""
+    choice.check(data)
     allowed = allowed_tokens(None if settings.operators is None else as_list(settings.operators))
     guesses = {text: given_model(text, data.names, fresh="C") for text in as_list(settings.guesses)}
     for guess in guesses.values() if settings.operators is None else ():
@@ -117,6 +122,6 @@ def discover(
             objective, allowed, settings.max_size, run.rng, None if known.template else catalogue, origins, known
         )
         stages = (_in_groups if data.has_groups else _in_rows)(data, Scorer(objective, prior, run), proposer, guesses)
-        result = searched(stages, Assembler(data, objective.order, known.units), run, settings.verbose)
+        result = searched(stages, Assembler(data, objective.shuffled, known.units), run, settings.verbose)
     result.constraints, result.template = constraints, settings.template
     return result

@@ -93,6 +93,9 @@ def discover_system(
     run: Run | None = None,
 ) -> Result:
     """`table` is the series as a table, with its units. The time limit runs from `started`."""
+    whole = replace(whole, noise=settings.noise or "auto")
+    if settings.formula:
+        return fit_given_system(given_system(settings.formula, whole.variables), whole, table, settings.varying)
     allowed = allowed_tokens(None if settings.operators is None else as_list(settings.operators))
     given: Sequence[Any] = [settings.guesses] if isinstance(settings.guesses, str | Mapping) else settings.guesses or []
     guesses = {str(guess): given_system(guess, whole.variables) for guess in given}
@@ -157,6 +160,25 @@ def _fitted_by_run(given: GivenSystem, whole: Series, varies: BoolArray) -> tupl
     return (again, under_its_noise) if again else (fit, shooting)
 
 
+def fit_given_system(given: GivenSystem, whole: Series, table: Dataset, varying: Sequence[str] | None) -> Result:
+    if lacking := [name for state, name in enumerate(whole.variables.states) if state not in given.states]:
+        raise ValueError(f"the system has no rate for {lacking[0]!r}")
+    varies = varying_constants(given.model, varying, len(whole.labels), "runs")
+    with numerical_work():
+        if varies is not None and varies.any():
+            fitted = _fitted_by_run(given, whole, varies)
+        else:
+            fitted = (systems.leader.fit, systems.shooting) if (systems := _fitted(given, whole)) else None
+        if not fitted:
+            raise ValueError("the system cannot be integrated over the data; check it, or give other starting values")
+        fit, shooting = fitted
+        found = Finding(posterior_of_system(fit, shooting, [None] * len(whole.std)), error=shooting.typical_error(fit))
+        answer = Answer(
+            found, "given", cells_set_aside(whole, shooting), is_approximation=not shooting.leaves_only_noise(fit)
+        )
+        return SystemAssembler(whole, table).result(answer)
+
+
 def fit_system(
     system: GivenRates,
     t: Any,
@@ -181,20 +203,5 @@ def fit_system(
     infers it and sets outliers aside. The other arguments are as in `DynamicsRegressor`.
     """
     whole = replace(time_series(t, states, runs, inputs, order, autonomous, sample_weight), noise=noise)
-    given, table = given_system(system, whole.variables, start, with_fixed(bounds, fixed)), whole.as_table(units)
-    if lacking := [name for state, name in enumerate(whole.variables.states) if state not in given.states]:
-        raise ValueError(f"the system has no rate for {lacking[0]!r}")
-    varies = varying_constants(given.model, varying, len(whole.labels), "runs")
-    with numerical_work():
-        if varies is not None and varies.any():
-            fitted = _fitted_by_run(given, whole, varies)
-        else:
-            fitted = (systems.leader.fit, systems.shooting) if (systems := _fitted(given, whole)) else None
-        if not fitted:
-            raise ValueError("the system cannot be integrated over the data; check it, or give other starting values")
-        fit, shooting = fitted
-        found = Finding(posterior_of_system(fit, shooting, [None] * len(whole.std)), error=shooting.typical_error(fit))
-        answer = Answer(
-            found, "given", cells_set_aside(whole, shooting), is_approximation=not shooting.leaves_only_noise(fit)
-        )
-        return SystemAssembler(whole, table).result(answer)
+    given = given_system(system, whole.variables, start, with_fixed(bounds, fixed))
+    return fit_given_system(given, whole, whole.as_table(units), varying)

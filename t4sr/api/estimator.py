@@ -14,10 +14,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from t4sr.api.base_estimator import SearchEstimator
 from t4sr.api.discover import discover
+from t4sr.data.stated import Stated
 from t4sr.data.validation import column_names, is_table, training_data
 from t4sr.results.law import Law
 from t4sr.runtime.files import PathLike
 from t4sr.runtime.run import Run
+from t4sr.tables.marks import marks_of
 
 
 class SymbolicRegressor(RegressorMixin, SearchEstimator):
@@ -35,6 +37,8 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
     constraints : statements that every formula keeps to, such as `["y > 0", "y rises with dose"]`.
     template : a partial form, such as `"a*exp(-E/T)*f(conc)"`, in which only the unknown functions are searched.
     dimensional_constants : if false, every constant must be a pure number. It needs the units of all columns.
+    noise : "auto" infers it and sets outliers aside. Or "additive", "relative", "poisson", "binomial", "by_group",
+        "drifting" or "replicates", with which all rows count.
     absolute_sigma : whether `sample_weight` is exactly 1/sigma**2, so that errors are not scaled to the scatter.
     pretrained_model_path : a file or URL of other weights than the bundled ones.
     n_jobs : cores for the search; -1 is all.
@@ -59,6 +63,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         constraints: Sequence[str] | None = None,
         template: str | None = None,
         dimensional_constants: bool = True,
+        noise: str = "auto",
         absolute_sigma: bool = False,
         pretrained_model_path: PathLike | None = None,
         n_jobs: int | None = None,
@@ -74,6 +79,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         self.constraints = constraints
         self.template = template
         self.dimensional_constants = dimensional_constants
+        self.noise = noise
         self.absolute_sigma = absolute_sigma
         self.pretrained_model_path = pretrained_model_path
         self.n_jobs = n_jobs
@@ -88,6 +94,10 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         groups: Any = None,
         units: Mapping[str, str | None] | None = None,
         run: Run | None = None,
+        *,
+        censored: Any = None,
+        trials: Any = None,
+        x_uncertainty: Any = None,
     ) -> "SymbolicRegressor":
         """`sample_weight` is one over each row's variance, up to a common factor. Ctrl-C keeps the best so far.
 
@@ -95,12 +105,14 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         `groups` labels the run that each row belongs to. All runs get one form, in which some constants may vary.
         `units` maps columns, and the target or "y", to their units. Names such as `length (m)` state their own.
         A `Run` reports the progress, and can be cancelled from another thread.
+        `censored`, `trials` and `x_uncertainty` are as in `fit_formula`.
         """
         started = time.perf_counter()
         for name in ("result_", "n_features_in_", "feature_names_in_"):  # a refused fit leaves no old result in view
             self.__dict__.pop(name, None)
         settings = self._settings()
-        data = training_data(X, y, sample_weight, self.absolute_sigma, groups, units)
+        stated, noise = Stated(censored, trials, x_uncertainty), "auto" if self.noise is None else self.noise
+        data = training_data(X, y, sample_weight, self.absolute_sigma, groups, units, stated, noise)
         seed = check_random_state(self.random_state).randint(2**31)
         self.result_ = discover(data, self._proposer, settings, seed, started, run)
         self.n_features_in_ = len(data.names)
@@ -130,6 +142,8 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
 
         if y is None and is_table(X):
             y, sample_weight = X.y, X.sample_weight if sample_weight is None else sample_weight
+        if (trials := marks_of(y)[1]) is not None:
+            y = y / trials
         return float(r2_score(y, self.predict(X, groups=groups), sample_weight=sample_weight))
 
     def sympy(self, index: int | None = None, group: Any = None) -> sympy.Expr:

@@ -54,6 +54,9 @@ class Settings:
     constraints: Sequence[str] | None = None
     template: Any = None  # text; for a system, also a mapping from states to texts
     dimensional_constants: bool = True
+    noise: str | None = "auto"
+    formula: str | None = None  # to fit in the place of a search, for the command
+    varying: Sequence[str] | None = None  # of that formula's constants
 
     def __post_init__(self) -> None:
         _check_positive("time_limit", self.time_limit)

@@ -25,6 +25,7 @@ class Reading(NamedTuple):
     uncertainty: str | None
     runs: str | None = None  # a column of labels, whose rows get one form together
     writing: Writing = Writing()
+    trials: str | None = None
 
 
 class Name(NamedTuple):
@@ -70,7 +71,9 @@ def _tables_of(file: str, path: Path, reading: Reading) -> Iterator[Job]:
     reserved = [" ".join(target.split()) for target in reading.targets] + group
     for target in dict.fromkeys(reading.targets or [""]):
         try:
-            table = table_of(sheet, target or None, reading.inputs, reading.uncertainty, reserved, reading.runs)
+            table = table_of(
+                sheet, target or None, reading.inputs, reading.uncertainty, reserved, reading.runs, reading.trials
+            )
             yield from _groups(Name(file, target), table, sheet, *group) if group else [Job(Name(file, target), table)]
         except Exception as error:
             yield Job(Name(file, target), reason(error))

@@ -49,8 +49,8 @@ class Summary:
 
     def _stamp(self, table: Table) -> str:
         digest = hashlib.sha256(ascii((self.task, list(table.X), table.y.name, table.units)).encode())
-        for part in (table.X, table.y, table.sample_weight, table.groups):
-            digest.update(b"-" if part is None else pd.util.hash_pandas_object(part).to_numpy().tobytes())
+        for name, part in table.by_row.items():
+            digest.update(name.encode() + pd.util.hash_pandas_object(part).to_numpy().tobytes())
         digest.update(self.catalogue)
         return digest.hexdigest()
 

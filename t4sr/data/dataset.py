@@ -1,6 +1,8 @@
 """The rows that a formula is fitted to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from t4sr.data.labels import Label
 from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
 
 _MOST_ROWS_TO_MERGE = 200_000
+BY_ROW = ("inputs", "y", "weight", "positions", "groups", "censored", "trials", "input_sd")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,10 @@ class Dataset:
     labels: list[Label] = field(default_factory=list)
     group_name: str = "group"
     lines: IntArray | None = None  # in the file, of each of the user's rows
+    censored: IntArray | None = None  # -1 where the value is below y, +1 where it is above, 0 where y was measured
+    trials: FloatArray | None = None  # the total that each y is a share of
+    input_sd: FloatArray | None = None  # [row, column]
+    noise: str | None = "auto"  # the family that the user named; None is least squares, with errors that fit the noise
 
     @classmethod
     def of(cls, inputs: FloatArray, y: FloatArray) -> "Dataset":
@@ -36,8 +43,29 @@ class Dataset:
         return cls(inputs, y, np.ones(len(y)), [f"x{j + 1}" for j in range(inputs.shape[1])], "y", np.arange(len(y)))
 
     def rows(self, which: IntArray | BoolArray) -> "Dataset":
-        by_row = {name: getattr(self, name)[which] for name in ("inputs", "y", "weight", "positions")}
-        return replace(self, **by_row, groups=None if self.groups is None else self.groups[which])
+        return replace(self, **{name: part[which] for name in BY_ROW if (part := getattr(self, name)) is not None})
+
+    @property
+    def is_measured(self) -> BoolArray:
+        """For each row, whether its y is a value and not a limit."""
+        return np.ones(len(self.y), bool) if self.censored is None else self.censored == 0
+
+    @cached_property
+    def _settings(self) -> dict[tuple[int, ...], tuple[IntArray, IntArray]]:
+        return {}
+
+    def by_setting(self, columns: Sequence[int]) -> tuple[IntArray, IntArray]:
+        """The rows in order of their group and these inputs, and a rising number for each that replicates share."""
+        if (key := tuple(columns)) not in self._settings:
+            keys = np.vstack([self.inputs.T[list(key)], np.zeros(len(self.y)) if self.groups is None else self.groups])
+            order = np.lexsort(keys)
+            self._settings[key] = order, np.append(0, np.diff(keys[:, order]).any(axis=0).cumsum())
+        return self._settings[key]
+
+    def replicated_in(self, columns: Sequence[int]) -> tuple[int, ...] | None:
+        """The inputs that replicates agree in: all of them, or else the `columns`. None if there are no replicates."""
+        options = dict.fromkeys([tuple(range(self.inputs.shape[1])), tuple(columns)])
+        return next((own for own in options if own and self.by_setting(own)[1][-1] + 1 < len(self.y)), None)
 
     def of_some_groups(self, most: int, rows: int, rng: np.random.Generator) -> "Dataset":
         """Of `most` groups at random, larger ones first, and about so many rows. Their order changes nothing."""
@@ -61,7 +89,7 @@ class Dataset:
 
     @property
     def has_stated_noise(self) -> bool:
-        return self.absolute_sigma or bool(np.ptp(self.weight) > 0)
+        return self.absolute_sigma or self.input_sd is not None or bool(np.ptp(self.weight) > 0)
 
 
 def merged_repeats(data: Dataset) -> Dataset:
@@ -70,7 +98,8 @@ def merged_repeats(data: Dataset) -> Dataset:
     Replicates that happen to agree are kept. They are few beside those that differ, or y has only a few levels.
     """
     rows, levels = len(data.y), len(np.unique(data.y[:_MOST_ROWS_TO_MERGE]))
-    if rows > _MOST_ROWS_TO_MERGE or levels > 0.75 * rows:
+    are_outcomes = (levels <= 2 and are_counts(data.y)) or data.trials is not None or data.censored is not None
+    if rows > _MOST_ROWS_TO_MERGE or levels > 0.75 * rows or are_outcomes or data.noise == "poisson":
         return data
     settings = data.inputs if data.groups is None else np.column_stack([data.inputs, data.groups])
     table = np.column_stack([settings, data.y])

@@ -13,8 +13,10 @@ from t4sr.data.clocks import Clock, as_times
 from t4sr.data.dataset import Dataset, merged_repeats
 from t4sr.data.labels import coded
 from t4sr.data.quantities import with_units
+from t4sr.data.stated import Stated, with_stated
 from t4sr.runtime.arrays import BoolArray, FloatArray
 from t4sr.runtime.lazy import pd
+from t4sr.tables.marks import marks_of
 from t4sr.tables.names import meant, name_and_unit
 from t4sr.tables.units import converter
 
@@ -102,6 +104,15 @@ def _weights(sample_weight: Any, rows: int) -> FloatArray:
     return weight
 
 
+def _with_a_start_for_each_run(data: Dataset, column: int, times: pd.Series) -> Dataset:
+    assert data.groups is not None
+    if not (clock := Clock.for_runs(times, data.groups)):
+        return data
+    inputs = data.inputs.copy()
+    inputs[:, column] = clock.since_starts(clock.elapsed(times), data.groups)
+    return replace(data, inputs=inputs, clocks=data.clocks | {column: clock})
+
+
 def training_data(
     X: Any,
     y: Any = None,
@@ -109,18 +120,25 @@ def training_data(
     absolute_sigma: bool = False,
     groups: Any = None,
     units: Mapping[str, str | None] | None = None,
+    stated: Stated = Stated(),
+    noise: str | None = "auto",
 ) -> Dataset:
-    """`X` may be a whole table, whose weights, groups and units hold unless others are given."""
+    """`X` may be a whole table, whose weights, groups, units and limits hold unless others are given."""
     if not is_table(X):
-        return with_units(_checked(as_pandas(X), as_pandas(y), sample_weight, absolute_sigma, as_pandas(groups)), units)
+        stated = stated if stated.censored is not None else stated.over(Stated(*marks_of(y)))
+        data = _checked(as_pandas(X), as_pandas(y), sample_weight, absolute_sigma, as_pandas(groups), stated, noise)
+        return with_units(data, units)
     if y is not None:
         raise ValueError("a table brings its own target; pass it alone, or pass table.X with y")
-    weight = X.sample_weight if sample_weight is None else sample_weight
-    data = _checked(X.X, X.y, weight, absolute_sigma, X.groups if groups is None else as_pandas(groups))
+    weight, groups = X.sample_weight if sample_weight is None else sample_weight, as_pandas(groups)
+    stated = stated.over(Stated(X.censored, X.trials, X.x_uncertainty))
+    data = _checked(X.X, X.y, weight, absolute_sigma, X.groups if groups is None else groups, stated, noise)
     return with_units(replace(data, notes=(*X.notes, *data.notes), lines=X.y.index.to_numpy()), units, X.units)
 
 
-def _checked(X: Any, y: Any, sample_weight: Any, absolute_sigma: bool, groups: Any) -> Dataset:
+def _checked(
+    X: Any, y: Any, sample_weight: Any, absolute_sigma: bool, groups: Any, stated: Stated, noise: str | None
+) -> Dataset:
     if y is None:
         raise ValueError("a fit requires y to be passed, but the target y is None")
     if absolute_sigma and sample_weight is None:
@@ -157,7 +175,10 @@ def _checked(X: Any, y: Any, sample_weight: Any, absolute_sigma: bool, groups: A
         name = (column_names(groups) or [getattr(groups, "name", "group")])[0]
         data = replace(data, groups=places, labels=labels, group_name=name if isinstance(name, str) else "group")
     sigma = None if sample_weight is None else typical**-0.5
-    return merged_repeats(replace(data, sigma=sigma, absolute_sigma=bool(absolute_sigma), clocks=clocks))
+    data = replace(data, sigma=sigma, absolute_sigma=bool(absolute_sigma), clocks=clocks, noise=noise)
+    for j, column in times.items() if data.has_groups else ():
+        data = _with_a_start_for_each_run(data, j, column.iloc[kept])
+    return merged_repeats(with_stated(data, stated, len(values)))
 
 
 def by_name(X: Any, names: list[str], units: Mapping[str, str], own_units: Mapping[str, str] | None = None) -> Any:
@@ -179,10 +200,15 @@ def by_name(X: Any, names: list[str], units: Mapping[str, str], own_units: Mappi
     return X
 
 
-def inputs_to_predict(X: Any, names: list[str], clocks: Mapping[int, Clock], units: Mapping[str, str]) -> FloatArray:
-    """A frame's or a table's columns are matched by name, an array's by position. What a mask hides gives NaN."""
+def inputs_to_predict(
+    X: Any, names: list[str], clocks: Mapping[int, Clock], units: Mapping[str, str]
+) -> tuple[FloatArray, set[int]]:
+    """A frame's or a table's columns are matched by name, an array's by position. What a mask hides gives NaN.
+
+    Also returns the columns that held dates or times.
+    """
     X = by_name(X.X, names, units, X.units) if is_table(X) else by_name(X, names, units)
-    inputs = _inputs(X, _time_columns(X), clocks)
+    inputs = _inputs(X, times := _time_columns(X), clocks)
     if inputs.shape[1] != len(names):
         raise ValueError(f"X has {inputs.shape[1]} features, but t4sr is expecting {len(names)} features as input")
-    return np.where(np.ma.getmaskarray(X), np.nan, inputs) if np.ma.is_masked(X) else inputs
+    return np.where(np.ma.getmaskarray(X), np.nan, inputs) if np.ma.is_masked(X) else inputs, set(times)

@@ -1,11 +1,12 @@
 """The covariance of any problem's unknowns at a fit. It is kept as factors, whose products would lose digits."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from t4sr.inference.problem import Point, Problem
-from t4sr.runtime.arrays import BoolArray, FloatArray
+from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
 
 _SINGULAR, _NEARLY_SINGULAR = 1e-12, 1e-6  # singular values of the Jacobian, with columns of length 1
 _HOPELESS = 1e3  # a relative error
@@ -64,3 +65,26 @@ def covariance(problem: Problem, point: Point, varies: BoolArray, prior_precisio
     involved = np.eye(count)[:, shared] @ (np.abs(directions.T) > 1e-3) > 0
     carried, involved = np.pad(carried, ((0, 0), (0, 0), spare)), np.pad(involved, ((0, 0), spare))
     return Covariance(own, carried, np.pad(singular, spare, constant_values=1.0), involved)
+
+
+def _root(matrices: FloatArray) -> FloatArray:
+    values, vectors = np.linalg.eigh(matrices)
+    return vectors * np.sqrt(values.clip(1e-12))[..., None, :]
+
+
+def sandwich(
+    found: Covariance, slopes: FloatArray, firsts: IntArray, excess: Callable[[FloatArray], FloatArray]
+) -> Covariance:
+    """That of the same fit, if its residuals are not white.
+
+    `excess` maps vectors [n, row] to each block's products of them under that covariance, less the plain ones.
+    """
+    count, rows = found.own.shape[1], np.diff(firsts, append=slopes.shape[1])
+    factors, directions = np.concatenate([found.own, found.carried], axis=2), np.zeros((2 * count, slopes.shape[1]))
+    for j in range(count):
+        directions += slopes[j] * factors[:, j].T.repeat(rows, axis=1)
+    change = excess(directions)
+    common = _root(np.eye(count) + change[:, count:, count:].sum(axis=0))
+    link = change[:, :count, count:] @ np.linalg.inv(common).T
+    own = _root(np.eye(count) + change[:, :count, :count] - link @ link.swapaxes(1, 2))
+    return found._replace(own=found.own @ own, carried=found.carried @ common + found.own @ link)

@@ -20,6 +20,7 @@ class Evidence(NamedTuple):
     fit: Fit  # by least squares, without any outliers
     noise: Noise
     misfit: float  # minus the log of the marginal likelihood
+    far: BoolArray | None = None  # the outliers among the confirming rows
 
 
 def _marginal(fit: Fit, data: Dataset, noise: Noise) -> float:
@@ -45,9 +46,9 @@ def evidence(robust: Fit, objective: Objective, noise: Noise) -> Evidence:
         robust = fit_model(robust.model, noise.sample(data, objective.floor), 30)
     fit = fit_model(robust.model, gaussian.sample(data, objective.floor), 30, _CONVERGED)
     found = [Evidence(robust, fit, noise, _marginal(fit, data, noise))]
-    if (far := noise.outliers(robust.residuals, len(robust.precision), objective.floor)).any():
+    if (far := noise.outliers_among(data, robust.residuals, len(robust.precision), objective.floor)).any():
         inliers = data.rows(~far)
         fit = fit_model(robust.model, gaussian.sample(inliers, objective.floor), 30, _CONVERGED)
         misfit = _marginal(fit, inliers, noise) + cost_of_outliers(far, data, noise)
-        found.append(Evidence(robust, fit, noise, misfit))
+        found.append(Evidence(robust, fit, noise, misfit, far))
     return min(found, key=lambda one: one.misfit)

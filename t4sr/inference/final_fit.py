@@ -1,117 +1,153 @@
 """The final values of a model's constants, and their errors.
 
 These are plain least squares, as if all groups were fitted in one go. Only a group whose rows say too little is
-shrunk towards the others.
+shrunk towards the others. The errors allow for any structure that the residuals show.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from t4sr.data.dataset import Dataset
 from t4sr.inference import fitter
-from t4sr.inference.covariance import covariance, squared_up
-from t4sr.inference.fit import fit_model
-from t4sr.inference.posterior import KNOWN, ByGroup, Posterior
+from t4sr.inference.covariance import covariance, sandwich
+from t4sr.inference.fit import fit_model, relative_errors
+from t4sr.inference.noise_fit import fitted_with_noise, scale_at
+from t4sr.inference.population import Population, Shrinkage, summarised
+from t4sr.inference.posterior import Posterior
 from t4sr.inference.problem import Point
 from t4sr.inference.rows import Rows, RowsProblem
+from t4sr.inference.structure_search import for_errors
 from t4sr.inference.varying import GroupFit
 from t4sr.model.model import Model
-from t4sr.noise.noise import Noise
+from t4sr.noise.noise import KNOWN, Noise
+from t4sr.noise.structure import Curve
 from t4sr.runtime.arrays import BoolArray, FloatArray
 
 _CONVERGED = 1e-10  # in nats
 _RESTARTS = 6  # of the kernel, whose damping a long curved valley can wear out
-_VAGUE = 3.0  # an error of this many times the standard deviation between groups
+_ROUNDS = 60  # of fitting the constants and the noise in turn
+#: A group cannot stand alone if an error is over these multiples of the spread, the others' errors and the value.
+_VAGUE = 3.0, 5.0, 0.5
 
 
-def summarised(
-    model: Model,
-    varies: BoolArray,
-    values: FloatArray,
-    factors: tuple[FloatArray, FloatArray],
-    undetermined: BoolArray,
-    noise: Noise,
-    freedom: int,
-    shrunk: BoolArray,
-    least_sd: FloatArray | float = 0.0,
-) -> Posterior:
-    """From each group's free constants, with their own and carried `factors`. `least_sd` is between the groups."""
-    own, carried = factors
-    counted = values if shrunk.sum() > len(shrunk) - 2 else values[~shrunk]
-    mean = np.where(varies, counted.mean(axis=0), counted[0])
-    between = (counted - mean).T / max(len(counted) - 1, 1) ** 0.5
-    between = np.hstack([between, np.diag(np.sqrt((least_sd**2 - (between**2).sum(1)).clip(0)) * varies)])
-    widening = np.sqrt(1 + 1 / len(counted))  # the mean is itself in doubt
-    of_a_new_group = squared_up(carried.mean(axis=0), widening * between)
-
-    in_full = np.eye(len(model.free))[:, model.free]  # puts the constants that are held fixed back in
-    all_values = np.tile(model.values, (len(values) + 1, 1))
-    all_values[:, model.free] = np.vstack([values, mean])
-    model, factor = model.with_values(all_values[-1]), in_full @ of_a_new_group @ in_full.T
-    posterior = Posterior(model, factor, in_full @ undetermined > 0, noise, freedom)
-    if not varies.any():
-        return posterior
-    by_group, between_sd = in_full @ squared_up(carried, own) @ in_full.T, in_full @ np.hypot.reduce(between, axis=1)
-    return posterior._replace(by_group=ByGroup(in_full @ varies > 0, all_values[:-1], by_group, between_sd, shrunk))
-
-
-def _noise_size(residuals: FloatArray, freedom: int, unit: float, rows: Rows) -> tuple[float, int]:
-    """As a residual, with its degrees of freedom: from the scatter, unless the data or the family state it."""
-    scatter, data = float(np.hypot.reduce(residuals, initial=0.0) / np.sqrt(freedom)), rows.data
-    lowest, highest = (data.sigma, data.sigma) if data.absolute_sigma and data.sigma else rows.noise.scale_limits
-    if not lowest < scatter * unit < highest and lowest:
-        return min(max(scatter * unit, lowest), highest) / unit, KNOWN
-    return scatter, freedom
+def _beside_the_scale(problem: RowsProblem, curve: Curve, point: Point) -> Point:
+    """Less the information that goes into the size of the noise, if the two are not independent."""
+    rows, slopes = problem.rows, point.slopes
+    for structure in rows.noise.fitted if rows.noise.needs_scale else ():
+        if nuisance := structure.nuisance(curve, -rows.noise.residuals(curve.mean, rows.data) / rows.unit):
+            column, precision = nuisance
+            own = problem.products(column[None])[:, 0, 0] + 1e-300
+            share = (1 - np.sqrt(1 - own / (own.sum() + precision))) / own
+            overlaps = share * np.add.reduceat(slopes[:-1] * column, rows.firsts, axis=1)
+            slopes = np.vstack([slopes[:-1] - overlaps[:, rows.groups] * column, slopes[-1]])
+    return point if slopes is point.slopes else point._replace(slopes=slopes, gram=problem.products(slopes))
 
 
 def _with_errors(
-    model: Model, rows: Rows, point: Point, prior: FloatArray, shrunk: BoolArray, grouped: GroupFit | None = None
+    model: Model,
+    problem: RowsProblem,
+    point: Point,
+    prior: FloatArray,
+    grouped: tuple[GroupFit, Population, Shrinkage] | None = None,
 ) -> Posterior:
-    varies = grouped.varies if grouped else np.zeros(len(point.sizes), bool)
-    noise, data = rows.noise.for_errors(point.mean, rows.data)
-    problem, unit = RowsProblem(model, rows if noise is rows.noise else Rows(data, noise)), noise.unit(data.y)
-    ratio = rows.noise.unit(data.y) / unit
-    point, prior = point if noise is rows.noise else problem.at(point.values, point.sizes), prior * ratio**2
-    found = covariance(problem, point, varies, prior)
-    fitted = problem.count + (len(shrunk) - 1) * varies.sum() - (prior * (found.own**2).sum(axis=2)).sum()
-    scatter, freedom = _noise_size(point.residuals, max(round(rows.count - fitted), 1), unit, rows)
-    own_scatter = np.where(shrunk, max(scatter, ratio * grouped.scale if grouped else 0.0), scatter)[:, None, None]
-    factors = point.sizes[:, None] * own_scatter * found.own, point.sizes[:, None] * scatter * found.carried
-    noise, least_sd = replace(rows.noise, scale=scatter * unit), grouped.between_sd * shrunk.any() if grouped else 0.0
-    undetermined = found.undetermined(scatter)
-    return summarised(
-        model, varies, point.values, factors, undetermined, noise, freedom, shrunk, point.sizes * least_sd
+    rows, (curve, informed) = problem.rows, problem.information(point)
+    varies, informed = (
+        grouped[0].varies if grouped else np.zeros(problem.count, bool),
+        _beside_the_scale(problem, curve, informed),
     )
+    found = plain = covariance(problem, informed, varies, prior)
+    fitted = problem.count + (len(point.values) - 1) * varies.sum() - (prior * (found.own**2).sum(axis=2)).sum()
+    scale, freedom = scale_at(
+        problem, point if rows.noise.is_continuous else informed, max(round(rows.count - fitted), 1)
+    )
+
+    def excess(vectors: FloatArray) -> FloatArray:
+        sized = correlated = vectors * math.prod(own.sizes(curve.mean, rows.data.groups) for own in further.structures)
+        for own in further.structures:
+            correlated = own.correlate(rows.data, correlated)
+        return problem.products(sized, correlated) - problem.products(vectors)
+
+    if (further := for_errors(problem, curve, informed, varies)).structures:
+        found, scale = sandwich(plain, informed.slopes, rows.firsts, excess), further.scatter
+    noise = replace(rows.noise, scale=scale * rows.unit).with_structures(*rows.noise.structures, *further.structures)
+    for structure in noise.structures if freedom != KNOWN else ():
+        freedom = max(structure.freedom(rows.data, freedom), 1)
+    own_scale = (
+        np.where(np.any(prior > 0, axis=-1), max(scale, grouped[0].scale), scale)[:, None, None] if grouped else scale
+    )
+    factors = point.sizes[:, None] * own_scale * found.own, point.sizes[:, None] * scale * found.carried
+    undetermined = plain.undetermined(scale)
+    return summarised(model, varies, point.values, factors, undetermined, noise, freedom, *(grouped or ())[1:])
 
 
 def posterior_of_rows(model: Model, data: Dataset, noise: Noise, steps: int) -> Posterior:
     """In at most about this many steps; with none, only the errors are worked out. The kernel takes most of them."""
-    rows, sample = Rows(data, noise), noise.gaussian().sample(data)
-    fit = fit_model(model, sample, steps, _CONVERGED / 100)
+    data = data if data.groups is None else replace(data, groups=None, labels=[])
+    rows, sample = (
+        Rows(data, noise),
+        noise.gaussian().sample(data if data.censored is None else data.rows(data.is_measured)),
+    )
+    fit, left = fit_model(model, sample, steps, _CONVERGED / 100), steps
     for _ in range(_RESTARTS):
-        if steps - fit.steps <= 0 or fit.steps < 4:
+        if left - fit.steps <= 0 or fit.steps < 4:
             break
-        fit = fit_model(fit.model, sample, steps := steps - fit.steps, _CONVERGED / 100)
-    problem = RowsProblem(fit.model, rows)
-    point = problem.resized(fitter.fit(problem, problem.at(problem.model.values[None]), min(steps, 30), _CONVERGED))
+        fit = fit_model(fit.model, sample, left := left - fit.steps, _CONVERGED / 100)
+
+    def descend(problem: RowsProblem, point: Point) -> Point:
+        return fitter.fit(problem, point, min(steps if rows.noise.structures else left, 30), _CONVERGED)
+
+    problem, shared = RowsProblem(fit.model, rows), np.zeros(len(fit.precision), bool)
+    start, rounds = problem.at(problem.model.values[None]), min(max(steps, 1), _ROUNDS)
+    problem, point = fitted_with_noise(problem, start, shared, descend, rounds)
     of_jumps = (fit.jacobian[:, len(sample.y) :] ** 2).sum(axis=1)  # the gap between two rows places a jump
-    return _with_errors(fit.model, rows, point, of_jumps, np.zeros(1, bool))
+    return _with_errors(fit.model, problem, problem.resized(point), of_jumps)
 
 
-def _too_vague(fit: GroupFit, problem: RowsProblem, point: Point) -> BoolArray:
-    """The groups whose own rows do not fix their constants."""
-    alone = covariance(problem, point, fit.varies, 1e-6 * (fit.scale / fit.between_sd) ** 2 * fit.varies).own
-    is_vague = ~(fit.scale * np.linalg.norm(alone, axis=2) < _VAGUE * fit.between_sd)
-    return (problem.rows.counts <= fit.varies.sum()) | (is_vague & fit.varies).any(axis=1)
+def _population(fit: GroupFit) -> Population:
+    point = fit.point
+    mean = np.where(point.is_log, np.exp(np.log(np.abs(point.values)).mean(axis=0)), point.values.mean(axis=0))
+    units = np.where(point.is_log, mean, point.sizes)
+    return Population(mean, units * relative_errors(fit.precision), units * fit.between_sd, point.is_log)
+
+
+def _too_vague(
+    fit: GroupFit, problem: RowsProblem, point: Point, population: Population
+) -> tuple[BoolArray, FloatArray]:
+    """The groups whose own rows do not fix their constants, and the error that a typical group has."""
+    units = np.where(population.is_log, np.abs(point.values / population.mean), 1.0) / point.sizes
+    alone = covariance(problem, point, fit.varies, 1e-8 * fit.scale**2 * fit.varies / (units * point.sizes) ** 2).own
+    errors = np.nan_to_num(fit.scale * np.linalg.norm(alone, axis=2) / units, nan=np.inf)  # as they are near the mean
+    typical = np.quantile(errors, 0.5, axis=0, method="lower")
+    sizes = np.where(population.is_log, population.mean, point.sizes)
+    limit = np.max(
+        [_VAGUE[0] * population.between_sd, np.minimum(_VAGUE[1] * typical, 1e2 * sizes), _VAGUE[2] * sizes], axis=0
+    )
+    is_vague = (problem.rows.counts <= fit.varies.sum()) | ((errors > limit) & fit.varies).any(axis=1)
+    return is_vague, np.where(typical < sizes, typical, 0.0)
+
+
+def _shrinkage(values: FloatArray, where: BoolArray, population: Population, least_sd: FloatArray) -> Shrinkage:
+    """On the scale of logarithms it holds near these values."""
+    mean, sd = population.mean, np.maximum(np.hypot(population.between_sd, population.mean_error), least_sd)
+    is_log = population.is_log & (values > 0)
+    sd = np.where(where, np.where(is_log, sd / mean * values, sd), np.inf)
+    return Shrinkage(sd, np.where(is_log & where, values * (1 + np.log(mean / values)), mean))
 
 
 def posterior_of_groups(fit: GroupFit, rows: Rows, steps: int) -> Posterior:
-    problem, centre = RowsProblem(fit.model, rows), fit.point.values.mean(axis=0)
-    vague = _too_vague(fit, problem, fit.point)
+    problem, population = RowsProblem(fit.model, rows), _population(fit)
+    start = problem.at(fit.point.values, fit.point.sizes)
+    vague, typical = _too_vague(fit, problem, start, population)
+
+    def descend(problem: RowsProblem, point: Point) -> Point:
+        return fitter.fit(problem, point, steps, _CONVERGED, fit.varies, prior, shrinkage.mean)
+
     for _ in range(3):  # a group may seem to stand alone until it is let go
-        shrunk, prior = vague, (fit.scale / fit.between_sd) ** 2 * vague[:, None] * fit.varies
-        point = fitter.fit(problem, fit.point, steps, _CONVERGED, fit.varies, prior, centre)
-        if np.array_equal(vague := shrunk | _too_vague(fit, problem, point), shrunk):
+        shrunk, shrinkage = vague, _shrinkage(start.values, vague[:, None] & fit.varies, population, typical)
+        prior: FloatArray = np.square(fit.scale * start.sizes / shrinkage.sd)
+        fitted, point = fitted_with_noise(problem, start, fit.varies, descend, min(steps, _ROUNDS))
+        if np.array_equal(vague := shrunk | _too_vague(fit, fitted, point, population)[0], shrunk):
             break
-    return _with_errors(fit.model, rows, point, prior, shrunk, fit)
+    return _with_errors(fit.model, fitted, point, prior, (fit, population, shrinkage))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from t4sr.data.dataset import Dataset, are_counts, typical_size
+from t4sr.data.validation import MIN_ROWS
 from t4sr.expression import operators as op
 from t4sr.expression.evaluate import BLOCK, evaluate_columns, trace
 from t4sr.expression.formula import Formula
@@ -52,9 +53,11 @@ class Objective:
     """Some rows of a table under one noise. Losses of two objectives cannot be compared."""
 
     def __init__(self, data: Dataset, rng: np.random.Generator) -> None:
-        self.data, self.order, y = data, rng.permutation(len(data.y)), data.y
+        self.data, self.shuffled, y = data, rng.permutation(len(data.y)), data.y
         if len(y) <= CONFIRM_ROWS:  # so that the order of a small table's rows changes nothing
-            self.order = np.lexsort([y, *data.inputs.T])[self.order]
+            self.shuffled = np.lexsort([y, *data.inputs.T])[self.shuffled]
+        is_used = data.is_measured[self.shuffled] | (np.count_nonzero(data.is_measured) < MIN_ROWS)
+        self.order, self._limits = self.shuffled[is_used], self.shuffled[~is_used]  # only finalists meet the limits
         self.is_single = np.array_equal(y, y.astype(np.float32)) and not are_counts(np.abs(y))
         self.rounding = 2.0**-24 if self.is_single else 2.0**-53
         self.floor = 2 * self.rounding + ROUNDING
@@ -66,6 +69,7 @@ class Objective:
         self.draw_screen_rows(np.arange(min(BLOCK, len(self.confirmed.y))))
         self.confirm_rows = noise.sample(self.confirmed, self._least_scale)
         self.rows = self.confirm_rows.rows
+        self.limits = self._limits[: len(self._limits) * self.rows // len(self.order)]
         self._outlier_loss = math.log(max(noise.value_range(self.confirmed.y), self.floor)) + _OUTLIER_COST
 
     def draw_screen_rows(self, places: IntArray) -> None:
@@ -149,7 +153,9 @@ class Objective:
     def likeliest(self, model: Model) -> Noise:
         """The noise that the model's residuals favour."""
         data, demanded = self.confirmed, choice.demanded_by(self.data)
-        if demanded and demanded.could_leave(fit_model(model, demanded.sample(data)).residuals):
+        if demanded and (
+            choice.requested(data) or demanded.could_leave(fit_model(model, demanded.sample(data)).residuals)
+        ):
             return demanded
 
         def judged(noise: Noise) -> tuple[float, Noise, Fit]:
@@ -167,7 +173,8 @@ class Objective:
 
     def plausible_noises(self) -> list[tuple[Noise, float]]:
         """With their prior costs. A few rows cannot tell the kinds of noise apart, so every form is tried with each."""
-        if self.rows > _ROWS_TO_KNOW_THE_NOISE or self.data.has_stated_noise or not self.noise.outlier_share:
+        is_stated = self.data.has_stated_noise or not choice.is_left_open(self.data)
+        if self.rows > _ROWS_TO_KNOW_THE_NOISE or is_stated or not self.noise.outlier_share:
             return [(self.noise, 0.0)]
         costs = choice.for_weighing(self.confirmed)
         costs = {replace(option, degrees=self.noise.degrees): cost for option, cost in costs.items()}

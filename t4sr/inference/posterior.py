@@ -13,8 +13,6 @@ from t4sr.model.model import Model
 from t4sr.noise.noise import Noise
 from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
 
-KNOWN = 10**9  # the degrees of freedom of a noise whose size is not estimated
-
 
 class ByGroup(NamedTuple):
     """All of a model's constants as each group has them."""
@@ -24,6 +22,10 @@ class ByGroup(NamedTuple):
     factors: FloatArray  # [group, constant, constant], each like `Posterior.factor`
     between_sd: FloatArray  # each constant's standard deviation over the groups
     shrunk: BoolArray  # the groups whose own rows do not fix their values
+    mean_error: FloatArray  # of each constant's mean over the groups
+    is_log: BoolArray  # the constants that vary by factors, and whose mean is the geometric one
+    prior_sd: FloatArray  # [group, constant]: with which a shrunk group was drawn to `prior_mean`; else infinite
+    prior_mean: FloatArray
 
 
 class Flow(NamedTuple):
@@ -76,8 +78,10 @@ class Posterior(NamedTuple):
 
     def predict(self, inputs: FloatArray, groups: IntArray | None = None) -> FloatArray:
         if groups is None or not self.by_group:
-            return evaluate(self.formula, inputs)
-        return evaluate(self.model.as_inputs(inputs.shape[1]), self._by_row(inputs, groups))
+            return evaluate(self.formula, inputs).clip(*self.noise.mean_range)
+        return evaluate(self.model.as_inputs(inputs.shape[1]), self._by_row(inputs, groups)).clip(
+            *self.noise.mean_range
+        )
 
     def deviations(self, inputs: FloatArray, groups: IntArray | None = None) -> tuple[FloatArray, FloatArray]:
         """At each row, the standard deviation of the formula's value, and that of the noise."""
@@ -91,7 +95,7 @@ class Posterior(NamedTuple):
             effects = np.zeros((len(inputs), len(self.factor)))
             for slopes, constant in zip(np.nan_to_num(jacobian).T, self.model.ties, strict=True):
                 effects += slopes[:, None] * factors[groups, constant]
-        return np.hypot.reduce(effects, axis=1, initial=0.0), self.noise.std(value)
+        return np.hypot.reduce(effects, axis=1, initial=0.0), self.noise.std(value, groups)
 
     def residuals(self, data: Dataset) -> FloatArray:
         return self.noise.residuals(self.predict(data.inputs, data.groups), data)

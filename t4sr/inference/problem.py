@@ -23,6 +23,8 @@ class Point(NamedTuple):
     loss: float  # it changes as the sum of squares does; infinite where the model has no value
     variance: float  # of a residual: twice this in the loss is one nat
     mean: FloatArray  # what the model predicts
+    is_log: BoolArray = np.zeros(1, bool)  # the unknowns whose changes are those of their logarithms
+    log_determinant: float = 0.0  # half that of the rows' covariance, if whitening changed it
 
     @property
     def residuals(self) -> FloatArray:
@@ -31,8 +33,9 @@ class Point(NamedTuple):
     @property
     def offsets(self) -> FloatArray:
         """Of each block's values from the mean over the blocks."""
-        changes = self.values - self.values[0]  # exactly 0 for a shared unknown
-        return (changes - changes.mean(axis=0)) / self.sizes
+        changes = (self.values - self.values[0]) / self.sizes  # exactly 0 for a shared unknown
+        changes = np.where(self.is_log, np.log(self.values / self.values[0]), changes) if self.is_log.any() else changes
+        return changes - changes.mean(axis=0)
 
 
 class Problem(ABC):
@@ -62,5 +65,8 @@ class Problem(ABC):
     def moved(self, point: Point, steps: FloatArray, varies: BoolArray, by_factor: bool = True) -> Point:
         values, change = point.values, steps * point.sizes
         is_factor = self.is_geometric & by_factor & (np.abs(change) < _MOST_E_FOLDS * np.abs(values))
-        values = np.where(is_factor, values * np.exp(change / values), values + change).clip(*self.bounds.T)
+        values = np.where(is_factor, values * np.exp(change / values), values + change)
+        if point.is_log.any():
+            values = np.where(point.is_log, point.values * np.exp(steps.clip(-_MOST_E_FOLDS, _MOST_E_FOLDS)), values)
+        values = values.clip(*self.bounds.T)
         return self.at(np.where(varies, values, np.sort(values, axis=0)[len(values) // 2]), point.sizes)

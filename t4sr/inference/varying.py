@@ -1,7 +1,8 @@
 """Which constants vary between groups, by the evidence.
 
-A varying constant's values are taken as drawn from a normal distribution, whose mean and spread are fitted too. The
-values are integrated out by Laplace's method, so a group pays for a value of its own only as far as it shows one.
+A varying constant's values are taken as drawn from a normal distribution, or a log-normal one if it is positive,
+whose mean and spread are fitted too. The values are integrated out by Laplace's method, so a group
+pays for a value of its own only as far as it shows one.
 """
 
 import math
@@ -23,22 +24,25 @@ VARYING_COST = 2.5  # in nats, of saying that a constant varies, and roughly how
 _MOST_UNDECIDED = 6  # constants whose every combination is tried; any others vary most clearly, and do so in all
 _CHOICES_FITTED, _CHOICE_MARGIN = 3, 5.0
 _STEPS, _ENOUGH = 12, 0.03
+_FACTORS_APART = 10.0  # values that span so much are taken for positive, although no bound says so
 
 
 class GroupFit(NamedTuple):
     model: Model  # with the values of the most typical group
     varies: BoolArray  # of its free constants
     point: Point
-    between_sd: FloatArray  # the standard deviation over the groups, in units of `point.sizes`
+    between_sd: FloatArray  # the standard deviation over the groups, in units of `point.sizes` or of logarithms
     scale: float  # of the residuals
     precision: FloatArray  # of the shared constants and the means, in those units
     misfit: float  # minus the log of the marginal likelihood, with the costs of the noise and of varying
 
 
-def _misfits(rows: Rows, varies: BoolArray, prior: FloatArray, found: Solution) -> FloatArray:
+def _misfits(rows: Rows, point: Point, varies: BoolArray, prior: FloatArray, found: Solution) -> FloatArray:
     count = varies.shape[1]
     scale = rows.scale(found.squares, count)
-    losses = rows.count * np.log(math.sqrt(math.tau) * scale) + 0.5 * found.squares / scale**2
+    losses = (
+        rows.measured * np.log(math.sqrt(math.tau) * scale) + 0.5 * found.squares / scale**2 + point.log_determinant
+    )
     narrowing = np.linalg.slogdet(found.own_covariance)[1] + np.log(np.where(varies[:, None], prior, 1.0)).sum(2)
     common = [occam_factor(precision) for precision in found.precision / scale[:, None, None] ** 2]
     total = losses - 0.5 * narrowing.sum(1) + common + VARYING_COST * varies.sum(1) + rows.cost
@@ -72,13 +76,13 @@ def _fitted(model: Model, problem: RowsProblem, point: Point, varies: BoolArray,
         point = fitter.fit(problem, point, _STEPS, _ENOUGH, varies, prior)
         if np.abs(np.log(np.abs(point.values).max(axis=0) / point.sizes)).max(initial=0) > 0.7:
             sizes, point = point.sizes, problem.at(point.values)
-            between_sd = between_sd * np.minimum(sizes / point.sizes, 1.0)
+            between_sd = between_sd * np.where(point.is_log, 1.0, np.minimum(sizes / point.sizes, 1.0))
         scale = float(rows.scale(point.loss, problem.count))
         (between_sd,), ((prior,),), found = _settled(problem, point, varies[None], between_sd[None], scale)
         squares = point.loss + (prior * point.offsets**2).sum()
         if squares - found.squares[0] < 0.4 * scale**2:
             break
-    misfit = _misfits(rows, varies[None], prior[None, None], found._replace(squares=np.array([squares])))[0]
+    misfit = _misfits(rows, point, varies[None], prior[None, None], found._replace(squares=np.array([squares])))[0]
     values, scale = model.values, float(rows.scale(squares, problem.count))
     values[model.free] = point.values[((point.offsets / between_sd) ** 2).sum(1).argmin()]
     misfit = float(misfit) if problem.is_defined(point) else math.inf
@@ -87,7 +91,7 @@ def _fitted(model: Model, problem: RowsProblem, point: Point, varies: BoolArray,
 
 def refitted(fit: GroupFit, rows: Rows) -> GroupFit:
     """On the same groups, with other rows or another noise."""
-    problem = RowsProblem(fit.model, rows)
+    problem = RowsProblem(fit.model, rows, fit.point.is_log)
     try:
         return _fitted(fit.model, problem, problem.at(fit.point.values, fit.point.sizes), fit.varies, fit.between_sd)
     except np.linalg.LinAlgError:
@@ -102,7 +106,7 @@ def _likely_choices(problem: RowsProblem, widest: GroupFit) -> list[GroupFit]:
     choices[:, undecided] = list(product([True, False], repeat=len(undecided)))
     start = np.tile(np.maximum(2 * widest.between_sd, 0.03), (len(choices), 1))  # one may take over another's part
     between_sds, prior, found = _settled(problem, point, choices, start, widest.scale)
-    misfits, fits = _misfits(problem.rows, choices, prior, found), [widest]
+    misfits, fits = _misfits(problem.rows, point, choices, prior, found), [widest]
     for i in np.argsort(misfits)[:_CHOICES_FITTED]:
         if i and misfits[i] < min(fit.misfit for fit in fits) + _CHOICE_MARGIN:
             there = problem.moved(point, found.steps[i], choices[i])
@@ -127,6 +131,10 @@ def fit_groups(
     widest = has_slope & (groups > 1) if varies is None else varies
     try:
         values = group_starts(problem.model, rows, rng) if widest.any() else common.values
+        lowest = np.minimum(values, common.values).min(axis=0)
+        is_positive = (problem.bounds[:, 0] >= 0) | (values.max(axis=0) > _FACTORS_APART * lowest)
+        if (is_log := widest & is_positive & (lowest > 0)).any():
+            common = (problem := RowsProblem(model, rows, is_log)).at(common.values)
         own = problem.at(np.where(widest, values, np.median(values, axis=0)))
         for start in sorted([common, own], key=lambda point: point.loss):
             if (fits := [_fitted(model, problem, start, widest, np.full(problem.count, 0.5))])[0].misfit < math.inf:

@@ -31,7 +31,7 @@ class WholeTable:
     def set_outliers_aside(self, model: Model, noise: Noise) -> None:
         formula, data = self._restored(model).formula, self.data
         residuals = noise.residuals(evaluate(formula, data.inputs), data)
-        self.far = noise.outliers(residuals, len(formula.constants), 1e-7 * noise.unit(data.y))
+        self.far = noise.outliers_among(data, residuals, len(formula.constants), 1e-7 * noise.unit(data.y))
 
     def posterior(self, model: Model, noise: Noise, steps: int, rows: int) -> Posterior:
         """On at most so many of the rows that are no outliers."""
@@ -49,11 +49,18 @@ class AllGroups(WholeTable):
             origins.extended_data(data).of_some_groups(len(data.labels), _MOST_ROWS_IN_GROUPS, rng),
         )
         self._far_in_whole = np.zeros(len(self.whole.y), bool)
-        self._under = cache(lambda noise: Rows(self.whole, noise).without(self._far_in_whole))
+        self._by_noise = cache(lambda noise: Rows(self.whole, noise).without(self._far_in_whole))
+
+    def _under(self, rows: Rows) -> Rows:
+        """All groups under the noise of some. What a structure knows of those groups is left to the final fit."""
+        noise, is_same = rows.noise, len(rows.counts) == len(self.whole.labels)
+        return self._by_noise(
+            noise if is_same else noise.with_structures(*(own.of_groups(None) for own in noise.structures))
+        )
 
     def widened(self, fit: GroupFit, rows: Rows) -> GroupFit | None:
         """The same form, fitted to all groups."""
-        whole = self._under(rows.noise)
+        whole = self._under(rows)
         if len(rows.counts) < len(whole.counts):
             return next(iter(fit_groups(fit.model, whole, self.rng, fit.varies)), None)
         again = fit if np.array_equal(rows.data.positions, whole.data.positions) else refitted(fit, whole)
@@ -63,14 +70,16 @@ class AllGroups(WholeTable):
         """`fit` is a widened one. If the search had all rows and kept them all, there are none."""
         if rows.count == len(self.whole.y):
             return fit
-        self._far_in_whole = far_rows(fit, self.whole, rows.noise)
+        self._far_in_whole = far_rows(fit, self.whole, self._under(rows).noise)
         self.far = np.isin(self.data.positions, self.whole.positions[self._far_in_whole])
-        self._under.cache_clear()
-        return refitted(fit, self._under(rows.noise)) if self.far.any() else fit
+        self._by_noise.cache_clear()
+        return refitted(fit, self._under(rows)) if self.far.any() else fit
 
     def posterior_by_group(self, fit: GroupFit, rows: Rows, steps: int) -> Posterior:
         """In the user's columns. `fit` is a widened one."""
-        fitted = posterior_of_groups(fit, self._under(rows.noise), steps)
+        fitted = posterior_of_groups(fit, self._under(rows), steps)
         model, by_group = self._restored(fitted.model), fitted.by_group
-        by_group = by_group and by_group._replace(values=by_group.values + (model.values - fitted.model.values))
+        if by_group and (shift := model.values - fitted.model.values).any():
+            moved = {"values": by_group.values + shift, "prior_mean": by_group.prior_mean + shift}
+            by_group = by_group._replace(**moved, is_log=by_group.is_log & (shift == 0))
         return fitted._replace(model=model, by_group=by_group)

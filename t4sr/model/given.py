@@ -1,7 +1,7 @@
 """A model as a user writes it, for a guess or `fit_formula`: `a*exp(-k*t) + c; k > 0; c = 20; a ~ 5`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from typing import Any
 
@@ -55,6 +55,28 @@ def _limits(name: str, start: Any, bounds: Any) -> tuple[float, float, float]:
     return (low if low == high else value), low, high
 
 
+def _require_known(names: Iterable[str], start: Mapping[str, float | None], constants: Sequence[str]) -> None:
+    for name in names:
+        if name not in constants:
+            role, known = (
+                "start" if name in start else "a bound or value",
+                ", ".join(dict.fromkeys(constants)) or "none",
+            )
+            raise ValueError(f"{role} names {name!r}, but the formula's constants are {known}")
+
+
+def with_stated_values(
+    model: Model, clauses: list[str], start: Mapping[str, float | None] | None, bounds: Bounds | None
+) -> Model:
+    """With the user's starts, and the user's bounds in the place of its own."""
+    own_start, own_bounds = _read_clauses([clause for clause in clauses if clause.strip()])
+    start, bounds = {**own_start, **(start or {})}, {**own_bounds, **(bounds or {})}
+    _require_known([*start, *bounds], start, model.names)
+    usual = zip(model.names, model.bounds, strict=True)
+    table = np.array([_limits(name, start.get(name), bounds.get(name, own)) for name, own in usual])
+    return model._replace(bounds=table[:, 1:].copy()).with_values(table[:, 0])
+
+
 def given_model(
     text: str,
     columns: Sequence[str],
@@ -75,10 +97,7 @@ def given_model(
         spelt_columns(written[:MAX_CHARACTERS], columns, declared) if undeclared == "checked" else ({}, [])
     )
     formula, slots = parse(written.strip(), columns, declared + implied, undeclared, unknown_function, aliases)
-    for name in declared:
-        if name not in slots:
-            role, known = "start" if name in start else "a bound or value", ", ".join(dict.fromkeys(slots)) or "none"
-            raise ValueError(f"{role} names {name!r}, but the formula's constants are {known}")
+    _require_known(declared, start, slots)
     if not formula.columns and len(set(slots)) > 1:
         known = ", ".join(map(quoted, columns))
         raise ValueError(f"unknown name {slots[-1]!r} in {written!r}, which uses no column; the columns are {known}")

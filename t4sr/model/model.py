@@ -51,13 +51,15 @@ class Model(NamedTuple):
         values[constant] = bounds[constant] = value
         return self.with_values(values)._replace(bounds=bounds)
 
+    def with_names_exchanged(self) -> "Model":
+        lower, upper = self.order
+        exchanged = dict(zip(lower + upper, upper + lower, strict=True))
+        return self._replace(names=tuple(exchanged.get(name, name) for name in self.names))
+
     def with_names_in_order(self) -> "Model":
         """So that Top is above Bottom, whether the curve rises or falls."""
-        if not self.order:
-            return self
-        (lower, upper), values = self.order, dict(zip(self.names, self.values, strict=True))
-        exchanged = dict(zip(lower + upper, upper + lower, strict=True)) if values[lower[0]] > values[upper[0]] else {}
-        return self._replace(names=tuple(exchanged.get(name, name) for name in self.names))
+        firsts = [self.values[self.names.index(side[0])] for side in self.order]
+        return self.with_names_exchanged() if firsts and firsts[0] > firsts[1] else self
 
     def nodes_of(self, constant: int) -> list[int]:
         return np.flatnonzero(self.formula.tokens == CONSTANT)[self.ties == constant].tolist()

@@ -60,7 +60,11 @@ class Origins(NamedTuple):
         return np.column_stack([inputs, *further]) if further else inputs
 
     def extended_data(self, data: Dataset) -> Dataset:
-        return replace(data, inputs=self.extended(data.inputs))
+        inputs, sd = self.extended(data.inputs), data.input_sd
+        if sd is not None:  # carried to the further columns, to first order
+            nudges = (1e-3 * sd * (np.arange(self.width) == j) for j in np.flatnonzero(sd.any(axis=0)))
+            sd = 1e3 * np.sqrt(sum((self.extended(data.inputs + nudge) - inputs) ** 2 for nudge in nudges))
+        return replace(data, inputs=inputs, input_sd=sd)
 
     def _written(self, formula: Formula, kept: set[int]) -> Formula:
         return formula.substituted([*map(variable, range(self.width)), *self._further(kept)])

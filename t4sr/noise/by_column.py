@@ -7,9 +7,9 @@ import numpy as np
 
 from t4sr.data.dataset import Dataset
 from t4sr.data.series import Series
-from t4sr.noise.choice import families, family_named
+from t4sr.noise.choice import families, family_named, structures
 from t4sr.noise.noise import Additive, Noise
-from t4sr.runtime.arrays import FloatArray
+from t4sr.runtime.arrays import FloatArray, IntArray
 
 EXACT = 3e-7  # of a state's standard deviation: smaller errors may be those of an integrator
 NEARLY_CLEAN = 1e-4  # noise, as a share of a state's standard deviation
@@ -33,7 +33,7 @@ class ByColumn(Noise):
     def size_at(self, values: FloatArray) -> FloatArray:
         return np.stack([noise.size_at(values[..., j]) for j, noise in enumerate(self.columns)], axis=-1)
 
-    def std(self, values: FloatArray) -> FloatArray:
+    def std(self, values: FloatArray, groups: IntArray | None = None) -> FloatArray:
         return self.scales * self.size_at(values)
 
     def describe(self, target: str, data: Dataset) -> str:
@@ -59,8 +59,8 @@ def noises_for(series: Series) -> list[ByColumn]:
     for family in reversed(families().values()) if name == "auto" else [family_named(name)]:
         for members in zip(*(family.for_state(state[~np.isnan(state)]) for state in y.T), strict=True):
             found.append(ByColumn(columns=tuple(noise for noise, _ in members), cost=members[0][1]))
-    if not found:
-        raise ValueError(f"{name} noise is for tables; the states of a system are taken to be continuous")
+    if not found or name in structures():
+        raise ValueError(f"the noise {name} is for tables; a system's is additive or relative, and may always drift")
     return found
 
 
@@ -73,11 +73,3 @@ def likeliest_noise(series: Series, fitted: FloatArray) -> ByColumn:
         scales = np.sqrt(np.nanmean(((y - fitted) / sizes) ** 2, axis=0)) + 1e-300
         found.append((np.nansum(np.log(scales * sizes)) + noise.cost, noise.with_scales(scales)))
     return min(found, key=lambda pair: pair[0])[1]
-
-
-def noise_from_json(saved: dict[str, Any], states: int = 0) -> Noise:
-    if states:
-        return ByColumn(
-            columns=tuple(noise_from_json(own) for own, _ in zip(saved["columns"], range(states), strict=True))
-        )
-    return family_named(saved["family"]).from_json(saved)

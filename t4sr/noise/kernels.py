@@ -36,7 +36,8 @@ def _deviance(kind: int, mean: float, y: float) -> tuple[float, float]:
     inside = min(max(mean, EDGE), 1.0 - EDGE if kind == BINOMIAL else np.inf)
     variance = inside * (1.0 - inside) if kind == BINOMIAL else inside
     if kind == BINOMIAL:
-        half = -vm.log(inside if y > 0 else 1.0 - inside)
+        half = y * vm.log(y / inside) if y > 0 else 0.0
+        half += (1.0 - y) * vm.log((1.0 - y) / (1.0 - inside)) if y < 1 else 0.0
     else:
         half = inside - y + (y * vm.log(y / inside) if y > 0 else 0.0)
     root = math.copysign(math.sqrt(max(2.0 * half, 0.0)), inside - y)

@@ -1,6 +1,7 @@
 """What every family of noise answers. The answers given here are those of errors that have one size on all rows.
 
-A new family is one file in `families/`, with a subclass that overrides what differs.
+A new family is one file in `families/`, with a subclass that overrides what differs. What sets rows apart
+beyond that is a `Structure`.
 """
 
 import math
@@ -13,8 +14,10 @@ from t4sr.data.dataset import Dataset, typical_size
 from t4sr.expression.evaluate import as_columns
 from t4sr.noise.kernels import ADDITIVE, ROUNDING, Sample, residuals_and_slopes
 from t4sr.noise.residuals import MOST_OUTLIERS, outlying
-from t4sr.runtime.arrays import BoolArray, FloatArray
+from t4sr.noise.structure import Curve, Structure
+from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
 
+KNOWN = 10**9  # the degrees of freedom of a noise whose size is not estimated
 _USUAL_OUTLIERS = 0.1  # of the rows, at most
 
 
@@ -24,19 +27,29 @@ class Noise:
 
     name: ClassVar[str]
     kernel: ClassVar[int] = ADDITIVE
-    scale_limits: ClassVar[tuple[float, float]] = (0.0, math.inf)
+    mean_range: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
+    is_continuous: ClassVar[bool] = True  # only such noise can have a structure
     mean_has_units: ClassVar[bool] = True
     fits_the_mean: ClassVar[bool] = True  # however large the scatter is
     residual_label: ClassVar[str] = "measured − predicted"
     degrees: float = 4.0  # of Student's t, under which outliers do not steer a fit; infinite for least squares
     scale: float = 1.0  # the standard deviation over `size_at`, once a fit has estimated it
+    structures: tuple[Structure, ...] = ()  # in the order in which they act
 
     # Where the family is offered
 
     @classmethod
     def requested(cls, y: FloatArray) -> "Noise":
-        """The member for a user who names the family. It raises if the values cannot have it."""
         return cls()
+
+    @classmethod
+    def named_for(cls, data: Dataset) -> "Noise":
+        """The member for a user who names the family."""
+        return cls.requested(data.y)
+
+    @classmethod
+    def check(cls, data: Dataset) -> None:
+        """Raises if the values cannot have this noise."""
 
     @classmethod
     def demanded_by(cls, y: FloatArray) -> "Noise | None":
@@ -84,14 +97,41 @@ class Noise:
     def gaussian(self) -> "Noise":
         return replace(self, degrees=math.inf)
 
+    def with_structures(self, *structures: Structure) -> "Noise":
+        return replace(self, structures=tuple(sorted(structures, key=lambda own: own.stage)))
+
+    def as_stated(self) -> "Noise":
+        """Additive, with only the structures that the data state."""
+        return Additive(scale=self.scale).with_structures(*(own for own in self.structures if own.needs_scale))
+
+    @property
+    def fitted(self) -> list[Structure]:
+        return [own for own in self.structures if own.is_fitted]
+
+    @property
+    def needs_scale(self) -> bool:
+        return any(own.needs_scale for own in self.structures)
+
     # Its size
+
+    @property
+    def scale_limits(self) -> tuple[float, float]:
+        """Of the residuals."""
+        return 0.0, math.inf
 
     def size_at(self, values: FloatArray) -> FloatArray:
         """How the noise's size goes with the value."""
         return np.ones_like(values)
 
-    def std(self, values: FloatArray) -> FloatArray:
-        return self.scale * self.size_at(values)
+    def std(self, values: FloatArray, groups: IntArray | None = None) -> FloatArray:
+        """Of a new measurement."""
+        return math.prod(
+            (own.sizes(values, groups) for own in self.structures), start=self.scale * self.size_at(values)
+        )
+
+    def significant(self, scatter: float, freedom: int) -> tuple[float, int]:
+        """The scale that errors are worked out with, and its degrees of freedom, from that of the residuals."""
+        return scatter, freedom
 
     def unit(self, y: FloatArray) -> float:
         """A residual of 1 is an error of this many times `size_at`."""
@@ -103,7 +143,14 @@ class Noise:
 
     def log_jacobian(self, data: Dataset) -> float:
         """What turns minus the log-density of the residuals into that of y."""
-        return float(np.log(self.jacobian_at(data.y) / data.weight).sum())
+        return float(np.log(self.jacobian_at(data.y) / data.weight)[data.is_measured].sum())
+
+    def log_likelihood(self, data: Dataset, mean: FloatArray, squares: float) -> tuple[float, int]:
+        """From the whitened residuals' sum of squares; and the number of the noise's own parameters."""
+        count, is_given = np.count_nonzero(data.is_measured), data.absolute_sigma or self.needs_scale
+        variance = ((self.scale / self.unit(data.y)) ** 2 if is_given else squares / count) + ROUNDING**2
+        loss = count * math.log(math.tau * variance) + squares / variance
+        return -loss / 2 - self.log_jacobian(data), int(not data.absolute_sigma)
 
     def value_range(self, y: FloatArray) -> float:
         """The range of y, as a residual."""
@@ -124,10 +171,14 @@ class Noise:
     def whiten(self, data: Dataset, sample: Sample, mean: FloatArray, slopes: FloatArray) -> FloatArray:
         """From the mean and its slopes [constant, row]: the residuals' slopes, and the residuals as a last row.
 
-        Final fits go by this, so a family that no kernel can express overrides it.
+        A residual rises with the mean. Final fits go by this, so a family that no kernel can express overrides it.
         """
         residuals, by_mean = residuals_and_slopes(sample, as_columns(mean[:, None])[0])[:, : sample.rows]
-        return np.vstack([slopes * by_mean, residuals])
+        return np.vstack([slopes * by_mean, residuals]) * np.sign(sample.unit[: sample.rows])
+
+    def inform(self, data: Dataset, sample: Sample, mean: FloatArray, slopes: FloatArray) -> FloatArray:
+        """Like `whiten`, with slopes whose products are the information."""
+        return self.whiten(data, sample, mean, slopes)
 
     def residuals(self, mean: FloatArray, data: Dataset) -> FloatArray:
         """Measured less predicted, over the noise's `size_at`."""
@@ -135,11 +186,11 @@ class Noise:
 
     def alike_residuals(self, mean: FloatArray, data: Dataset) -> FloatArray:
         """Residuals that have the same distribution on every row if the formula is right."""
-        return self.residuals(mean, data)
-
-    def for_errors(self, mean: FloatArray, data: Dataset) -> tuple["Noise", Dataset]:
-        """The least-squares problem whose covariance is that of a fit with this mean."""
-        return self, data
+        unit = self.unit(data.y)
+        residuals, curve = -self.residuals(mean, data)[None] / unit, Curve(data, mean, (), unit, self.scale / unit)
+        for own in self.structures:
+            residuals = residuals if own.is_correlation else own.inform(curve, residuals)
+        return -residuals[0]
 
     def moved(self, y: FloatArray, here: FloatArray, there: FloatArray) -> FloatArray:
         """What would have been measured with the same residuals, had the mean been `there`."""
@@ -155,6 +206,13 @@ class Noise:
     def outliers(self, residuals: FloatArray, constants: int, floor: float) -> BoolArray:
         return outlying(residuals, constants, floor) if self.outlier_share else np.zeros(len(residuals), bool)
 
+    def outliers_among(self, data: Dataset, residuals: FloatArray, constants: int, floor: float) -> BoolArray:
+        """There are none among limits, under a noise that the user chose, or where the error may be in an input."""
+        far = np.zeros(len(residuals), bool)
+        if data.noise == "auto" and data.input_sd is None:
+            far[data.is_measured] = self.outliers(residuals[data.is_measured], constants, floor)
+        return far
+
     def influence(self, residuals: FloatArray, scale: float) -> FloatArray:
         """Weights under which far rows count less."""
         return 1 / np.hypot(2 * scale, residuals * bool(self.outlier_share))
@@ -166,14 +224,14 @@ class Noise:
 
     def describe(self, target: str, data: Dataset) -> str:
         where = " on a row of median weight" if np.ptp(data.weight) else ""
-        return f"The scatter is about {self.size_in_words(target, data.y)}{where}."
+        found = [own.describe(target, data) for own in self.structures]
+        allowed = ["The errors allow for that."] * any(not own.needs_scale for own in self.structures)
+        return " ".join([f"The scatter is about {self.size_in_words(target, data.y)}{where}.", *found, *allowed])
 
     def to_json(self) -> dict[str, Any]:
-        return {"family": self.name, **{key: value for key, value in asdict(self).items() if key != "degrees"}}
-
-    @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Noise":
-        return cls(**{key: float(value) for key, value in saved.items() if key != "family"})
+        structures = [{"family": own.name, **asdict(own)} for own in self.structures]
+        own = {key: value for key, value in vars(self).items() if key != "degrees"}
+        return {"family": self.name, **own, "structures": structures}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from t4sr.inference.covariance import covariance, squared_up
-from t4sr.inference.final_fit import summarised
+from t4sr.inference.population import summarised
 from t4sr.inference.posterior import Flow, Posterior
 from t4sr.model.system import with_distinct_names
 from t4sr.ode.trajectories import Shooting, SystemFit, Trajectories
@@ -28,7 +28,6 @@ def posterior_of_system(fit: SystemFit, shooting: Shooting, titles: list[str | N
         found.undetermined(widening)[:count],
         shooting.path.noise.with_scales(fit.scales),
         max(int(shooting.cells.sum()) - fitted, 1),
-        np.zeros(len(point.values), bool),
     )
     is_free = np.append(fit.model.free, np.ones(fit.starts.shape[1], bool))
     in_full, runs = np.eye(len(is_free))[:, is_free], np.array([run for run, _ in shooting.pieces])

@@ -26,7 +26,12 @@ _KEYS = {"formula", "inputs", "field", "positive", "negative", "order", "use", "
 class Entry(NamedTuple):
     model: Model  # in the entry's own inputs, with its constants unknown
     use: str
-    width: int
+    inputs: tuple[str, ...]
+    aliases: tuple[str, ...]
+
+    @property
+    def width(self) -> int:
+        return len(self.inputs)
 
     def on(self, columns: Sequence[int]) -> Iterator[Model]:
         """With these columns for its inputs, in every order."""
@@ -60,7 +65,13 @@ def _entry(name: str, keys: Any) -> Entry:
     is_paired = len(order) == 2 and len(order[0]) == len(order[1]) > 0
     if order and not (is_paired and len(set(named) & set(model.names)) == len(named)):
         raise ValueError("order needs as many of its constants on either side of one <, as in k2 A2 < k1 A1")
-    return Entry(model._replace(title=name, order=order), use, len(inputs))
+    aliases = keys["also"] if isinstance(keys.get("also"), list) else texts.get("also", "").split(",")
+    return Entry(
+        model._replace(title=name, order=order),
+        use,
+        tuple(inputs),
+        tuple(filter(None, map(str.strip, map(str, aliases)))),
+    )
 
 
 def _check_structure(data: bytes) -> None:

@@ -1,6 +1,7 @@
 """Makes laws and a result out of an answer."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from t4sr.expression.formula import Formula
 from t4sr.expression.tree_index import TreeIndex
 from t4sr.expression.writing import Written
 from t4sr.inference.answer import Answer, Finding
+from t4sr.inference.fitted_rows import FittedRows
 from t4sr.model.model import Model
 from t4sr.prior.units import Units
 from t4sr.results.columns import Columns
@@ -17,10 +19,12 @@ from t4sr.results.diagnostics import APPROXIMATION, contradiction, next_measurem
 from t4sr.results.known_constants import known_product
 from t4sr.results.law import Law
 from t4sr.results.result import Result
+from t4sr.results.sample import Sample, rows_to_show
 from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
 from t4sr.runtime.wording import shortened
 
-_ROWS_FOR_ERRORS, _ROWS_FOR_WARNINGS, _ROWS_SAVED, _GROUPS_SAVED = 10_000, 2000, 500, 20
+_ROWS_FOR_ERRORS, _ROWS_FOR_WARNINGS = 10_000, 2000
+_ROWS_KEPT_WHOLE, _CELLS_KEPT_WHOLE = 2000, 50_000  # for profile limits
 
 
 def _limits_at_zero(formula: Formula, inputs: FloatArray) -> dict[int, tuple[int, float]]:
@@ -48,19 +52,20 @@ class Assembler:
         return Written(formula, self.data.names, [f"{value:.4g}" for value in formula.constants]).text()
 
     def _measured(self, found: Finding, far: BoolArray) -> Law:
-        fitted, data, rows, chi_squared = found.posterior, self.data, self.judged, None
+        fitted, data, rows = found.posterior, self.data, self.judged.rows(self.judged.is_measured)
         misses = fitted.predict(rows.inputs, rows.groups) - rows.y
         rmse, deviation = (float(np.hypot.reduce(a)) / math.sqrt(len(a)) for a in (misses, rows.y - rows.y.mean()))
         r2 = float(1 - np.square(rmse / deviation)) if np.ptp(rows.y) else 1.0
-        if data.sigma is not None:
-            chi_squared = float(
-                np.sum(((fitted.predict(data.inputs, data.groups) - data.y) * data.weight / data.sigma)[~far] ** 2)
-            )
-        limits, fitted = (
-            _limits_at_zero(fitted.formula, rows.inputs),
-            fitted._replace(model=fitted.model.with_names_in_order()),
-        )
-        return Law(fitted, self.columns, rmse, r2, found.support, found.error, chi_squared, limits)
+        on_some, chi_squared = FittedRows(fitted, self._inliers(far, _ROWS_FOR_ERRORS)), None
+        if data.sigma is not None and fitted.noise.is_continuous:
+            plain = fitted._replace(noise=fitted.noise.as_stated())
+            chi_squared = FittedRows(plain, data.rows(~far)).chi_squared(data.sigma)
+        limits, named = _limits_at_zero(fitted.formula, rows.inputs), fitted.model.with_names_in_order()
+        measures = rmse, r2, found.support, found.error, chi_squared
+        return Law(fitted._replace(model=named), self.columns, *measures, limits, aicc=on_some.aicc())
+
+    def _inliers(self, far: BoolArray, most: int) -> Dataset:
+        return self.data.rows(self.order[~far[self.order]][:most])
 
     def _balanced(self, model: Model) -> Model:
         """What has to have the unit of the target."""
@@ -77,38 +82,37 @@ class Assembler:
                 law.consistent_with[name] = product
         return law
 
-    def _sample(self) -> Dataset:
-        """Rows for the plots, at random: of a few groups, if there are many."""
-        shown = self.order
-        if self.data.groups is not None:
-            some = np.linspace(0, len(self.data.labels) - 1, _GROUPS_SAVED).round()
-            shown = shown[np.isin(self.data.groups[shown], some)]
-        return self.data.rows(np.sort(shown[:_ROWS_SAVED]))
+    def _rows_to_keep(self) -> IntArray:
+        if len(self.order) <= _ROWS_KEPT_WHOLE and self.data.inputs.size <= _CELLS_KEPT_WHOLE:
+            return np.arange(len(self.order))
+        return rows_to_show(self.data, self.order)
 
     def _diagnose(self, result: Result, answer: Answer) -> None:
-        inliers = self.data.rows(self.order[~answer.outliers[self.order]][:_ROWS_FOR_WARNINGS])
+        inliers = self._inliers(answer.outliers, _ROWS_FOR_WARNINGS)
+        if answer.stopped != "exact":
+            rows = FittedRows(result.law._posterior, self._inliers(answer.outliers, _ROWS_FOR_ERRORS))
+            result.lack_of_fit = rows.lack_of_fit()
+            if difference := rows.strongest_difference():
+                result.strongest_difference = {result.law._constant_names[difference[0]]: difference[1]}
         result.warnings += [APPROXIMATION] * answer.is_approximation + contradiction(answer.contradicted)
         result.warnings += warnings_about(result.law, inliers, answer.stopped == "exact")
         result.next_measurement = next_measurement([result.law, *result.rivals], self.judged.inputs)
 
     def result(self, answer: Answer) -> Result:
-        data, law = self.data, self._law(answer.chosen, answer.outliers)
+        data, kept = self.data, self._rows_to_keep()
+        far = answer.outliers.reshape(len(data.y), -1).any(axis=1)
+        self.columns = replace(self.columns, sample=Sample(data.rows(kept), far[kept], len(kept) == len(data.y)))
+        law = self._law(answer.chosen, answer.outliers)
         front, rivals, guesses = (
             [law if found is answer.chosen else self._law(found, answer.outliers) for found in some]
             for some in (answer.front or [answer.chosen], answer.rivals, answer.guesses)
         )
-        result = Result(
-            data.names, data.target, len(data.y), law, front, answer.stopped, self._sample(), rivals, guesses
-        )
+        result = Result(data.names, data.target, len(data.y), law, front, answer.stopped, rivals, guesses)
         result._alternatives = [
             Law(own.posterior, self.columns, math.nan, math.nan, own.support) for own in answer.alternatives
         ]
-        far = answer.outliers.reshape(len(data.y), -1).any(axis=1)
-        result.outliers, result.notes, result.units = (
-            sorted(data.positions[far].tolist()),
-            list(data.notes),
-            data.stated_units,
-        )
+        result.outliers, result.notes = sorted(data.positions[far].tolist()), list(data.notes)
+        result.units = data.stated_units
         if data.lines is not None and result.outliers:
             result.outlier_lines = data.lines[result.outliers].tolist()
             if data.has_groups and data.groups is not None:

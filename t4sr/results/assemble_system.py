@@ -21,7 +21,7 @@ from t4sr.results.diagnostics import about_constants
 from t4sr.results.law import Law
 from t4sr.results.result import Result
 from t4sr.results.rounding import significant
-from t4sr.runtime.arrays import BoolArray, FloatArray
+from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
 
 _ROWS_SAVED = 1500
 _TRIAL_STARTS, _TRIAL_TIMES, _REACH = 24, 30, 0.5  # the last is past the measured range, as a share of it
@@ -84,18 +84,21 @@ class SystemAssembler(Assembler):
         return ", ".join(f"{left} = {rate}" for left, rate in pairs)
 
     def _measured(self, found: Finding, far: BoolArray) -> Law:
-        error, std = found.error or 0.0, self.series.std
-        return Law(
-            found.posterior, self.columns, error * math.sqrt(np.mean(std**2)), 1 - error**2, found.support, error
-        )
+        error, posterior, series = found.error or 0.0, found.posterior, self.series
+        sizes = (posterior.noise.std(series.y) / series.weight)[~(far | np.isnan(series.y))]
+        count = len(sizes) - posterior.freedom + len(series.std)
+        fit = np.log(math.tau * sizes**2 * posterior.freedom / len(sizes)).sum() + len(sizes)
+        aicc = float(fit + 2 * count * len(sizes) / (len(sizes) - count - 1)) if len(sizes) > count + 1 else math.inf
+        rmse = error * math.sqrt(np.mean(series.std**2))
+        return Law(posterior, self.columns, rmse, 1 - error**2, found.support, error, aicc=aicc)
 
     def _balanced(self, model: Model) -> Model:
         shares = [apply(MUL, rate, apply(INV, variable(j))) for j, rate in enumerate(self._rates(model.formula))]
         return model._replace(formula=apply(ADD, *shares))
 
-    def _sample(self) -> Dataset:
+    def _rows_to_keep(self) -> IntArray:
         runs = [run.rows(slice(0, None, -(-len(self.data.y) // _ROWS_SAVED))) for run in self.series.runs]
-        return self.data.rows(np.isin(self.data.positions, np.concatenate([run.positions for run in runs])))
+        return np.flatnonzero(np.isin(self.data.positions, np.concatenate([run.positions for run in runs])))
 
     def _diagnose(self, result: Result, answer: Answer) -> None:
         law = result.law

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from t4sr.data.labels import UNSEEN, Label, places, places_by_row
 from t4sr.data.series import Variables
 from t4sr.data.validation import as_pandas, column_names, inputs_to_predict, is_table
 from t4sr.results.encoding import fields_from_json
+from t4sr.results.sample import Sample
 from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
 from t4sr.runtime.files import PathLike
 from t4sr.runtime.wording import shortened
@@ -33,6 +35,13 @@ class Columns:
     labels: list[Label] = field(default_factory=list)  # of the groups
     group_name: str = "group"
     variables: Variables | None = None  # of a time series, whose runs are the groups
+    sample: Sample | None = None  # for plots, and for profile limits
+
+    @cached_property
+    def fitted_rows(self) -> Dataset | None:
+        """Of a table, if it keeps them all."""
+        sample = self.sample
+        return sample.rows.rows(~sample.far) if sample and sample.is_whole and not self.variables else None
 
     @classmethod
     def of(cls, data: Dataset) -> "Columns":
@@ -60,14 +69,20 @@ class Columns:
             parts = [
                 self.clocks[j].elapsed(frame[n]) if j in self.clocks else frame[n] for j, n in enumerate(self.names)
             ]
-            inputs = np.column_stack(parts)
+            inputs, dated = np.column_stack(parts), set(self.clocks)
         else:
-            inputs = inputs_to_predict(X, self.names, self.clocks, self.units)
+            inputs, dated = inputs_to_predict(X, self.names, self.clocks, self.units)
             column = self.labels and meant(self.group_name, column_names(X) or ())
             own = X.groups if is_table(X) else as_pandas(X)[column] if column else None
-        return inputs, places_by_row(
-            own if groups is None else groups, len(inputs), self.labels
-        ) if self.labels else None
+        if not self.labels:
+            return inputs, None
+        found = places_by_row(own if groups is None else groups, len(inputs), self.labels)
+        for j, clock in self.clocks.items():
+            if clock.starts and j in dated:
+                inputs = np.where(
+                    np.arange(len(self.names)) == j, clock.since_starts(inputs[:, j], found)[:, None], inputs
+                )
+        return inputs, found
 
     def place_of(self, label: Any) -> int:
         if (place := int(places([label], self.labels)[0])) == UNSEEN:
@@ -90,6 +105,7 @@ class Columns:
             "groups": self.labels,
             "group_column": self.group_name,
             "variables": (own := self.variables) and own._asdict() | {"clock": own.clock and own.clock._asdict()},
+            "sample": self.sample and self.sample.to_json(),
         }
 
     @classmethod
@@ -104,4 +120,8 @@ class Columns:
             if variables.order not in (1, 2) or not variables.states or variables.names != names:
                 raise ValueError("its order or its states are damaged")
         ranges = np.where(np.isnan(ranges), (-np.inf, np.inf), ranges)
-        return cls(names, ranges, float(saved["level"]), clocks, units, labels, group_name, variables or None)
+        width, of_y = len(names), (len(variables.states),) if variables else ()
+        width += 1 - len(variables.integrated) if variables else 0
+        named = {"names": names, "target": str(saved.get("target", "y")), "labels": labels}
+        sample = Sample.from_json(saved["sample"], named, width, of_y) if "front" in saved or saved["sample"] else None
+        return cls(names, ranges, float(saved["level"]), clocks, units, labels, group_name, variables or None, sample)

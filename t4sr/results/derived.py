@@ -1,23 +1,20 @@
-"""What is worked out from a fit: expressions of its constants, its starts, and where it reaches a value."""
+"""What is worked out from a fit: its constants and expressions of them, with their intervals; and a system's starts."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.expression.evaluate import evaluate, value_and_jacobian
+from t4sr.data.labels import UNSEEN
+from t4sr.expression.evaluate import value_and_jacobian
 from t4sr.expression.parse import parse
 from t4sr.inference.posterior import Posterior
+from t4sr.inference.profile import Condition, Profile, reach_of_95
 from t4sr.results.columns import Columns
 from t4sr.runtime.arrays import FloatArray
-from t4sr.runtime.lazy import pd, special
-from t4sr.tables.names import meant, name_and_unit
-from t4sr.tables.units import converter
-
-_POINTS = 2000
-_FARTHEST = 1e3  # ranges beyond the measured one
+from t4sr.runtime.lazy import pd
 
 
 class Interval(NamedTuple):
@@ -27,13 +24,9 @@ class Interval(NamedTuple):
     high: float
 
 
-def _reach_of_95(freedom: float) -> float:
-    return float(special.stdtrit(freedom, 0.975))
-
-
 def intervals(posterior: Posterior, values: FloatArray, errors: FloatArray) -> list[Interval]:
-    """Each value with its error and its 95% interval, by Student's t."""
-    reach = _reach_of_95(posterior.freedom) * errors if len(errors) else errors
+    """Each value with its error and a symmetric 95% interval, by Student's t."""
+    reach = reach_of_95(posterior.freedom) * errors if len(errors) else errors
     return [Interval(*row) for row in np.column_stack([values, errors, values - reach, values + reach]).tolist()]
 
 
@@ -55,110 +48,44 @@ def starts(posterior: Posterior, columns: Columns) -> pd.DataFrame:
     return pd.concat(by_run, names=["run", "state"])
 
 
-def derive(posterior: Posterior, names: list[str], texts: Sequence[str]) -> pd.DataFrame:
-    """Errors are carried through to first order, with the constants' correlations."""
-    found = []
-    for text in texts:
-        formula, slots = parse(text, [], names, "constant")
+class Quantity:
+    """An expression of the constants."""
+
+    def __init__(self, text: str, names: list[str]) -> None:
+        self.formula, slots = parse(text, [], names, "constant")
         if unknown := [name for name in slots if name not in names]:
             raise ValueError(f"unknown name {unknown[0]!r} in {text!r}; the constants are {', '.join(names) or 'none'}")
-        ties = [names.index(name) for name in slots]
-        value, slopes = value_and_jacobian(formula.with_constants(posterior.model.values[ties]), np.zeros((1, 1)))
-        error = np.hypot.reduce(slopes[0] @ posterior.factor[ties], initial=0.0)
-        is_vague = posterior.undetermined[ties].any() and error > abs(value[0])
-        found.append((value[0], np.inf if is_vague else error))
-    values, errors = np.reshape(found, (-1, 2)).T
-    return as_frame(texts, intervals(posterior, values, errors))
+        self.ties, self.count = np.array([names.index(name) for name in slots], int), len(names)
+
+    def at(self, constants: FloatArray) -> tuple[float, FloatArray]:
+        """Its value, and its slopes by the constants."""
+        if self.formula.size == len(self.ties) == 1:
+            return float(constants[self.ties[0]]), 1.0 * (np.arange(self.count) == self.ties[0])
+        value, slopes = value_and_jacobian(self.formula.with_constants(constants[self.ties]), np.zeros((1, 1)))
+        return float(value[0]), np.bincount(self.ties, slopes[0], self.count).astype(float)
+
+    def equal_to(self, level: float) -> Condition:
+        def condition(constants: FloatArray) -> tuple[float, FloatArray]:
+            value, slopes = self.at(constants[0])
+            return value - level, slopes[None]
+
+        return condition
 
 
-def _grid(low: float, high: float, curve: Callable[[FloatArray], FloatArray]) -> FloatArray:
-    """Dense over the measured range, and ever sparser far beyond it.
-
-    From positive inputs it follows the curve below zero as far as its first turn or pole: what lies behind those
-    is another branch, which says nothing about the experiment.
-    """
-    beyond = (high - low) * np.geomspace(1e-4, _FARTHEST, _POINTS // 4)
-    grid = np.concatenate([np.linspace(low, high, _POINTS), low - beyond, high + beyond])
-    if low < 0:
-        return np.unique(grid)
-    below = np.append(0.0, -np.geomspace(1e-9 * (low or high), _FARTHEST * high, _POINTS))
-    steps = np.diff(curve(below))
-    way = next(iter(np.sign(steps[steps != 0])), 0.0)
-    reached = np.logical_and.accumulate(np.isfinite(steps) & (steps * way >= 0)).sum()
-    near = np.geomspace(1e-9 * (low or high), high, _POINTS)
-    return np.unique(np.concatenate([grid[grid >= 0], near, below[: reached + bool(reached)]]))
-
-
-def _crossings(function: Callable[[FloatArray], FloatArray], grid: FloatArray) -> FloatArray:
-    """Where it passes through 0, and not through a pole."""
-    values = function(grid)
-    at = np.flatnonzero((np.sign(values[:-1]) * np.sign(values[1:]) < 0) | (values[:-1] == 0) & (values[1:] != 0))
-    if not len(at):
-        return np.empty(0)
-    low, high = grid[at], grid[at + 1]
-    for _ in range(60):
-        middle = (low + high) / 2
-        is_before = np.sign(function(middle)) * np.sign(values[at]) > 0
-        low, high = np.where(is_before, middle, low), np.where(is_before, high, middle)
-    return low[np.abs(function(low)) <= 1e-3 * np.abs(values[at] - values[at + 1])]
-
-
-def _held(columns: Columns, at: Mapping[str, float]) -> dict[int, float]:
-    """By column, in the unit that it was fitted in."""
-    held = {}
-    for name, value in at.items():
-        if (column := meant(name, columns.names)) is None:
-            raise ValueError(f"unknown column {name!r}; the inputs are {', '.join(columns.names)}")
-        unit = "" if name == column else name_and_unit(name)[1]
-        held[columns.names.index(column)] = converter(column, unit, columns.units.get(column), "at")(value)
-    return held
-
-
-def _unknown_column(posterior: Posterior, columns: Columns, held: Mapping[int, float]) -> int:
-    free = [j for j in posterior.formula.columns if j not in held]
-    if len(free) != 1:
-        used = ", ".join(columns.names[j] for j in posterior.formula.columns) or "no input"
-        raise ValueError(f"the formula uses {used}; give values, in `at`, for all of its inputs but one")
-    return free[0]
-
-
-def invert(
-    posterior: Posterior, columns: Columns, levels: FloatArray, at: Mapping[str, float], readings: int | None
-) -> pd.DataFrame:
-    """The interval holds the inputs at which the band includes the level. It is open where the band never leaves it."""
-    held = _held(columns, at)
-    column, t = _unknown_column(posterior, columns, held), _reach_of_95(posterior.freedom)
-    if readings is not None and not (isinstance(readings, int | np.integer) and readings > 0):
-        raise ValueError(f"readings must be a whole number above 0, not {readings!r}")
-    others, (lowest, highest) = np.array([held.get(j, 0.0) for j in range(len(columns.names))]), columns.ranges[column]
-    is_held_outside = any(columns.outside(j, others[j]) for j in posterior.formula.columns if j != column)
-
-    def rows(x: FloatArray) -> FloatArray:
-        return np.where(np.arange(len(others)) == column, x[:, None], others)
-
-    def solutions(level: float) -> list[tuple[float, float, float, float, bool]]:
-        def miss(x: FloatArray) -> FloatArray:
-            return evaluate(posterior.formula, rows(x)) - level
-
-        def beyond_the_band(x: FloatArray) -> FloatArray:
-            of_curve, of_noise = posterior.deviations(rows(x))
-            return np.abs(miss(x)) - t * np.hypot(of_curve, of_noise / np.sqrt(readings or np.inf))
-
-        roots = _crossings(miss, grid)
-        outside = columns.outside(column, roots)
-        nearest = sorted(roots, key=lambda x: (x < 0 <= lowest, abs(x - (lowest + highest) / 2)))[:1]
-        roots = np.array(nearest) if outside.all() else roots[~outside]
-        ends = _crossings(beyond_the_band, np.union1d(grid, roots))
-        found = []
-        for x in roots:
-            is_sharp = beyond_the_band(np.array([x]))[0] > -1e-12 * abs(level)
-            low, high = (
-                (x, x) if is_sharp else (ends[ends <= x].max(initial=-np.inf), ends[ends >= x].min(initial=np.inf))
-            )
-            found.append((level, x, low, high, bool(outside.all()) or is_held_outside))
-        return found or [(level, np.nan, np.nan, np.nan, False)]
-
+def derive(posterior: Posterior, columns: Columns, place: int, quantities: Sequence[Quantity]) -> list[Interval]:
+    """Errors are carried through to first order, with the constants' correlations. The limits are profile limits."""
+    found, profiles = [], dict[int, Profile]()
     with np.errstate(all="ignore"):
-        grid = _grid(lowest, highest, lambda x: evaluate(posterior.formula, rows(x)))
-        found = [solution for level in levels.tolist() for solution in solutions(level)]
-    return pd.DataFrame(found, columns=["y", "x", "low", "high", "extrapolated"])
+        for quantity in quantities:
+            own = place if posterior.varies[quantity.ties].any() else 0 if place == UNSEEN else place
+            profile = profiles[own] = profiles.get(own) or Profile(posterior, columns.fitted_rows, [own])
+            value, error = quantity.at(profile.values[0])[0], profile.error(quantity.equal_to(0.0))
+            is_constant, bounds = quantity.formula.size == len(quantity.ties) == 1, (-np.inf, np.inf)
+            if posterior.undetermined[quantity.ties].any() and (is_constant or error > abs(value)):
+                error = np.inf
+            if is_constant and not (profile.has_rows or posterior.varies[quantity.ties[0]]):
+                found += intervals(posterior, np.array([value]), np.array([error]))
+                continue
+            bounds = tuple(posterior.model.bounds[quantity.ties[0]]) if is_constant else bounds
+            found.append(Interval(value, error, *profile.interval(quantity.equal_to, value, error, bounds)))
+    return found

@@ -36,15 +36,12 @@ def about_constants(posterior: Posterior, all_names: list[str]) -> list[str]:
 
 
 def warnings_about(law: Law, data: Dataset, exact: bool) -> list[str]:
-    posterior, formula, found = (
-        law._posterior,
-        law._posterior.formula,
-        about_constants(law._posterior, law._constant_names),
-    )
+    posterior, found = law._posterior, about_constants(law._posterior, law._constant_names)
+    formula, measured = posterior.formula, data.is_measured
     if exact or np.ptp(data.y) == 0 or law.rmse <= 1e-13 * np.abs(data.y).max():
         return found
     predicted, flat = posterior.predict(data.inputs, data.groups), np.full_like(data.y, np.median(data.y))
-    left, whole = (posterior.noise.residuals(own, data) for own in (predicted, flat))
+    left, whole = (posterior.noise.residuals(own, data)[measured] for own in (predicted, flat))
     if not formula.columns:
         each = " for each group" if law._varying_names else ""
         found.append(f"Nothing fits: no formula describes these data better than a constant{each} does.")
@@ -55,9 +52,12 @@ def warnings_about(law: Law, data: Dataset, exact: bool) -> list[str]:
     chances = chance_of_structure(posterior.noise.alike_residuals(predicted, data), axes)
     if chances.min() < 1e-3:
         along = [*(law._names[j] for j in varying), "the predicted value"][chances.argmin()]
-        found.append(
-            f"The residuals show structure along {along}: the form is incomplete, and its errors are too small."
-        )
+        cause = "the form is incomplete, and its errors are too small"
+        if any(own.is_correlation for own in posterior.noise.structures):
+            cause = (
+                "the form is incomplete, or rows share their errors. The errors of the constants allow for the latter"
+            )
+        found.append(f"The residuals show structure along {along}: {cause}.")
     return found
 
 

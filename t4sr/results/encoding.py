@@ -12,7 +12,7 @@ from t4sr.expression.operators import ADD
 from t4sr.inference.posterior import ByGroup, Flow, Posterior
 from t4sr.model.model import Model
 from t4sr.model.system import roots
-from t4sr.noise.by_column import noise_from_json
+from t4sr.noise.stored import noise_from_json
 
 
 def _as_lists(parts: ByGroup | Flow | None) -> dict[str, Any] | None:
@@ -43,7 +43,10 @@ def _array(saved: dict[str, Any], key: str, *shape: int, kind: type = float) -> 
 def _by_group_from_json(saved: dict[str, Any], groups: int, count: int) -> ByGroup:
     values, factors = _array(saved, "values", groups, count), _array(saved, "factors", groups, count, count)
     varies, shrunk = _array(saved, "varies", count, kind=bool), _array(saved, "shrunk", groups, kind=bool)
-    return ByGroup(varies, values, factors, _array(saved, "between_sd", count), shrunk)
+    between_sd, mean_error, is_log = (_array(saved, key, count) for key in ("between_sd", "mean_error", "is_log"))
+    prior_sd, prior_mean = (_array(saved, key, groups, count) for key in ("prior_sd", "prior_mean"))
+    prior_sd = np.where(np.isnan(prior_sd), np.inf, prior_sd)
+    return ByGroup(varies, values, factors, between_sd, shrunk, mean_error, is_log > 0, prior_sd, prior_mean)
 
 
 def _flow_from_json(saved: dict[str, Any], model: Model, variables: Variables) -> Flow:

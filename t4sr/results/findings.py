@@ -1,6 +1,6 @@
 """Everything that one fit found, as data, and as the plain values of the result format."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from t4sr.results.bands import band
 from t4sr.results.columns import Columns
 from t4sr.results.encoding import fields_from_json
 from t4sr.results.law import Law, law_from_json, law_to_json
+from t4sr.results.sample import rows_to_show
 from t4sr.results.upgrades import FORMAT, upgraded
 from t4sr.runtime.arrays import FloatArray, IntArray
 
@@ -21,13 +22,14 @@ _PLAIN = {
     "stopped": str,
     "next_measurement": dict[str, float | int] | None,
     "next_start": dict[str, float | int] | None,
+    "lack_of_fit": float | int | None,
+    "strongest_difference": dict[str, float | int] | None,
     "outliers": list[int],
     "outlier_lines": list[int],
     "warnings": list[str],
     "notes": list[str],
 }
 _STATED = {"units": dict[str, str], "constraints": list[str], "template": str | dict[str, str] | None}
-_BY_ROW = ("inputs", "y", "weight", "groups")
 STOPPED = {
     "exact": "The formula is exact, to rounding.",
     "settled": "The search stopped early: what is left looks like noise, and nothing better turned up.",
@@ -45,11 +47,12 @@ class Findings:
     law: Law  # the chosen one
     front: list[Law]  # by size, each fitting better than the one before
     stopped: str  # a key of STOPPED
-    _sample: Dataset  # some of the rows, for plots
     rivals: list[Law] = field(default_factory=list)
     guesses: list[Law] = field(default_factory=list)
     next_measurement: dict[str, float] | None = None
     next_start: dict[str, float] | None = None  # of a new run that would tell rival systems apart
+    lack_of_fit: float | None = None  # the p-value of the replicates test, if there are replicates
+    strongest_difference: dict[str, float] | None = None  # if groups share all constants: the least p for one, by name
     outliers: list[int] = field(default_factory=list)  # positions of the rows left out of the final fit
     outlier_lines: list[int] = field(default_factory=list)  # the same rows in the file, if the command read one
     warnings: list[str] = field(default_factory=list)
@@ -58,6 +61,14 @@ class Findings:
     constraints: list[str] = field(default_factory=list)
     template: str | dict[str, str] | None = None
     _alternatives: list[Law] = field(default_factory=list)  # each likely form with each likely noise, for the band
+
+    @property
+    def _sample(self) -> Dataset:
+        """The rows to plot."""
+        sample = self.law._columns.sample
+        assert sample
+        order = np.random.default_rng(0).permutation(len(sample.rows.y))
+        return sample.rows if self.states else sample.rows.rows(rows_to_show(sample.rows, order))
 
     @property
     def states(self) -> list[str]:
@@ -81,29 +92,16 @@ def findings_to_json(found: Findings) -> dict[str, Any]:
         "stated": {name: getattr(found, name) for name in _STATED},
         "alternatives": [law_to_json(law) for law in found._alternatives],
         **{name: [law_to_json(law) for law in getattr(found, name)] for name in LISTS_OF_LAWS},
-        "sample": {name: part.tolist() for name in _BY_ROW if (part := getattr(found._sample, name)) is not None},
     }
 
 
 def findings_from_json(saved: dict[str, Any]) -> Findings:
     known = Columns.from_json(saved := upgraded(saved))
-    inputs, y, weight = (np.array(saved["sample"][name], float) for name in ("inputs", "y", "weight"))
-    width, of_y = len(known.names), tuple[int, ...]()
-    if variables := known.variables:
-        width, of_y = 1 + width - len(variables.integrated), (len(variables.states),)
-    if (
-        saved["stopped"] not in STOPPED
-        or inputs.shape != (len(y), width)
-        or not y.shape == weight.shape == (len(y), *of_y)
-    ):
-        raise ValueError("its rows or its status are damaged")
-    sample = replace(Dataset.of(inputs, y), weight=weight, names=known.names, target=saved["target"])
-    if known.labels:
-        places = np.arange(len(known.labels))[saved["sample"]["groups"]].reshape(len(y))
-        sample = replace(sample, groups=places, labels=known.labels)
+    if saved["stopped"] not in STOPPED:
+        raise ValueError("its status is damaged")
     laws: dict[str, Any] = {name: [law_from_json(law, known) for law in saved[name]] for name in LISTS_OF_LAWS}
     laws["_alternatives"] = [law_from_json(law, known) for law in saved["alternatives"]]
     if any(law.support is None for law in [*laws["rivals"], *laws["guesses"], *laws["_alternatives"]]):
         raise ValueError("a formula has lost its support")
     laws |= fields_from_json(saved["stated"], _STATED)
-    return Findings(law=laws["front"][saved["chosen"]], _sample=sample, **laws, **fields_from_json(saved, _PLAIN))
+    return Findings(law=laws["front"][saved["chosen"]], **laws, **fields_from_json(saved, _PLAIN))

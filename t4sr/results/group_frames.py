@@ -23,7 +23,10 @@ def errors(posterior: Posterior, columns: Columns, names: list[str]) -> pd.DataF
 
 
 def spread(posterior: Posterior, names: list[str]) -> pd.DataFrame:
-    between = posterior.by_group.between_sd[posterior.varies] if posterior.by_group else np.empty(0)
-    means, of_a_new_group = posterior.model.values[posterior.varies], posterior.errors[posterior.varies]
-    error = np.sqrt((of_a_new_group - between).clip(0)) * np.sqrt(of_a_new_group + between)
-    return pd.DataFrame({"mean": means, "error": error, "spread": between}, names)
+    own, varies = posterior.by_group, posterior.varies
+    between, error = (
+        (own.between_sd, np.where(posterior.undetermined, np.inf, own.mean_error)) if own else (varies * 0.0,) * 2
+    )
+    return pd.DataFrame(
+        {"mean": posterior.model.values[varies], "error": error[varies], "spread": between[varies]}, names
+    )

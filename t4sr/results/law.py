@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from html import escape
 from itertools import compress
 from string import ascii_uppercase
@@ -17,7 +18,7 @@ from t4sr.expression.formula import Formula
 from t4sr.expression.writing import Written
 from t4sr.inference.posterior import Posterior
 from t4sr.model.system import roots, ties_by_rate
-from t4sr.results import derived, group_frames
+from t4sr.results import comparison, derived, group_frames, inverse
 from t4sr.results.columns import Columns
 from t4sr.results.encoding import fields_from_json, posterior_from_json, posterior_to_json
 from t4sr.results.rounding import resolutions, significant
@@ -25,7 +26,7 @@ from t4sr.results.upgrades import FORMAT, upgraded
 from t4sr.runtime.arrays import FloatArray, IntArray
 from t4sr.runtime.lazy import pd
 
-_PLAIN: dict[str, Any] = dict.fromkeys(("support", "misfit", "chi_squared"), float | int | None)
+_PLAIN: dict[str, Any] = dict.fromkeys(("support", "misfit", "chi_squared", "aicc"), float | int | None)
 _PLAIN |= dict.fromkeys(("constant_units", "consistent_with"), dict[str, str])
 
 
@@ -43,6 +44,7 @@ class Law:
     _limits: dict[int, tuple[int, float]] = field(default_factory=dict)  # for `Written.spreadsheet`
     units: dict[str, str] = field(default_factory=dict)  # of each constant, if they are known; empty for a pure number
     consistent_with: dict[str, str] = field(default_factory=dict)  # the physical constants that some of them match
+    aicc: float | None = None  # Akaike's criterion for few rows: of two laws on the same rows, the lower is better
 
     @property
     def name(self) -> str | None:
@@ -80,6 +82,7 @@ class Law:
 
     @property
     def _intervals(self) -> dict[str, derived.Interval]:
+        """Symmetric ones, which cost nothing."""
         found = derived.intervals(self._posterior, self._posterior.model.values, self._posterior.errors)
         return dict(zip(self._constant_names, found, strict=True))
 
@@ -87,11 +90,17 @@ class Law:
     def _shared(self) -> dict[str, derived.Interval]:
         return dict(compress(self._intervals.items(), ~self._posterior.varies))
 
+    @cached_property
+    def _profiled(self) -> dict[str, derived.Interval]:
+        if self._columns.fitted_rows is None:
+            return self._shared
+        quantities = [derived.Quantity(name, self._constant_names) for name in self._shared]
+        return dict(zip(self._shared, derived.derive(self._posterior, self._columns, UNSEEN, quantities), strict=True))
+
     @property
     def constants(self) -> pd.DataFrame:
-        """Each constant's value, standard error and 95% interval. With groups, those that all groups share."""
-        shared = self._shared
-        return derived.as_frame(list(shared), list(shared.values()))
+        """Each constant's value, standard error and 95% profile limits. With groups, those that all groups share."""
+        return derived.as_frame(list(self._profiled), list(self._profiled.values()))
 
     @property
     def group_constants(self) -> pd.DataFrame:
@@ -113,15 +122,27 @@ class Law:
         """The groups whose rows do not fix their constants, which are therefore drawn towards the others'."""
         return list(compress(self._columns.labels, self._posterior.by_group.shrunk if self._posterior.by_group else []))
 
+    def _place(self, group: Any) -> int:
+        return UNSEEN if group is None else self._columns.place_of(group)
+
     def _of(self, group: Any) -> Law:
         """As that group has it."""
-        return (
-            self if group is None else replace(self, _posterior=self._posterior.of_group(self._columns.place_of(group)))
-        )
+        return self if group is None else replace(self, _posterior=self._posterior.of_group(self._place(group)))
 
     def derive(self, *expressions: str, group: Any = None) -> pd.DataFrame:
         """Like `constants`, for expressions of them such as `"log(2)/k"`. Without `group`, as a new one would be."""
-        return derived.derive(self._of(group)._posterior, self._constant_names, expressions)
+        quantities = [derived.Quantity(text, self._constant_names) for text in expressions]
+        return derived.as_frame(
+            expressions, derived.derive(self._posterior, self._columns, self._place(group), quantities)
+        )
+
+    def compare(self, constant: str) -> pd.DataFrame:
+        """A row for each pair of groups: the first's value over the second's, and less it, with 95% limits and p.
+
+        `constant` may be an expression. If all groups share it, the formula is fitted again with it in each group.
+        `p_adjusted` allows for the number of pairs, by Holm's method.
+        """
+        return comparison.compare(self._posterior, self._columns, self._constant_names, constant)
 
     def invert(
         self, y: Any, at: Mapping[str, float] | None = None, readings: int | None = None, *, group: Any = None
@@ -132,7 +153,7 @@ class Law:
         """
         self._refuse_a_system("invert")
         levels = np.ravel(np.asarray(y, float))
-        return derived.invert(self._of(group)._posterior, self._columns, levels, at or {}, readings)
+        return inverse.invert(self._posterior, self._columns, self._place(group), levels, at or {}, readings)
 
     def _refuse_a_system(self, method: str) -> None:
         if self._posterior.flow:
@@ -268,11 +289,12 @@ def law_to_json(law: Law) -> dict[str, Any]:
         "rmse": law.rmse,
         "r2": law.r2,
         "support": law.support,
-        "constants": [{"name": name, **own._asdict()} for name, own in law._intervals.items()],
+        "constants": [{"name": name, "value": own.value, "error": own.error} for name, own in law._intervals.items()],
         "constant_units": law.units,
         "consistent_with": law.consistent_with,
         "misfit": law.misfit,
         "chi_squared": law.chi_squared,
+        "aicc": law.aicc,
         "limits": [[node, *limit] for node, limit in law._limits.items()],
         **posterior_to_json(law._posterior),
     }
@@ -282,5 +304,7 @@ def law_from_json(saved: dict[str, Any], columns: Columns) -> Law:
     width, (rmse, r2) = len(columns.names), np.array([saved["rmse"], saved["r2"]], float).tolist()
     limits = {int(node): (range(width)[column], float(value)) for node, column, value in saved["limits"]}
     posterior = posterior_from_json(saved, width, len(columns.labels), columns.variables)
-    support, misfit, chi_squared, units, known = fields_from_json(saved, _PLAIN).values()
-    return Law(posterior, columns, rmse, r2, support, misfit, chi_squared, limits, units, known)
+    if columns.sample and posterior.noise.structures:  # so that one which does not suit the rows shows now
+        posterior.noise.describe("", columns.sample.rows)
+    support, misfit, chi_squared, aicc, units, known = fields_from_json(saved, _PLAIN).values()
+    return Law(posterior, columns, rmse, r2, support, misfit, chi_squared, limits, units, known, aicc)

@@ -50,6 +50,10 @@ class Result(Findings):
         """For a system, each run's fitted state at its first time, with errors."""
         return derived.starts(self.law._posterior, self.law._columns)
 
+    def compare(self, constant: str) -> pd.DataFrame:
+        """The groups pair by pair in a constant of the chosen law, as `law.compare` gives them."""
+        return self.law.compare(constant)
+
     def front_frame(self) -> pd.DataFrame:
         rows = [
             (law.size, law.rmse, law.r2, repr(law), law is self.law, law, law.misfit, law.name) for law in self.front
@@ -65,6 +69,8 @@ class Result(Findings):
         for name in LISTS_OF_LAWS:  # for other programs to read
             pairs = zip(getattr(self, name), saved[name], strict=True)
             saved[name] = [{"expression": law._sympy_text()} | entry for law, entry in pairs]
+        for entry in saved["front"][saved["chosen"]]["constants"]:
+            entry |= (self.law._intervals | self.law._profiled)[entry["name"]]._asdict()
         head = {"format": saved["format"], "expression": saved["front"][saved["chosen"]]["expression"]}
         return as_json(head | {"kind": "dynamics" if self.states else "formula"} | saved)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from t4sr.expression.parse import quoted
 from t4sr.expression.writing import Written
-from t4sr.inference.posterior import KNOWN
+from t4sr.noise.noise import KNOWN
 from t4sr.results import derived
 from t4sr.results.derived import Interval
 from t4sr.results.findings import STOPPED, Findings
@@ -92,7 +92,7 @@ def _system(law: Law) -> list[Section]:
 
 
 def _constants(law: Law) -> Section:
-    section = interval_section(f"{law.name or 'Constants'}, given the form", law._shared.items(), _lead(law))
+    section = interval_section(f"{law.name or 'Constants'}, given the form", law._profiled.items(), _lead(law))
     if not any(law.units.values()):
         return section
     return section._replace(
@@ -165,6 +165,13 @@ def remarks(result: Findings) -> list[str]:
     if len(labels := result.law._columns.labels) > 1:
         varying = ", ".join(result.law._varying_names) or "no constant"
         lines.append(f"{len(labels)} {'runs' if flow else 'groups'}, which differ in {varying}.")
+        for name, chance in (result.strongest_difference or {}).items():
+            lines[-1] += f" The strongest sign of a difference is in {name} (p = {chance:.2g})."
+    if result.lack_of_fit is not None:
+        verdict = "stray from the curve by more than" if result.lack_of_fit < 0.05 else "lie as near the curve as"
+        lines.append(
+            f"The means of replicates {verdict} their scatter suggests (lack of fit, p = {result.lack_of_fit:.2g})."
+        )
     if flow and len(flow.runs) > len(labels):
         lines.append(
             f"It was fitted in {len(flow.runs)} pieces, each from its own start, "

@@ -63,6 +63,13 @@ def _from_format_1(saved: Saved) -> Saved:
     return _with_each_law(saved, law) | {"format": 2, "ranges": ranges, "level": level, "times": {}}
 
 
+def _with_what_format_3_added(saved: Saved) -> Saved:
+    """The rows that were kept are not marked as all, so the limits stay those that were reported."""
+    stated: Saved = {"sigma": None, "absolute_sigma": False, "noise": "auto", "outliers": [], "is_whole": False}
+    sample = saved["sample"] | stated if "sample" in saved else None
+    return saved | {"sample": sample, "lack_of_fit": None, "strongest_difference": None}
+
+
 def _from_format_2(saved: Saved) -> Saved:
     """It kept apart the units of names, of the fit and of cells, and per cents in cells were fractions."""
 
@@ -73,18 +80,26 @@ def _from_format_2(saved: Saved) -> Saved:
                 "factors": by_group["spreads"],
                 "between_sd": by_group["between"],
                 "shrunk": by_group["borrowed"],
+                "is_log": [False] * len(by_group["varies"]),
+                "prior_sd": np.full(np.shape(by_group["values"]), np.inf),
+                "prior_mean": by_group["values"],
             }
+            of_a_new_group, between = (
+                np.hypot.reduce(np.array(own["covariance_factor"], float), axis=1),
+                np.array(by_group["between"], float),
+            )
+            by_group["mean_error"] = np.sqrt((of_a_new_group - between).clip(0)) * np.sqrt(of_a_new_group + between)
         family = {"family": noise["kind"], "scale": noise["scatter"]} | (
             {"knee": noise["knee"]} if noise["knee"] else {}
         )
         units = {key: own.get(key, {}) for key in ("constant_units", "consistent_with")}
-        return units | {"noise": family, "freedom": noise["freedom"], "by_group": by_group, "flow": None}
+        return units | {"noise": family, "freedom": noise["freedom"], "by_group": by_group, "flow": None, "aicc": None}
 
     stated = saved.get("stated", {"units": {}, "constraints": [], "template": None})
     of_cells = {name: PURE if unit == "%" else unit for name, unit in saved.get("units", {}).items()}
     units = stated["units"] | units_in(saved["columns"]) | of_cells
     added = {"column_units": units, "groups": [], "group_column": "group", "variables": None, "stated": stated}
-    return added | _with_each_law(saved, law) | {"format": 3, "next_start": None}
+    return _with_what_format_3_added(added | _with_each_law(saved, law) | {"format": 3, "next_start": None})
 
 
 def _from_system_format_1(saved: Saved) -> Saved:
@@ -105,7 +120,7 @@ def _from_system_format_1(saved: Saved) -> Saved:
         ]
         flow = pieces | {"titles": own["names"], "sizes": own["sizes"], "factors": factors}
         noise = {"noise": {"columns": columns}, "freedom": own["noise"]["freedom"]}
-        unknown = dict.fromkeys(("rmse", "misfit", "chi_squared", "by_group"))
+        unknown = dict.fromkeys(("rmse", "misfit", "chi_squared", "by_group", "aicc"))
         return unknown | noise | {"flow": flow, "limits": [], "constant_units": {}, "consistent_with": {}}
 
     variables = {key: saved[key] for key in Variables._fields}
@@ -138,7 +153,7 @@ def _from_system_format_1(saved: Saved) -> Saved:
             "outlier_lines": [],
             "stated": {"units": {}, "constraints": [], "template": saved["template"]},
         }
-    return _with_each_law(saved, law)
+    return _with_what_format_3_added(_with_each_law(saved, law))
 
 
 def upgraded(saved: Saved) -> Saved:

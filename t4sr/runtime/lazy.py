@@ -17,7 +17,9 @@ class _OnFirstUse:
 if TYPE_CHECKING:
     import pandas as pd
     from scipy import interpolate, special
+    from scipy.linalg import lapack
 else:
     pd, interpolate, special = map(_OnFirstUse, ("pandas", "scipy.interpolate", "scipy.special"))
+    lapack = _OnFirstUse("scipy.linalg.lapack")
 
-__all__ = ["interpolate", "pd", "special"]
+__all__ = ["interpolate", "lapack", "pd", "special"]

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 RESULT_FILES = ("result.json", "report.html", "plots.svg")
-SIDE_FILES = GROUPS_FILE, DERIVED_FILE, INVERTED_FILE = "groups.csv", "derived.csv", "inverted.csv"
+SIDE_FILES = "groups.csv", "derived.csv", "inverted.csv", "compared.csv"
+GROUPS_FILE, DERIVED_FILE, INVERTED_FILE, COMPARED_FILE = SIDE_FILES
 STAMP = "inputs.sha256"  # a batch writes it last: the result beside it is whole, and is of these rows and settings
 MARK = "Written by t4sr"  # in the head of a file whose format would not tell
 
@@ -26,7 +27,8 @@ _SIGNATURES = {
     "report*.html": rb"\A<!doctype html>\n[^\n]*<title>(A formula|Equations) for [^\n]*</title><style>\nbody \{ font",
     "groups*.csv": _ROW + rb" error,borrowed\r?\n",
     "derived*.csv": rb"\A(group,)?expression,value,error,low,high\r?\n",
-    "inverted*.csv": rb"\A(group,)?y,x,low,high,extrapolated\r?\n",
+    "inverted*.csv": rb"\A([^\n]*,)?y,x,low,high,extrapolated\r?\n",
+    "compared*.csv": rb"\Aconstant,first,second,ratio,low,high,p,[a-z_,]*,p_adjusted\r?\n",
     "predictions*.csv": _ROW + rb',"?predicted [^\n]*,std\r?\n',
     "summary*.csv": rb"\Afile,target,group,formula,size,rmse,r2,rows,stopped,warnings,error,folder\r?\n",
     "eval*.csv": rb"\Aset,problem,mean,std,min,max,skipped\r?\n",

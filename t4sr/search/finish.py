@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from t4sr.expression.algebra import skeleton
 from t4sr.expression.evaluate import evaluate
 from t4sr.inference.evidence import Evidence
 from t4sr.inference.posterior import Posterior
+from t4sr.inference.structured_evidence import Kinds
 from t4sr.inference.whole_table import WholeTable
 from t4sr.prior.cost import cost_of_length
 from t4sr.search.named import is_proper, recognised
@@ -17,9 +18,18 @@ from t4sr.search.population import Population
 from t4sr.search.scorer import Candidate
 from t4sr.search.selection import BROKEN, Hypothesis, Shortlist
 from t4sr.search.tidy import in_any_units, polished, pruned, snapped
-from t4sr.search.weighing import Scores, as_approximation, is_approximation, unweighed, weighed
+from t4sr.search.weighing import (
+    Scores,
+    as_approximation,
+    gain_by_structure,
+    is_approximation,
+    structures_of,
+    unweighed,
+    weighed,
+)
 
 _CLEARLY_BETTER = 0.3  # in the loss per row
+_SLACK = 1e-6  # past the range of a mean count or a probability
 _ROWS_FOR_THE_CHOSEN, _ROWS_FOR_OTHERS = 100_000, 1024
 
 
@@ -42,19 +52,21 @@ def _members(population: Population) -> list[Candidate]:
 
 
 def _contenders(
-    population: Population, weigh: Callable[[Candidate], Hypothesis], members: list[Candidate]
+    population: Population, weigh: Callable[[Candidate], Hypothesis], members: list[Candidate], kinds: Kinds | None
 ) -> list[Hypothesis]:
     """The forms that might be likeliest, tidied. When time is short, the best named and searched ones come first."""
     scorer, options = population.scorer, population.scorer.options
-    named = sorted(filter(is_proper, population.named.values()), key=lambda candidate: candidate.score)
 
+    @cache
     def rough(candidate: Candidate) -> float:
-        return candidate.score + cost_of_length(candidate.formula, candidate.cost)
+        score = candidate.score - (0.0 if kinds is None else gain_by_structure(scorer, candidate, kinds))
+        return score + (0.0 if candidate.fit.model.names else cost_of_length(candidate.formula, candidate.cost))
 
+    named = sorted(filter(is_proper, population.named.values()), key=rough)
     searched = sorted((member for member in members if not member.fit.model.names), key=rough)
     limit = min(map(rough, [*named[:1], *searched[:1], *members[:1]])) + 2 * options.rival_margin
     lightest = sorted((m for m in searched if rough(m) < limit), key=lambda member: member.structural_cost)[:4]
-    close = [one for one in named[: options.named_weighed] if one.score < limit]
+    close = [one for one in named[: options.named_weighed] if rough(one) < limit]
     found = list(map(weigh, [*population.guesses, *(close if len(close) > 3 else named[:3])]))  # another noise may suit
     unpolished: list[Hypothesis] = []
     for rank, member in enumerate(dict.fromkeys([*searched[: options.searched_weighed], *lightest])):
@@ -73,6 +85,7 @@ def _contenders(
 
 class TableShortlist(Shortlist):
     same_loss = 1e-3
+    kinds: Kinds | None = None
 
     def __init__(self, population: Population, table: WholeTable) -> None:
         self.population, self.scorer, self.table = population, population.scorer, table
@@ -94,7 +107,11 @@ class TableShortlist(Shortlist):
     def _scores(self, candidate: Candidate) -> Scores:
         if self.is_exact:
             return unweighed(self.scorer, candidate, 0.0 if candidate.exact else math.inf)
-        return (as_approximation if self.is_approximation else weighed)(self.scorer, candidate)
+        return (
+            as_approximation(self.scorer, candidate)
+            if self.is_approximation
+            else weighed(self.scorer, candidate, self.kinds)
+        )
 
     def _hypothesis(self, own: Candidate, key: str = "") -> Hypothesis:
         model, error = own.fit.model, self.scorer.objective.typical_error(own.fit)
@@ -108,7 +125,11 @@ class TableShortlist(Shortlist):
     def _has_values(self, own: Candidate) -> bool:
         if not (own.defined and self._is_allowed(own)):
             return False
-        return bool(np.isfinite(evaluate(own.formula, self.scorer.objective.data.inputs)).all())
+        values, (low, high) = (
+            evaluate(own.formula, self.scorer.objective.data.inputs),
+            self.scorer.objective.noise.mean_range,
+        )
+        return bool((np.isfinite(values) & (low - _SLACK <= values) & (values <= high + _SLACK)).all())
 
     def _cheapest_exact(self, members: list[Candidate]) -> Candidate | None:
         close = [own for own in members[:3] if own.score < members[0].score + 2 * self.scorer.options.rival_margin]
@@ -126,7 +147,8 @@ class TableShortlist(Shortlist):
             found = sorted(map(self._hypothesis, [*members, *population.guesses]), key=lambda own: own.score)
             found += [self._hypothesis(polished(scorer, own.source, 1)) for own in found[:3] if not own.is_named]
         else:
-            found = _contenders(population, self._hypothesis, members)
+            self.kinds = structures_of(scorer, members[0])
+            found = _contenders(population, self._hypothesis, members, self.kinds)
         spare = next(filter(self._has_values, members), members[0])  # in case none of the best is usable
         return [*found, *map(self._hypothesis, [population.flat, *[spare] * (spare is not members[0])])]
 

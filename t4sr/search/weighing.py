@@ -2,8 +2,11 @@
 
 import math
 
+import numpy as np
+
 from t4sr.inference.evidence import Evidence, evidence
 from t4sr.inference.objective import Objective
+from t4sr.inference.structured_evidence import Kinds, structured, structures_to_weigh
 from t4sr.noise.residuals import chance_of_structure, neighbour_correlation
 from t4sr.prior.cost import cost_of_length
 from t4sr.search.scorer import Candidate, Scorer
@@ -24,12 +27,16 @@ def _relative_error(objective: Objective, candidate: Candidate) -> float:
 def is_approximation(scorer: Scorer, best: Candidate) -> bool:
     """Whether what even the best formula leaves over is its own error, and not noise."""
     objective = scorer.objective
-    if best.exact or not best.formula.columns or objective.noise.scale_limits[0]:  # a noise that is never small
+    if best.exact or not best.formula.columns or not objective.noise.is_continuous:
         return False
-    inputs = objective.confirmed.inputs[:, best.formula.columns]
-    if cost_of_length(best.formula, best.cost) and chance_of_structure(best.fit.residuals, inputs.T).min() < _NO_NOISE:
+    inputs, residuals = objective.confirmed.inputs[:, best.formula.columns], best.fit.residuals
+    if columns := objective.confirmed.replicated_in([]):  # replicates may share their noise
+        order, settings = objective.confirmed.by_setting(columns)
+        inputs = inputs[order[np.unique(settings, return_index=True)[1]]]
+        residuals = np.bincount(settings, residuals[order]) / np.bincount(settings)
+    if cost_of_length(best.formula, best.cost) and chance_of_structure(residuals, inputs.T).min() < _NO_NOISE:
         return True  # a heap of terms, and still not enough
-    return neighbour_correlation(best.fit.residuals, inputs) > _SYSTEMATIC[_relative_error(objective, best) > _TINY]
+    return neighbour_correlation(residuals, inputs) > _SYSTEMATIC[_relative_error(objective, best) > _TINY]
 
 
 def unweighed(scorer: Scorer, candidate: Candidate, score: float) -> Scores:
@@ -56,7 +63,19 @@ def as_approximation(scorer: Scorer, candidate: Candidate) -> Scores:
     return unweighed(scorer, candidate, score_of(_cost(scorer, candidate) + 2 * len(candidate.fit.precision), misfit))
 
 
-def weighed(scorer: Scorer, candidate: Candidate) -> Scores:
+def structures_of(scorer: Scorer, closest: Candidate) -> Kinds | None:
+    """Those that every form is weighed with; None if the rows are plain."""
+    return structures_to_weigh(unweighed(scorer, closest, 0.0)[0][1], scorer.objective)
+
+
+def gain_by_structure(scorer: Scorer, candidate: Candidate, kinds: Kinds) -> float:
+    """Over its misfit in the search, up to a constant that all forms share."""
+    plain = unweighed(scorer, candidate, 0.0)[0][1]
+    return plain.misfit - structured(plain, scorer.objective, kinds).misfit
+
+
+def weighed(scorer: Scorer, candidate: Candidate, kinds: Kinds | None = None) -> Scores:
     objective, cost = scorer.objective, _cost(scorer, candidate)
     found = [(own, evidence(candidate.fit, objective, noise)) for noise, own in objective.plausible_noises()]
+    found = found if kinds is None else [(own, structured(fit, objective, kinds)) for own, fit in found]
     return [(score_of(cost + own_cost, fit.misfit), fit) for own_cost, fit in found]

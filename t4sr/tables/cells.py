@@ -40,6 +40,12 @@ def is_out_of_range(cell: str) -> bool:
     return bool(_OUT_OF_RANGE.fullmatch(cell))
 
 
+def as_limit(cell: str) -> tuple[int, str] | None:
+    """The side and the number of a cell such as <0.01."""
+    bound = _BOUND.fullmatch(cell)
+    return (-1 if cell[0] in "<≤" else 1, bound[1]) if bound and is_number(bound[1]) else None
+
+
 @lru_cache(maxsize=4096)
 def _kind_of_text(cell: str) -> int:
     if is_number(cell) or cell == UNSAVED:

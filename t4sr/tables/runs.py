@@ -19,7 +19,9 @@ def _named_like(first: Table, table: Table) -> Table:
     """Its own names may differ in their case or their unit."""
     names = {meant(name, table.X): name for name in first.X} | {table.y.name: first.y.name}
     units = {names[name]: unit for name, unit in table.units.items()}
-    return replace(table, X=table.X.rename(columns=names)[first.X.columns], y=table.y.rename(first.y.name), units=units)
+    X, x_sd = table.X.rename(columns=names)[first.X.columns], table.x_uncertainty
+    x_sd = None if x_sd is None else x_sd.rename(columns=names)
+    return replace(table, X=X, y=table.y.rename(first.y.name), units=units, x_uncertainty=x_sd)
 
 
 def _common_units(tables: dict[str, Table]) -> dict[str, str]:
@@ -43,7 +45,9 @@ def _converted(table: Table, units: dict[str, str], file: str) -> Table:
     notes = [
         f"Converted {name} from {unit} to {units[name]}." for name, unit in table.units.items() if unit != units[name]
     ]
-    return Table(X, y, weight, table.notes + notes, units, table.groups)
+    if (x_sd := table.x_uncertainty) is not None:
+        x_sd = x_sd * [ways[name].of_differences(1.0) if name in ways else 1.0 for name in x_sd]
+    return replace(table, X=X, y=y, sample_weight=weight, notes=table.notes + notes, units=units, x_uncertainty=x_sd)
 
 
 def _notes(tables: dict[str, Table]) -> list[str]:
@@ -69,8 +73,13 @@ def read_runs(
     for name, path in files.items():
         table = read_table(path, target, inputs, group=None if group == FILE else group, **options)
         first = next(iter(tables.values()), table)
-        if (table.sample_weight is None) != (first.sample_weight is None):
-            raise ValueError(f"of {path} and the files before it, only some state uncertainties; all or none must")
+        for part, what in (
+            ("sample_weight", "uncertainties"),
+            ("x_uncertainty", "errors of inputs"),
+            ("trials", "totals"),
+        ):
+            if (part in table.by_row) != (part in first.by_row):
+                raise ValueError(f"of {path} and the files before it, only some state {what}; all or none must")
         tables[name], target, inputs = _named_like(first, table), str(first.y.name), list(first.X)
     units = _common_units(tables)
     tables = {name: _converted(table, units, name) for name, table in tables.items()}
@@ -78,6 +87,11 @@ def read_runs(
         pd.Series(name, own.y.index) if own.groups is None else f"{name} " + own.groups.astype(str)
         for name, own in tables.items()
     ]
-    X, y, weights = zip(*((own.X, own.y, own.sample_weight) for own in tables.values()), strict=True)
-    weight = None if weights[0] is None else pd.concat(weights)
-    return Table(pd.concat(X), pd.concat(y), weight, _notes(tables), units, pd.concat(labels).rename(FILE))
+    parts = [{"sample_weight": None, "censored": pd.Series(0, own.y.index)} | own.by_row for own in tables.values()]
+    joined = {
+        name: None if part is None else pd.concat([own[name] for own in parts])
+        for name, part in parts[0].items()
+        if name != "groups"
+    }
+    joined["censored"] = joined["censored"] if any(own.censored is not None for own in tables.values()) else None
+    return Table(**joined, notes=_notes(tables), units=units, groups=pd.concat(labels).rename(FILE))

@@ -15,7 +15,14 @@ from t4sr.tables.labels import groups_in, may_label_runs
 from t4sr.tables.replicates import with_replicates_stacked
 from t4sr.tables.sheet import Sheet, Writing
 from t4sr.tables.table import unit_notes
-from t4sr.tables.uncertainty import count_columns, deviations, error_columns, found_uncertainty, weights
+from t4sr.tables.uncertainty import (
+    count_columns,
+    deviations,
+    error_columns,
+    found_uncertainty,
+    weights,
+    with_gaps_filled,
+)
 
 
 @dataclass
@@ -51,13 +58,15 @@ def _cell_weights(
     for state in y:
         stated = (deviations(file, named, y[state]), named) if named else None
         deviation, source = stated or found_uncertainty(file, owners, count_columns(file, measured), y[state])
-        if deviation is not None and len(lacking := y.index[y[state].notna() & ~(deviation > 0)]):
-            notes[source] = f"Did not use {source} as uncertainty: on {on_lines(lacking)} there is none above 0."
-            if named:
-                raise ValueError(f"{named} has no uncertainty above 0 on {on_lines(lacking)} of {file.path}")
-        elif deviation is not None:
-            found[state] = weights(file, deviation[y[state].notna()])
-            notes[source] = f"Weighted {state} by the uncertainties in {'its cells' if source == state else source}."
+        if deviation is None:
+            continue
+        deviation, remark = with_gaps_filled(deviation, y[state].notna())
+        if deviation is None and named:
+            raise ValueError(f"cannot use {named} of {file.path} as uncertainty: {remark}")
+        notes[source] = f"Did not use {source} as uncertainty: {remark}."
+        if deviation is not None:
+            found[state], where = weights(file, deviation[y[state].notna()]), "its cells" if source == state else source
+            notes[source] = f"Weighted {state} by the uncertainties in {where}{'; ' * bool(remark)}{remark}."
     return found, notes
 
 

@@ -12,12 +12,12 @@ import pandas as pd
 from t4sr.runtime.arrays import FloatArray
 from t4sr.runtime.wording import shortened
 from t4sr.tables import columns
-from t4sr.tables.cells import UNSAVED, is_gap, is_out_of_range
+from t4sr.tables.cells import UNSAVED, as_limit, is_gap, is_out_of_range
 from t4sr.tables.grid import spelt
 from t4sr.tables.header import Header
 from t4sr.tables.layout import Layout
 from t4sr.tables.names import meant, name_and_unit
-from t4sr.tables.numbers import Column, is_number
+from t4sr.tables.numbers import Column, is_number, read_column
 from t4sr.tables.sampling import COUNTER, stated_sampling
 from t4sr.tables.times import is_clock, is_day, is_time, read_times
 from t4sr.tables.units import PURE
@@ -234,6 +234,19 @@ class Sheet:
                     f"{name}; correct it, or empty the cell to leave the row out"
                 )
         return pd.Series(np.where(np.isinf(values) | self._overflows(name), np.nan, values), self.lines, name=name)
+
+    def limits(self, name: str) -> tuple[pd.Series, pd.Series] | None:
+        """Of cells such as <0.01: each row's limit or else NaN, and its side or else 0."""
+        column, cells = self.numeric[name], self.cells[name]
+        found = {row: own for row in np.flatnonzero(~column.present).tolist() if (own := as_limit(cells[row]))}
+        if not found:
+            return None
+        rows, bare, sides = list(found), cells.copy(), np.zeros(len(cells), int)
+        sides[rows], bare[rows] = zip(*found.values(), strict=True)
+        read = read_column(bare, self.unit_of(name) if self.unit_of(name) != "%" else "")
+        values = np.where(np.isnan(marked := read.readings[self._mark(name)]), read.either, marked)
+        sides = sides * (np.isfinite(values) & (read.unit == column.unit or not column.unit))
+        return pd.Series(np.where(sides, values, np.nan), self.lines), pd.Series(sides, self.lines)
 
     def spreads(self, name: str) -> FloatArray | None:
         """The uncertainties that a column's own cells state."""

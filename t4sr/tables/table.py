@@ -1,7 +1,8 @@
 """From a file to inputs and a target, saying aloud what was left out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,13 @@ from t4sr.runtime.wording import on_lines, shortened
 from t4sr.tables.cells import UNSAVED
 from t4sr.tables.formats import open_sheet
 from t4sr.tables.labels import groups_in, may_label_runs
+from t4sr.tables.marks import marked
 from t4sr.tables.names import meant
 from t4sr.tables.replicates import with_replicates_stacked
 from t4sr.tables.roles import Roles, choose_roles
 from t4sr.tables.sheet import Sheet, Writing
-from t4sr.tables.uncertainty import deviations, found_uncertainty, weights
+from t4sr.tables.totals import found_totals, is_outcome
+from t4sr.tables.uncertainty import deviations, found_uncertainty, weights, with_gaps_filled
 from t4sr.tables.units import converter
 
 
@@ -29,10 +32,20 @@ class Table:
     notes: list[str]
     units: dict[str, str] = field(default_factory=dict)  # as the header, a row of units or the cells state them
     groups: pd.Series | None = None  # each row's label
+    censored: pd.Series | None = None  # -1 where the value is below y, +1 where it is above, else 0
+    trials: pd.Series | None = None  # the total that each y is a count out of
+    x_uncertainty: pd.DataFrame | None = None  # the standard deviations of some inputs
+
+    def __post_init__(self) -> None:
+        self.y = marked(self.y, self.censored, self.trials)
+
+    @property
+    def by_row(self) -> dict[str, Any]:
+        """Its parts that have a value for each row."""
+        return {name: part for name, part in vars(self).items() if isinstance(part, pd.Series | pd.DataFrame)}
 
     def rows(self, places: Sequence[int]) -> "Table":
-        weight, groups = (None if own is None else own.iloc[places] for own in (self.sample_weight, self.groups))
-        return Table(self.X.iloc[places], self.y.iloc[places], weight, self.notes, self.units, groups)
+        return replace(self, **{name: part.iloc[places] for name, part in self.by_row.items()})
 
 
 def read_table(
@@ -48,6 +61,7 @@ def read_table(
     group: str | None = None,
     across: bool | None = None,
     replicates: bool | None = None,
+    trials: str | None = None,
 ) -> Table:
     """Reads CSV, TSV, whitespace-separated text, xlsx or npy, as `X`, `y`, `sample_weight` and `notes`.
 
@@ -55,11 +69,12 @@ def read_table(
     if they are named or there is no other. `uncertainty` names a column of standard deviations of the target. `sheet`
     is a sheet's name, or the position from 0 of a sheet or of a table in a text file. `dayfirst` settles 01/02/2024.
     `group` names a column of labels, which comes back as `groups`. `across` says whether the table runs across, and
-    `replicates` whether like columns are repeats of the target, where the file leaves that open.
+    `replicates` whether like columns are repeats of the target, where the file leaves that open. `trials` names a
+    column of totals that the target is a count out of.
     """
     inputs = [inputs] if isinstance(inputs, str) else list(() if inputs is None else inputs)
     file = open_sheet(path, Writing(sheet, decimal, encoding, dayfirst, across, replicates), [target, *inputs])
-    return table_of(file, target, inputs, uncertainty, group=group)
+    return table_of(file, target, inputs, uncertainty, group=group, trials=trials)
 
 
 def unit_notes(file: Sheet, names: list[str]) -> list[str]:
@@ -88,9 +103,6 @@ def _column_notes(file: Sheet, roles: Roles, used: list[str]) -> list[str]:
     times = [name for name, own in file.timed.items() if places.isdisjoint(own)]
     if times and not places:
         notes.append(f"To fit against {times[-1]}, name it in inputs: inputs=[{times[-1]!r}].")
-    for name in roles.inputs:
-        if name in file.numeric and file.numeric[name].spreads is not None:
-            notes.append(f"Read {name} without its uncertainties; only the target's are used.")
     return notes
 
 
@@ -106,7 +118,8 @@ def _row_notes(file: Sheet, names: list[str], gaps: list[int]) -> list[str]:
     """`gaps` are the places of the rows that are left out."""
     if not gaps:
         return []
-    out_of_range = file.out_of_range(names)
+    left_out = set(gaps)
+    out_of_range = {row: cell for row, cell in file.out_of_range(names).items() if row in left_out}
     examples = ", ".join(list(dict.fromkeys(out_of_range.values()))[:3])
     unsaved = {row for name in names for row in np.flatnonzero(file.cells[name] == UNSAVED).tolist()}
     reasons = {
@@ -121,6 +134,32 @@ def _row_notes(file: Sheet, names: list[str], gaps: list[int]) -> list[str]:
     ]
 
 
+def _target(file: Sheet, name: str) -> tuple[pd.Series, pd.Series | None]:
+    """With its limits in the place of values, and their sides."""
+    y = file.numbers(name)
+    if not (limits := file.limits(name)) or not limits[1].any():
+        return y, None
+    return y.mask(limits[1].to_numpy() != 0, limits[0].to_numpy()), limits[1]
+
+
+def _uncertainty(
+    file: Sheet, roles: Roles, y: pd.Series, is_whole: pd.Series, named: str | None
+) -> tuple[pd.Series | None, str, list[str]]:
+    """Of the target or an input: its standard deviations, the column that they come from, and notes."""
+    deviation, source = (
+        (deviations(file, named, y), named) if named else found_uncertainty(file, roles.error_bars, roles.counts, y)
+    )
+    if deviation is None:
+        return None, source, []
+    stated = f"the uncertainties in the cells of {source}" if source == y.name else f"{source} as uncertainty"
+    filled, remark = (deviation, "") if y.name != roles.target else with_gaps_filled(deviation, is_whole)
+    if filled is None:
+        return (deviation, source, []) if named else (None, source, [f"Did not use {stated}: {remark}."])
+    notes = [f"Took {source} for the uncertainty of {y.name}; if it is not, name it in target or inputs."] * (not named)
+    notes = [f"Weighted the rows by {stated}."] if source == y.name else notes
+    return filled, source, notes + [f"Of {stated}: {remark}."] * bool(remark)
+
+
 def table_of(
     file: Sheet,
     target: str | None,
@@ -128,16 +167,23 @@ def table_of(
     uncertainty: str | None,
     reserved: Sequence[str] = (),
     group: str | None = None,
+    trials: str | None = None,
 ) -> Table:
     """The `reserved` columns are used only if they are asked for by name."""
-    asked = [name for name in (target, *(inputs or ()), uncertainty, group, *reserved) if name is not None]
+    asked = [name for name in (target, *(inputs or ()), uncertainty, group, trials, *reserved) if name is not None]
     file = with_replicates_stacked(file, asked)
     reserved = [meant(name, file.cells) or name for name in reserved] + [file.group or ""] * bool(file.group)
     if uncertainty is not None:
         uncertainty = file.find(uncertainty, "uncertainty column")
     if group is not None:
         reserved = [*reserved, group := file.find(group, "group column", numeric=False)]
-    roles = choose_roles(file, target, inputs, uncertainty, reserved)
+    taken = [*reserved, uncertainty, *(file.find(name, "input") for name in inputs or ())]
+    target, trials = target and file.find(target, "target"), trials and file.find(trials, "column of trials")
+    spare = [name for name in file.numeric if name not in (*file.left_out, *taken)]
+    if (totals := found_totals(file, spare, target, trials)) is None and trials:
+        raise ValueError(f"no column of {file.path} holds whole counts out of {trials}; name the target")
+    others = [totals.column, *(name for name in spare if is_outcome(name))] if totals else []
+    roles = choose_roles(file, totals.counts if totals else target, inputs, uncertainty, [*reserved, *others])
     if group == roles.target:
         raise ValueError(f"{group!r} cannot be both the target and the group column")
     notes, columns = list(file.notes), {}
@@ -147,27 +193,28 @@ def table_of(
             notes += remarks
         else:
             columns[name] = file.numbers(name)
-    X, y = pd.DataFrame(columns), file.numbers(roles.target)
+    X, (y, sides) = pd.DataFrame(columns), _target(file, roles.target)
     numeric = [name for name in roles.inputs if name not in file.timed] + [roles.target]
-    is_whole = X.notna().all(axis=1) & y.notna()
-
+    is_whole, total = X.notna().all(axis=1) & y.notna(), totals and totals.of(file)
+    if totals and total is not None:
+        is_whole &= total > 0
+        whole = f"{totals.counts} + {totals.column}" if totals.is_rest else totals.column
+        notes += [f"Took {y.name} for counts out of {whole}; if they are not, name {totals.column} in inputs."] * (
+            not trials
+        )
     if uncertainty is not None:
-        deviation, source = deviations(file, uncertainty, y), uncertainty
-        is_whole &= deviation.notna()
-        numeric.append(uncertainty)
-    else:
-        deviation, source = found_uncertainty(file, roles.error_bars, roles.counts, y)
-        stated = f"the uncertainties in the cells of {source}" if source == roles.target else f"{source} as uncertainty"
-        if deviation is not None and len(lacking := y.index[is_whole & ~(deviation > 0)]):
-            notes.append(f"Did not use {stated}: on {on_lines(lacking)} there is none above 0.")
-            deviation = None
-        elif deviation is not None and source == roles.target:
-            notes.append(f"Weighted the rows by {stated}.")
-        elif deviation is not None:
-            notes.append(f"Took {source} for the uncertainty of {y.name}; if it is not, name it in target or inputs.")
+        is_whole &= file.numbers(uncertainty).notna() | (False if sides is None else sides != 0)
+    deviation, source, remarks = _uncertainty(file, roles, y, is_whole, uncertainty)
+    of_inputs = {name: _uncertainty(file, roles, X[name], is_whole, None) for name in numeric[:-1]}
+    x_sd = pd.DataFrame({name: own.fillna(own.median()) for name, (own, _, _) in of_inputs.items() if own is not None})
+    notes += [*remarks, *(note for own in of_inputs.values() for note in own[2])]
+    used = [*roles.inputs, roles.target, source, *reserved, *(own[1] for own in of_inputs.values())]
+    numeric += [] if uncertainty is None else [uncertainty]
+    if sides is not None and len(lines := y.index[is_whole & (sides != 0)]):
+        notes.append(f"Read {len(lines)} values of {y.name} as limits, which count as such ({on_lines(lines)}).")
 
     notes += unit_notes(file, numeric)
-    notes += _column_notes(file, roles, [*roles.inputs, roles.target, source, *reserved])
+    notes += _column_notes(file, roles, used)
     notes += _row_notes(file, numeric, np.flatnonzero(~is_whole).tolist())
     labels, remarks = groups_in(file, group)
     notes += remarks
@@ -179,7 +226,8 @@ def table_of(
     notes += [] if reserved else _label_notes(file, roles)
     weight = None if deviation is None else weights(file, deviation[is_whole])
     units = {name: unit for name in numeric if name != uncertainty and (unit := file.unit_of_numbers(name))}
-    return Table(X[is_whole], y[is_whole], weight, notes, units, None if labels is None else labels[is_whole])
+    further = (None if own is None else own[is_whole] for own in (labels, sides, total, None if x_sd.empty else x_sd))
+    return Table(X[is_whole], y[is_whole], weight, notes, units, *further)
 
 
 def read_inputs(

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from t4sr.runtime.wording import on_lines
 from t4sr.tables.names import bare, is_unit, name_and_unit
 from t4sr.tables.sheet import Sheet
 from t4sr.tables.units import Conversion, conversion, converter
@@ -143,6 +144,21 @@ def found_uncertainty(
     if own == of_readings and len(counts) == 1:
         return deviations(file, own[0], y) / np.sqrt(file.numbers(counts[0])), f"{own[0]}/sqrt({counts[0]})"
     return deviations(file, own[0], y), own[0]
+
+
+def with_gaps_filled(deviation: pd.Series, is_used: pd.Series) -> tuple[pd.Series | None, str]:
+    """A 0 is the luck of a few readings, and not a perfect one. None if most rows have no uncertainty above 0."""
+    known, remarks = deviation[is_used & (deviation > 0)], []
+    if 2 * len(known) <= is_used.sum():
+        return None, f"on {on_lines(deviation.index[is_used & ~(deviation > 0)])} there is none above 0"
+    for is_lacking, value, words in (
+        (deviation == 0, known.min(), "0, and taken as the smallest"),
+        (deviation.isna(), known.median(), "missing, and taken as the median"),
+    ):
+        if len(lines := deviation.index[is_used & is_lacking]):
+            deviation = deviation.mask(is_lacking, value)
+            remarks.append(f"on {on_lines(lines)} it is {words} of the others")
+    return deviation, "; ".join(remarks)
 
 
 def weights(file: Sheet, deviation: pd.Series) -> pd.Series:

@@ -1,33 +1,34 @@
 """Counts, whose variance is their mean, or a multiple of it. Residuals are those of the deviance."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from t4sr.data.dataset import Dataset, are_counts
-from t4sr.noise.kernels import EDGE, POISSON
-from t4sr.noise.noise import Additive, Noise
+from t4sr.noise.kernels import EDGE, POISSON, Sample
+from t4sr.noise.noise import KNOWN, Noise
 from t4sr.runtime.arrays import FloatArray
 from t4sr.runtime.lazy import special
 
 _MANY_ZEROS = 0.15  # of the rows
+_SIGNIFICANT = 0.05  # the chance of so large a scatter, in Pearson's test
 
 
 @dataclass(frozen=True, kw_only=True)
 class Poisson(Noise):
     name: ClassVar[str] = "poisson"
     kernel: ClassVar[int] = POISSON
-    scale_limits: ClassVar[tuple[float, float]] = (1.0, math.inf)
+    mean_range: ClassVar[tuple[float, float]] = (0.0, math.inf)
+    is_continuous: ClassVar[bool] = False
     residual_label: ClassVar[str] = "measured − predicted, as deviance"
     degrees: float = math.inf
 
     @classmethod
-    def requested(cls, y: FloatArray) -> Noise:
-        if not are_counts(y):
+    def check(cls, data: Dataset) -> None:
+        if not are_counts(data.y):
             raise ValueError("poisson noise needs a target of whole counts")
-        return cls()
 
     @classmethod
     def demanded_by(cls, y: FloatArray) -> Noise | None:
@@ -43,6 +44,14 @@ class Poisson(Noise):
         """Too few of a surrogate's rows may be 0 to call for counts."""
         return other
 
+    @property
+    def scale_limits(self) -> tuple[float, float]:
+        return 1.0, math.inf
+
+    def significant(self, scatter: float, freedom: int) -> tuple[float, int]:
+        is_overdispersed = self.scale_limits[1] > 1 and special.chdtrc(freedom, freedom * scatter**2) < _SIGNIFICANT
+        return (scatter, freedom) if is_overdispersed else (1.0, KNOWN)
+
     def size_at(self, values: FloatArray) -> FloatArray:
         return np.sqrt(np.maximum(values, EDGE))
 
@@ -52,17 +61,25 @@ class Poisson(Noise):
     def jacobian_at(self, y: FloatArray) -> FloatArray:
         return np.sqrt(y + 1)
 
-    def _chance_of_at_most(self, y: FloatArray, mean: FloatArray) -> FloatArray:
-        return np.where(y < 0, 0.0, special.pdtr(y, np.maximum(mean, EDGE)))
+    def _chance_of_at_most(self, data: Dataset, mean: FloatArray, fewer: int) -> FloatArray:
+        """Of a count that is at least so many under the one that was found."""
+        return np.where(data.y < fewer, 0.0, special.pdtr(data.y - fewer, np.maximum(mean, EDGE)))
+
+    def _log_chance_at_best(self, data: Dataset) -> FloatArray:
+        """If the mean were the count itself."""
+        return special.xlogy(data.y, data.y) - data.y - special.gammaln(data.y + 1)
+
+    def log_likelihood(self, data: Dataset, mean: FloatArray, squares: float) -> tuple[float, int]:
+        return float(data.weight**2 @ self._log_chance_at_best(data)) - squares / 2, 0
 
     def alike_residuals(self, mean: FloatArray, data: Dataset) -> FloatArray:
         """Dunn and Smyth's randomised quantiles: plain residuals of whole numbers lie on curves."""
-        low, high = (self._chance_of_at_most(y, mean) for y in (data.y - 1, data.y))
+        low, high = (self._chance_of_at_most(data, mean, fewer) for fewer in (1, 0))
         return low + (high - low) * np.random.default_rng(0).random(len(low))
 
-    def for_errors(self, mean: FloatArray, data: Dataset) -> tuple[Noise, Dataset]:
-        """The errors come from Pearson's residuals."""
-        return Additive(), replace(data, weight=data.weight / self.size_at(mean))
+    def inform(self, data: Dataset, sample: Sample, mean: FloatArray, slopes: FloatArray) -> FloatArray:
+        """Pearson's residuals."""
+        return np.vstack([slopes, mean - data.y]) * sample.weight[: sample.rows] / self.size_at(mean)
 
     def moved(self, y: FloatArray, here: FloatArray, there: FloatArray) -> FloatArray:
         """A count cannot be moved, and stays as it is."""
@@ -73,5 +90,5 @@ class Poisson(Noise):
         return 0.0
 
     def describe(self, target: str, data: Dataset) -> str:
-        excess = f", with {self.scale**2:.2g} times their variance" if self.scale > 1.1 else ""
+        excess = f", with {self.scale**2:.2g} times their variance" if self.scale > 1 else ""
         return f"{target} is taken for Poisson counts{excess}, and the formula is their mean."

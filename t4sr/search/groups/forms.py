@@ -9,7 +9,7 @@ import numpy as np
 from t4sr.data.dataset import Dataset
 from t4sr.expression.formula import constant
 from t4sr.inference.fit import relative_errors
-from t4sr.inference.group_noise import far_rows, under_plausible_noises
+from t4sr.inference.group_noise import far_rows, under_plausible_noises, with_its_structure
 from t4sr.inference.rows import Rows
 from t4sr.inference.varying import GroupFit, fit_groups, refitted
 from t4sr.model.model import Model
@@ -143,9 +143,15 @@ class Forms:
         """Likeliest first, each with or without outliers."""
         found = []
         for plain in self.plain:
-            own = self.under(form, plain)
-            if own.score < math.inf and (far := far_rows(own.fit, self.data, plain.noise)).any():
-                own = min(own, self.under(own, plain.without(far)), key=lambda form: form.score)
+            options = [self.under(form, plain)]
+            if options[0].score < math.inf:
+                options = list(
+                    dict.fromkeys([self.under(options[0], with_its_structure(options[0].fit, plain)), *options])
+                )
+            for own in [own for own in options if own.score < math.inf]:
+                if (far := far_rows(own.fit, self.data, own.rows.noise)).any():
+                    options.append(self.under(own, own.rows.without(far)))
+            own = min(options, key=lambda form: form.score)
             found.append(min(own, form, key=lambda form: form.score) if plain.noise == form.rows.noise else own)
         return sorted(found, key=lambda form: form.score)
 
