@@ -58,13 +58,16 @@ class FittedRows:
             return None
         problem = self._under([own for own in noise.structures if not own.is_correlation])
         (order, settings), (curve, point) = data.by_setting(columns), problem.information(self.point)
+        if not (is_clear := (np.bincount(settings, ~data.is_measured[order]) == 0)[settings]).any():  # of limits
+            return None
+        order, settings = order[is_clear], np.unique(settings[is_clear], return_inverse=True)[1]
         weight, residuals = problem.rows.sample.weight[order], point.residuals[order]
         means = np.bincount(settings, weight * residuals) / np.bincount(settings, weight**2)
         within, between = (
             float(np.sum(own**2)) for own in (residuals - weight * means[settings], weight * means[settings])
         )
         repeats, spare = len(order) - len(means), len(means) - self.constants
-        if spare < 1 or not between + within > 0:
+        if min(spare, repeats) < 1 or not between + within > 0:
             return None
         if self.posterior.freedom == KNOWN:
             return chance_of_f(between / curve.scale**2, spare, KNOWN)

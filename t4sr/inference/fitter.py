@@ -38,15 +38,19 @@ def fit(
     varying = np.zeros(len(problem.bounds), bool) if varies is None else varies
     prior = np.zeros(1) if prior_precision is None else prior_precision
 
+    has_prior = bool(prior.any())
+
     def offsets(where: Point) -> FloatArray:
+        if not has_prior:
+            return np.zeros_like(where.values)
         return where.offsets if prior_mean is None else np.where(varying, (where.values - prior_mean) / where.sizes, 0)
 
     def penalty(where: Point) -> float:
-        return float((prior * offsets(where) ** 2).sum())
+        return float((prior * offsets(where) ** 2).sum()) if has_prior else 0.0
 
     def step(where: Point) -> Point:
         """The same point, if a step promises too little to be worth trying."""
-        gram, moves_mean = _held_at_bounds(problem, where, varying), prior_mean is None and bool(prior.any())
+        gram, moves_mean = _held_at_bounds(problem, where, varying), prior_mean is None and has_prior
         try:
             found = solve_blocks(gram, offsets(where), varying[None], prior, damping, moves_mean)
         except np.linalg.LinAlgError:

@@ -12,9 +12,15 @@ from t4sr.noise.kernels import Sample
 from t4sr.runtime.arrays import FloatArray
 
 _STEPS, _DONORS, _MOST_REDRAWN = 20, 12, 24
+_ROWS_TO_REDRAW_ON = 256  # a narrow peak shows on few
 _STUCK = 3.0  # times the scale of residuals that the better groups have
 _MATTERS = 100.0  # a constant's precision if the others were known: with less, a vague one is only near 0
 _MUCH_LEFT = 0.1  # of the scatter about a constant
+
+
+def _misses(fit: Fit) -> float:
+    """Not its robust scale, to which a peak that it misses is only a few outliers."""
+    return float(np.sqrt(np.mean(fit.residuals**2)))
 
 
 def _best_from(starts: list[FloatArray], model: Model, sample: Sample) -> Fit:
@@ -28,8 +34,9 @@ def _best_from(starts: list[FloatArray], model: Model, sample: Sample) -> Fit:
 def _redrawn(model: Model, alone: Objective, rng: np.random.Generator) -> list[FloatArray]:
     """With each constant in turn drawn afresh, such as the place of a peak that the others' values miss."""
     unknown = (np.where(np.arange(len(model.bounds)) == j, np.nan, model.values) for j in range(len(model.bounds)))
+    rows = min(alone.rows, _ROWS_TO_REDRAW_ON)
     return [
-        start.values for values in unknown for start in best_starts(model.with_values(values), alone, rng, 48, 64)[:2]
+        start.values for values in unknown for start in best_starts(model.with_values(values), alone, rng, 48, rows)[:2]
     ]
 
 
@@ -38,17 +45,17 @@ def group_starts(model: Model, rows: Rows, rng: np.random.Generator) -> FloatArr
     samples, count = rows.samples, len(model.bounds)
     values = np.tile(model.values, (len(samples), 1))
     fits = {group: fit_model(model, own, _STEPS) for group, own in enumerate(samples) if own.rows > count + 1 > 1}
-    usual = float(np.quantile([fit.scale for fit in fits.values()] or [0.0], 0.1, method="lower"))
-    donors = [fit.model.values for fit in fits.values() if fit.scale <= _STUCK * usual][:_DONORS]
+    usual = float(np.quantile([_misses(fit) for fit in fits.values()] or [0.0], 0.1, method="lower"))
+    donors = [fit.model.values for fit in fits.values() if _misses(fit) <= _STUCK * usual][:_DONORS]
     y, means = rows.data.y, np.bincount(rows.groups, rows.data.y) / rows.counts
     about_means = (y - means[rows.groups]) / rows.noise.jacobian_at(y)
     scatters, redrawn = np.sqrt(np.bincount(rows.groups, about_means**2) / rows.counts), 0
     for group, fit in fits.items():
         sample, first = samples[group], rows.firsts[group]
         limit = max(_STUCK * usual, _MUCH_LEFT * scatters[group])
-        if fit.scale > limit:
+        if _misses(fit) > limit:
             fit = _best_from([fit.model.values, *donors], model, sample)
-        if fit.scale > limit and (redrawn := redrawn + 1) <= _MOST_REDRAWN:
+        if _misses(fit) > limit and (redrawn := redrawn + 1) <= _MOST_REDRAWN:
             alone = Objective(rows.data.rows(np.arange(first, first + sample.rows)), rng)
             fit = _best_from([fit.model.values, *_redrawn(model, alone.using(rows.noise), rng)], model, sample)
             rows.evaluations += 6 * count

@@ -165,7 +165,7 @@ class Profile:
             return abs(miss) / noise if noise and not error and math.isfinite(miss) else math.inf
         variance, slack = (error / plain) ** 2, _SLACK * max(error, abs(miss) / self.reach) ** 2
         held = _Held(self.free, condition, math.sqrt(variance / (noise**2 + slack)), variance)
-        point = fitter.fit(held, held.at(self._start, self.free.best.sizes), _STEPS, 1e-6)
+        point = fitter.fit(held, held.at(self._start, self.free.best.sizes), _STEPS, 1e-5)
         self._evaluations += held.evaluations
         rise = (
             point.loss + point.mean[0] ** 2 * slack / (noise**2 + slack) - self.free.best.loss

@@ -182,7 +182,8 @@ def best_starts(model: Model, objective: Objective, rng: np.random.Generator, dr
 
 def best_fit(model: Model, objective: Objective, rng: np.random.Generator) -> Model | None:
     """A thorough search for a user's model. None if it has no value on some rows, whatever is tried."""
-    starts = best_starts(model, objective, rng, draws=1024, rows=256)[:_OPTIMA_CONFIRMED]
+    draws = 1024 if np.isnan(model.values).sum() > 2 or np.isin(_WAVES, model.formula.tokens).any() else 384
+    starts = best_starts(model, objective, rng, draws, rows=256)[:_OPTIMA_CONFIRMED]
     fits = [objective.fit(start, 300) for start in starts]
     fits = [fit for fit in fits if np.isfinite(evaluate(fit.formula, objective.data.inputs)).all()]
     least = min((fit.loss for fit in fits), default=0.0)

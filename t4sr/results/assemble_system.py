@@ -86,8 +86,12 @@ class SystemAssembler(Assembler):
     def _measured(self, found: Finding, far: BoolArray) -> Law:
         error, posterior, series = found.error or 0.0, found.posterior, self.series
         sizes = (posterior.noise.std(series.y) / series.weight)[~(far | np.isnan(series.y))]
-        count = len(sizes) - posterior.freedom + len(series.std)
-        fit = np.log(math.tau * sizes**2 * posterior.freedom / len(sizes)).sum() + len(sizes)
+        assert posterior.flow
+        fitted = (
+            posterior.model.free.sum() + posterior.varies.sum() * (len(series.runs) - 1) + posterior.flow.starts.size
+        )
+        count = fitted + len(series.std)
+        fit = np.log(math.tau * sizes**2 * max(1 - fitted / len(sizes), 1e-3)).sum() + len(sizes)
         aicc = float(fit + 2 * count * len(sizes) / (len(sizes) - count - 1)) if len(sizes) > count + 1 else math.inf
         rmse = error * math.sqrt(np.mean(series.std**2))
         return Law(posterior, self.columns, rmse, 1 - error**2, found.support, error, aicc=aicc)

@@ -32,6 +32,7 @@ class ByGroup(Structure):
         if not (spare >= 1).any() or not (typical := np.median(squares[spare >= 1] / spare[spare >= 1])):
             return []
         variances = (squares + _PRIOR_ROWS * typical) / (spare + _PRIOR_ROWS)
+        variances = np.maximum(variances, squares / spare.clip(_PRIOR_ROWS + 2))  # a noisy group is not made quieter
         cost = special.chdtri(max(np.count_nonzero(spare >= 1) - 1, 1), special.chdtrc(1, 2 * FINDING_COST)) / 2
         return [(cls(ratios=tuple(np.sqrt(variances / variances.mean()).tolist())), float(cost))]
 
