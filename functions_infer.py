@@ -121,8 +121,11 @@ def search_settings(keys: DictConfig, verbose: bool) -> "Settings":
         "dimensional_constants": keys.dimensional_constants,
         "constraints": as_list(keys.constraints),
     }
-    plain |= {"formula": keys.formula, "varying": None if keys.varying is None else as_list(keys.varying)}
-    plain["noise"] = "auto" if keys.noise is None and keys.formula is None else keys.noise
+    plain |= {
+        "noise": keys.noise,
+        "formula": keys.formula,
+        "varying": None if keys.varying is None else as_list(keys.varying),
+    }
     if keys.formula is None and keys.varying is not None:
         raise ValueError("INFER.varying needs INFER.formula; a search leaves it to the evidence which constants vary")
     for key in ("operators", "guesses", "constraints", "template") if keys.formula is not None else ():
@@ -150,7 +153,7 @@ def _demo(cfg: DictConfig, settings: "Settings", folder: Folder, run: Run) -> "R
     from t4sr.data.dataset import Dataset
 
     rows = demo_table(cfg.seed)
-    data = Dataset.of(rows[:, 1:], rows[:, 0])
+    data = replace(Dataset.of(rows[:, 1:], rows[:, 0]), noise=settings.noise or "auto")
     result = discover(data, lambda: model_to_infer_with(cfg), settings, cfg.seed, time.perf_counter(), run)
     print(saved_in([_save_and_print(result, folder, f"The ground truth is: {DEMO_LAW}\n")]))
     return result

@@ -8,7 +8,7 @@ import pytest
 import sympy
 from conftest import ROOT, config
 from scipy.optimize import curve_fit
-from scipy.stats import multivariate_normal
+from scipy.stats import gmean, multivariate_normal
 
 import transformer4sr
 from t4sr import SymbolicRegressor, fit_formula, load_result, read_table
@@ -140,8 +140,8 @@ def test_a_new_group_gets_the_mean_and_a_wider_band(enzymes):
     with pytest.warns(UserWarning, match="1 of 2 rows belong to no group"):
         values, deviations = model.predict(at, return_std=True, groups=["mutant A", "mutant Z"])
     law = model.result_.law
-    assert values[1] == pytest.approx(law.group_constants["Vmax"].mean() / (1 + law.constants.loc["Km", "value"]))
-    assert deviations[0] < 4 and 50 < deviations[1] < 80
+    assert values[1] == pytest.approx(gmean(law.group_constants["Vmax"]) / (1 + law.constants.loc["Km", "value"]), 1e-3)
+    assert deviations[0] < 4 and 70 < deviations[1] < 120
 
 
 def test_written_forms_agree_with_the_prediction(enzymes):
@@ -222,7 +222,7 @@ def test_the_command_from_fit_to_prediction(tmp_path, capsys):
 
     (tmp_path / "new.csv").write_text("conc,enzyme\n1000,wild type\n1000,other\n")
     infer(tmp_path, f"INFER.result_path={tmp_path / 'out' / 'result.json'}", f"INFER.data_path={tmp_path / 'new.csv'}")
-    expected = [constants.loc["wild type", "Vmax"], constants["Vmax"].mean()]
+    expected = [constants.loc["wild type", "Vmax"], gmean(constants["Vmax"])]
     np.testing.assert_allclose(read("predictions.csv")["predicted rate"], expected, 1e-3)
     printed = capsys.readouterr().out
     assert "belong to no group" in printed and "Extrapolating" in printed

@@ -86,7 +86,8 @@ def test_a_cell_may_state_its_uncertainty(cell, value, deviation, tmp_path):
 @pytest.mark.parametrize("header", ["load stretch\n", ""])
 def test_spaces_inside_cells_of_a_file_that_spaces_divide(header, tmp_path):
     table = read(tmp_path, header + "1 0.8 +/- 0.5\n2 2.2 +/- 0.25\n3 < 0.1\n4 4.1 ± 1\n")
-    assert values(table).tolist() == [[1, 0.8], [2, 2.2], [4, 4.1]] and table.sample_weight.tolist() == [4, 16, 1]
+    assert values(table).tolist() == [[1, 0.8], [2, 2.2], [3, 0.1], [4, 4.1]]
+    assert table.sample_weight.tolist() == [4, 16, 4, 1] and table.censored.tolist() == [0, 0, -1, 0]
     table = read(tmp_path, header + "1 mA 840 mV\n2 mA 1.05 V\n3 mA 1.26 V\n")
     assert values(table).tolist() == [[1, 0.84], [2, 1.05], [3, 1.26]]
     assert table.y.name == ("stretch" if header else "x2")
@@ -191,7 +192,7 @@ def test_new_rows_are_converted_to_the_fitted_unit(tmp_path):
         read_inputs(written(tmp_path, "f", "3 rpm"), ["f"], units=units)
 
 
-@pytest.mark.parametrize("cell", ["<0.01", "> 3.5", "≤1e-3", "<LOD", "OVRFLW", "Overflow", "OL", "****", "+9.9E+37"])
+@pytest.mark.parametrize("cell", ["<LOD", "OVRFLW", "Overflow", "OL", "****", "+9.9E+37"])
 @pytest.mark.parametrize("rows", [[0], [2], [5], [0, 1, 2, 3]])
 def test_readings_out_of_range_are_left_out_and_counted(cell, rows, tmp_path):
     lines = [f"{n},20,{cell if n in rows else n + 0.5}" for n in range(6)]

@@ -86,7 +86,8 @@ def discover_in_table(
     run: Run | None = None,
 ) -> Result:
     started = time.perf_counter()
-    data = training_data(table, absolute_sigma=settings.absolute_sigma, units=units, noise=settings.noise)
+    noise = settings.noise or (None if settings.formula else "auto")
+    data = training_data(table, absolute_sigma=settings.absolute_sigma, units=units, noise=noise)
     if settings.formula:
         return fit_given(settings.formula, data, varying=settings.varying, catalogue=settings.catalogue)
     return discover(data, load_proposer, settings, seed, started, run)

@@ -28,7 +28,7 @@ class DynamicsRegressor(SearchEstimator):
     guesses : systems such as `"S' = -b*S*I, I' = b*S*I - g*I"`, or some of their rates.
     template : partial forms for some or all of the rates, such as `"x'' = -k*x + f(x_dot)"`.
     catalogue : whether named rate laws take part; or a YAML file of your own, in which the first input is the state.
-    noise : "auto" infers it and sets outliers aside. Or "additive" or "relative", with which all rows count.
+    noise : by default it is inferred, and outliers are set aside. Or "additive" or "relative", which keep all.
     time_limit, work_limit, operators, pretrained_model_path, n_jobs, random_state, verbose : as in `SymbolicRegressor`.
 
     Attributes
@@ -48,7 +48,7 @@ class DynamicsRegressor(SearchEstimator):
         guesses: Sequence[GivenRates] | None = None,
         template: GivenRates | None = None,
         catalogue: bool | PathLike = True,
-        noise: str = "auto",
+        noise: str | None = None,
         pretrained_model_path: PathLike | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,

@@ -37,8 +37,8 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
     constraints : statements that every formula keeps to, such as `["y > 0", "y rises with dose"]`.
     template : a partial form, such as `"a*exp(-E/T)*f(conc)"`, in which only the unknown functions are searched.
     dimensional_constants : if false, every constant must be a pure number. It needs the units of all columns.
-    noise : "auto" infers it and sets outliers aside. Or "additive", "relative", "poisson", "binomial", "by_group",
-        "drifting" or "replicates", with which all rows count.
+    noise : by default it is inferred, and outliers are set aside. Or "additive", "relative", "poisson", "binomial",
+        "by_group", "drifting" or "replicates", with which all rows count.
     absolute_sigma : whether `sample_weight` is exactly 1/sigma**2, so that errors are not scaled to the scatter.
     pretrained_model_path : a file or URL of other weights than the bundled ones.
     n_jobs : cores for the search; -1 is all.
@@ -63,7 +63,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         constraints: Sequence[str] | None = None,
         template: str | None = None,
         dimensional_constants: bool = True,
-        noise: str = "auto",
+        noise: str | None = None,
         absolute_sigma: bool = False,
         pretrained_model_path: PathLike | None = None,
         n_jobs: int | None = None,
@@ -111,7 +111,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         for name in ("result_", "n_features_in_", "feature_names_in_"):  # a refused fit leaves no old result in view
             self.__dict__.pop(name, None)
         settings = self._settings()
-        stated, noise = Stated(censored, trials, x_uncertainty), "auto" if self.noise is None else self.noise
+        stated, noise = Stated(censored, trials, x_uncertainty), self.noise or "auto"
         data = training_data(X, y, sample_weight, self.absolute_sigma, groups, units, stated, noise)
         seed = check_random_state(self.random_state).randint(2**31)
         self.result_ = discover(data, self._proposer, settings, seed, started, run)

@@ -11,6 +11,8 @@ from t4sr.noise.noise import Noise
 from t4sr.runtime.arrays import BoolArray, FloatArray
 from t4sr.runtime.lazy import special
 
+_NEGLIGIBLE = 0.15  # errors, as a share of the spread: the mean and the spread are then simply those of the values
+
 
 class Population(NamedTuple):
     """Of the free constants, in their own units. For one that varies by factors, the sizes hold near its mean."""
@@ -68,6 +70,10 @@ def summarised(
 
     by_group = squared_up(carried, own)
     population = population or Population.by_moments(values, np.hypot.reduce(by_group, axis=2))
+    deviation = values.std(axis=0, ddof=1)
+    is_plain = ~population.is_log & (np.hypot.reduce(by_group, axis=2).max(axis=0) < _NEGLIGIBLE * deviation)
+    plain = values.mean(axis=0), population.mean_error, deviation, population.is_log
+    population = Population(*(np.where(is_plain, *pair) for pair in zip(plain, population, strict=True)))
     prior_sd, prior_mean = np.full_like(all_values[:-1], np.inf), all_values[:-1].copy()
     if shrinkage:
         prior_sd[:, model.free], prior_mean[:, model.free] = shrinkage

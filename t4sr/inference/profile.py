@@ -164,15 +164,17 @@ class Profile:
         if not (plain > 0 and 0 < error < math.inf and math.isfinite(miss)):
             return abs(miss) / noise if noise and not error and math.isfinite(miss) else math.inf
         variance, slack = (error / plain) ** 2, _SLACK * max(error, abs(miss) / self.reach) ** 2
-        held = _Held(self.free, condition, math.sqrt(variance / (noise**2 + slack)), variance)
-        point = fitter.fit(held, held.at(self._start, self.free.best.sizes), _STEPS, 1e-5)
-        self._evaluations += held.evaluations
-        rise = (
-            point.loss + point.mean[0] ** 2 * slack / (noise**2 + slack) - self.free.best.loss
-        )  # the slack's part counts twice
-        if (found := math.sqrt(max(rise, 0.0) / variance) if rise < math.inf else math.inf) < self.reach + 0.3:
-            self._start = point.values
-        return found
+        values = self._start
+        for _ in range(3):  # where the quantity flattens out, the slack has to shrink with it
+            held = _Held(self.free, condition, math.sqrt(variance / (noise**2 + slack)), variance)
+            point = fitter.fit(held, held.at(values, self.free.best.sizes), _STEPS, 1e-5)
+            self._evaluations += held.evaluations
+            given = point.mean[0] ** 2 * slack / (noise**2 + slack)  # the slack has saved as much as it has cost
+            rise, values, slack = (point.loss + given - self.free.best.loss) / variance, point.values, slack / 100
+            if not (given > 0.02 * variance and rise < (self.reach + 0.3) ** 2):
+                break
+        self._start = values if rise < (self.reach + 0.3) ** 2 else self._start
+        return math.sqrt(max(rise, 0.0)) if rise < math.inf else math.inf
 
     def limit(self, deviations_at: Callable[[float], float], value: float, step: float, bound: float) -> float:
         """Where a quantity reaches the edge of its 95% interval. `step` is a first guess at the way there."""

@@ -61,7 +61,7 @@ def likeliest_structures(
     """Takes the best of the `kinds` as long as one repays its cost; if `is_sure`, each of them at any cost."""
     rows, kinds, found = problem.rows, list(kinds), Found((), 0.0, 0.0, 0.0)
     freedom = rows.count - problem.count - int(np.minimum(rows.counts, varies.sum()).sum() - varies.sum())
-    if freedom < 3 or not rows.noise.is_continuous or not _ROUNDING**2 < point.variance < np.inf:
+    if freedom < 3 or not problem.count or not rows.noise.is_continuous or not _ROUNDING**2 < point.variance < np.inf:
         return found
     while True:
         by_row, so_far = _whitened(found.structures, curve, point.slopes)

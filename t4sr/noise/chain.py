@@ -13,8 +13,7 @@ from t4sr.runtime.lazy import lapack
 
 def _solved(below: FloatArray, by_row: FloatArray, way: str = "N") -> FloatArray:
     """With the matrix that has 1 on its diagonal, and these entries below it."""
-    if not by_row.size:  # SciPy's wrapper then writes out of bounds
-        return by_row
+    assert by_row.size  # SciPy's wrapper would write out of bounds
     bands = np.vstack([np.ones(len(below) + 1), np.append(below, 0.0)])
     return lapack.dtbtrs(bands, by_row.T, uplo="L", trans=way, diag="U")[0].T
 

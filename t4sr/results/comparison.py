@@ -70,9 +70,10 @@ def _to_first_order(posterior: Posterior, quantity: Quantity, pair: tuple[int, i
     )
     error, of_logarithm = (np.linalg.norm(effects[0] / a - effects[1] / b) for a, b in ((1, 1), (first, second)))
     ratio, difference = np.float64(first) / second, first - second
+    is_log = posterior.by_group and posterior.by_group.is_log[quantity.ties].any()
     low, high = sorted(ratio * np.exp([-reach * of_logarithm, reach * of_logarithm]))
     chance = chance_of_f(
-        np.square(math.log(ratio) / of_logarithm if ratio > 0 else difference / error), 1, posterior.freedom
+        np.square(math.log(ratio) / of_logarithm if is_log and ratio > 0 else difference / error), 1, posterior.freedom
     )
     return np.array(
         [ratio, low, high, chance, difference, difference - reach * error, difference + reach * error]

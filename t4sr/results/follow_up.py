@@ -38,7 +38,7 @@ def _for_each_group(law: Law, work: Callable[[Any], pd.DataFrame]) -> pd.DataFra
     return pd.concat(frames, names=["group"]).reset_index("group").reset_index(drop=True)
 
 
-def _read_off(result: Findings, request: Request) -> pd.DataFrame:
+def _read_off(result: Findings, request: Request) -> tuple[pd.DataFrame, list[str]]:
     """For each row of the file, with its other cells. It is read off its own group's curve, if it names one."""
     from t4sr.tables.unknowns import read_unknowns
 
@@ -58,7 +58,7 @@ def _read_off(result: Findings, request: Request) -> pd.DataFrame:
         cells = file.others.rename(columns=lambda name: f"{name} (given)" if name in (*_INVERTED, "group") else name)
         frames.append(cells.iloc[[row] * len(found)].reset_index(drop=True).join(found))
     table = pd.concat(frames, ignore_index=True)
-    return table[[*table.columns.drop(_INVERTED), *_INVERTED]]
+    return table[[*table.columns.drop(_INVERTED), *_INVERTED]], file.notes
 
 
 def _compared_section(table: pd.DataFrame) -> Section:
@@ -101,8 +101,8 @@ def follow_up(result: Findings, request: Request) -> tuple[dict[str, pd.DataFram
         tables[COMPARED_FILE] = table = pd.concat(frames, names=["constant"]).reset_index("constant")
         lines += aligned(_compared_section(table[: 2 * MOST_GROUPS]))
     if request.unknowns:
-        tables[INVERTED_FILE] = table = _read_off(result, request)
-        lines += aligned(_inverted_section(table[: 2 * MOST_GROUPS]))
+        tables[INVERTED_FILE], notes = _read_off(result, request)
+        lines += [*notes, *aligned(_inverted_section(tables[INVERTED_FILE][: 2 * MOST_GROUPS]))]
     if request.levels:
         tables[INVERTED_FILE] = table = _for_each_group(
             law, lambda group: law.invert(request.levels, request.at, request.readings, group=group)

@@ -12,7 +12,7 @@ from t4sr.tables.text import read_text
 from t4sr.tables.workbook import read_workbook
 
 
-def open_sheet(source: PathLike, writing: Writing, named: Sequence[str | None] = ()) -> Sheet:
+def open_sheet(source: PathLike, writing: Writing, named: Sequence[str | None] = (), has_footer: bool = True) -> Sheet:
     """`named` are the columns that the user has asked for, which can tell which way the table runs."""
     path, writing = Path(source).expanduser(), writing.checked()
     if path.is_dir():
@@ -33,7 +33,7 @@ def open_sheet(source: PathLike, writing: Writing, named: Sequence[str | None] =
         return Sheet.of_array(path, writing, array.T if writing.across else array)
     try:
         position, names = None if is_workbook else writing.sheet, [str(name) for name in named if name is not None]
-        layout = find_layout(grid, position, writing.across, names, bool(writing.replicates))
+        layout = find_layout(grid, position, writing.across, names, bool(writing.replicates), has_footer)
     except ValueError as error:
         raise ValueError(f"cannot read {path}: {error}") from None
     return Sheet(path, writing, layout, grid.separator)

@@ -137,7 +137,12 @@ def _settings(cells: pd.DataFrame, above: list[int], header: Header, beside: pd.
 
 
 def find_layout(
-    grid: Grid, position: str | int | None, across: bool | None, named: Sequence[str], has_replicates: bool
+    grid: Grid,
+    position: str | int | None,
+    across: bool | None,
+    named: Sequence[str],
+    has_replicates: bool,
+    has_footer: bool = True,
 ) -> Layout:
     """`position` picks one of several tables that follow each other. `named` are the columns that the user asks for."""
     cells = grid.cells[(grid.cells != "").any(axis=1)]
@@ -149,6 +154,7 @@ def find_layout(
     tables = rows.tables()
     chosen = _chosen(tables, position)
     parts = tables if position is None else [tables[chosen]]
+    parts = parts if has_footer else [*parts[:-1], parts[-1]._replace(end=len(rows.lines))]
     if across is not False and (layout := _across(grid, rows, parts, across, named)):
         return layout
     kept = np.concatenate([np.arange(part.start, part.end) for part in parts])

@@ -153,6 +153,8 @@ def find_splitter(lines: list[str]) -> Splitter:
     best = max(merits, key=lambda separator: merits[separator][0])
     if best == WHITESPACE and not _divides_every_line(rows, WHITESPACE):
         best = next((own for own in merits if merits[own][0] and _divides_every_line(rows, own)), best)
+    if best == "," and not _divides_every_line(rows, best):  # decimal commas, beside labels
+        best = next((own for own in "\t;|" if merits[own][0] and _divides_every_line(rows, own)), best)
     weight, regular = merits[best]
     is_rare = regular <= 0.3 * sum(any(map(str.isdigit, line[:20])) for line in rows[-50:])
     if is_rare and weight < 3:

@@ -20,13 +20,14 @@ class Unknowns(NamedTuple):
     others: pd.DataFrame  # the other columns, such as IDs, as they were written
     inputs: pd.DataFrame  # those of the fit's inputs that the file gives
     groups: pd.Series | None
+    notes: list[str]
 
 
 def read_unknowns(
     path: PathLike, target: str, inputs: Sequence[str], units: Mapping[str, str], group: str | None
 ) -> Unknowns:
     """The readings are in the column that has the target's name, or else in the only other column of numbers."""
-    file = open_sheet(path, Writing(replicates=False), [target])
+    file = open_sheet(path, Writing(across=False, replicates=False), [target], has_footer=False)  # "QC,4" is a sample
     given = {name: own for name in inputs if (own := meant(name, file.numeric))}
     group = group and meant(group, file.cells)
     spare = [name for name in file.numeric if name not in (*file.left_out, *given.values(), group)]
@@ -44,4 +45,4 @@ def read_unknowns(
     held = pd.DataFrame(
         {name: converted(name, source) for name, source in given.items() if source != column}, others.index
     )
-    return Unknowns(converted(target, column), others, held, groups_in(file, group)[0] if group else None)
+    return Unknowns(converted(target, column), others, held, groups_in(file, group)[0] if group else None, file.notes)

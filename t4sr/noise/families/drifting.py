@@ -11,7 +11,7 @@ from t4sr.noise.structure import FINDING_COST, Curve, Structure
 from t4sr.runtime.arrays import FloatArray, IntArray
 
 _FEWEST_SETTINGS = 12
-_SHARES = {0.999: 0.0, 0.9: 1.0, 0.6: 1.0, 0.3: 1.0}  # with their further costs in nats
+_SHARES = {0.999: 0.5, 0.9: 1.5, 0.6: 1.5, 0.3: 1.5}  # with their further costs in nats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +34,7 @@ class Drifting(Chain):
         if not alike or not (is_sure or max(alike.values())[0] > 1):
             return []
         column, cost = max(alike, key=alike.__getitem__), FINDING_COST + float(np.log(len(alike)))
+        cost += FINDING_COST * (data.replicated_in(curve.columns) is not None)  # it must beat their sharing alone
         longest = max(alike[column][1] / max(len(data.labels), 1) / 4, 2)  # a slower drift is an offset
         lengths = np.geomspace(0.5, longest, min(int(2.5 * np.log(2 * longest)) + 2, 10))
         return [
