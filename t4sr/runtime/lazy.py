@@ -11,7 +11,7 @@ class _OnFirstUse:
     def __getattr__(self, attribute: str) -> Any:
         if attribute.startswith("__"):
             raise AttributeError(attribute)
-        return getattr(import_module(self._name), attribute)
+        return vars(self).setdefault(attribute, getattr(import_module(self._name), attribute))
 
 
 if TYPE_CHECKING:
