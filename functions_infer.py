@@ -122,13 +122,14 @@ def search_settings(keys: DictConfig, verbose: bool) -> "Settings":
         "constraints": as_list(keys.constraints),
     }
     plain |= {
+        "experiment": keys.experiment,
         "noise": keys.noise,
         "formula": keys.formula,
         "varying": None if keys.varying is None else as_list(keys.varying),
     }
     if keys.formula is None and keys.varying is not None:
         raise ValueError("INFER.varying needs INFER.formula; a search leaves it to the evidence which constants vary")
-    for key in ("operators", "guesses", "constraints", "template") if keys.formula is not None else ():
+    for key in ("operators", "guesses", "constraints", "template", "experiment") if keys.formula is not None else ():
         if keys[key] is not None:
             raise ValueError(f"INFER.{key} steers a search, and with INFER.formula there is none")
     if keys.formula is not None and not (isinstance(keys.formula, str) and keys.formula and keys.data_path):
@@ -184,7 +185,9 @@ def _read_series(keys: DictConfig) -> tuple["Series", "Dataset"]:
     from t4sr.tables.series import read_series
 
     unused = {"absolute_sigma": False, "dimensional_constants": True, "at": {}}
-    for key, default in (dict.fromkeys(("target", "invert", "readings", "constraints", "trials")) | unused).items():
+    for key, default in (
+        dict.fromkeys(("target", "invert", "readings", "constraints", "trials", "experiment")) | unused
+    ).items():
         if keys[key] != default:
             raise ValueError(f"INFER.{key} is for tables, and cannot be honoured with INFER.time")
     if not keys.data_path:

@@ -23,7 +23,9 @@ def certified_values(folder: Path) -> None:
         formula = re.sub(r"\bx\b", "x1", " ".join(model.split())).replace("[", "(").replace("]", ")")
         rows = re.findall(r"^\s*(b\d+) =\s*\S+\s+(\S+)\s+(\S+)\s+(\S+)", text, re.MULTILINE)
         y = table[:, 0] if left == "y" else np.log(table[:, 0])
-        constants = fit_formula(formula, table[:, 1:], y, {row[0]: float(row[1]) for row in rows}).law.constants
+        constants = fit_formula(
+            formula, table[:, 1:], y, {row[0]: float(row[1]) for row in rows}, noise="additive"
+        ).law.constants
         gap = np.abs(constants[["value", "error"]].to_numpy() / np.array([row[2:] for row in rows], float) - 1).max()
         agreeing += gap < 0.01
         print(f"{file.stem:10} largest relative gap {gap:.1e}")

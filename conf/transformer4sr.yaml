@@ -125,6 +125,7 @@ INFER:
   n_jobs: 1 # threads; -1 is one for each core
 
   # What is known beforehand
+  experiment: null # such as growth, dose-response or binding; null weighs it from the columns, and general does not
   units: {} # by column, as in +INFER.units.length=m; headers such as "length (m)" state their own
   dimensional_constants: true # false allows only pure numbers
   constraints: null # such as [y > 0, y rises with dose]

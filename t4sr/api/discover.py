@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from t4sr.api.given_formula import fit_given
+from t4sr.api.given_formula import best_suited, fit_given
 from t4sr.api.searching import Stages, begun, searched
 from t4sr.api.settings import Settings, as_list
 from t4sr.data.dataset import Dataset
@@ -18,7 +18,8 @@ from t4sr.model.given import given_model
 from t4sr.model.model import Model
 from t4sr.model.origins import Origins
 from t4sr.noise import choice
-from t4sr.prior.catalogue import Catalogue
+from t4sr.prior.catalogue import MAX_INPUTS, Catalogue
+from t4sr.prior.experiments import GENERAL, experiment_of
 from t4sr.prior.knowledge import knowledge_of
 from t4sr.prior.prior import Prior, allowed_tokens
 from t4sr.results.assemble import Assembler
@@ -40,9 +41,18 @@ if TYPE_CHECKING:
 
 
 def _check_guesses(guesses: dict[str, Model], fitted: list[str]) -> None:
-    for text in guesses:
-        if guess_key(text) not in fitted:
+    for text, guess in guesses.items():
+        if guess_key(text) not in fitted and not guess.title:
             raise ValueError(f"the guess {text!r} has no value on some rows, or too many constants for so few rows")
+
+
+def _usual_models(prior: Prior, objective: Objective) -> dict[str, Model]:
+    """Those of the field take part as guesses do, so that they are in the result even if they lose."""
+    found: dict[str, Model] = {}
+    for entry in prior.catalogue.usual(len(prior.columns)):
+        models = [model for model in entry.on(prior.columns) if prior.permits(model.formula)]
+        found |= {str(entry.model.title): best_suited(models, objective.data)} if models else {}
+    return found
 
 
 def _reserve(data: Dataset, left: float) -> float:
@@ -108,6 +118,10 @@ def discover(
     for guess in guesses.values() if settings.operators is None else ():
         allowed[guess.formula.tokens] = True
     catalogue, constraints = Catalogue(settings.catalogue), as_list(settings.constraints)
+    if settings.experiment not in (None, GENERAL) and not settings.catalogue:
+        raise ValueError("experiment sets the chances of named models, so it needs the catalogue")
+    if settings.catalogue and (settings.experiment or (len(data.names) <= MAX_INPUTS and not settings.template)):
+        catalogue = catalogue.expecting(experiment_of(data, settings.experiment, catalogue.kinds))
     with numerical_work():
         origins = Origins.for_inputs(data.inputs)
         known, origins = knowledge_of(data, origins, constraints, settings.template, settings.dimensional_constants)
@@ -122,7 +136,10 @@ def discover(
         prior = Prior(
             objective, allowed, settings.max_size, run.rng, None if known.template else catalogue, origins, known
         )
+        prior.guesses, guesses = max(len(guesses), 1), guesses | _usual_models(prior, objective)
         stages = (_in_groups if data.has_groups else _in_rows)(data, Scorer(objective, prior, run), proposer, guesses)
-        result = searched(stages, Assembler(data, objective.shuffled, known.units), run, settings.verbose)
+        result = searched(
+            stages, Assembler(data, objective.shuffled, known.units, catalogue=catalogue), run, settings.verbose
+        )
     result.constraints, result.template = constraints, settings.template
     return result

@@ -34,6 +34,8 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
     max_size : the most operators, variables and numbers in a formula.
     guesses : formulas such as `"A*exp(-k*t); k > 0"`, which are fitted, weighed and used as starting points.
     catalogue : whether named models take part; or a YAML file of models of your own, to add to them.
+    experiment : its kind, such as "growth" or "dose-response", which makes that field's models likelier and names them.
+        By default it is weighed from the columns' names and units and from the design; "general" turns that off.
     constraints : statements that every formula keeps to, such as `["y > 0", "y rises with dose"]`.
     template : a partial form, such as `"a*exp(-E/T)*f(conc)"`, in which only the unknown functions are searched.
     dimensional_constants : if false, every constant must be a pure number. It needs the units of all columns.
@@ -60,6 +62,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         max_size: int = 60,
         guesses: Sequence[str] | None = None,
         catalogue: bool | PathLike = True,
+        experiment: str | None = None,
         constraints: Sequence[str] | None = None,
         template: str | None = None,
         dimensional_constants: bool = True,
@@ -76,6 +79,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         self.max_size = max_size
         self.guesses = guesses
         self.catalogue = catalogue
+        self.experiment = experiment
         self.constraints = constraints
         self.template = template
         self.dimensional_constants = dimensional_constants

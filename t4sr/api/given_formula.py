@@ -81,8 +81,10 @@ def _fit_groups(
     return table.posterior_by_group(fit if noise else table.without_outliers(fit, rows), rows, _STEPS // 10), table
 
 
-def _best_suited(models: list[Model], data: Dataset) -> Model:
+def best_suited(models: list[Model], data: Dataset) -> Model:
     """Of the ways to lay a named model on the columns and the user's values."""
+    if len(models) == 1:
+        return models[0]
     rng = np.random.default_rng(0)
     objective = Objective(data, rng).using(choice.demanded_by(data) or Additive(), _ROWS_TO_CHOOSE_ON)
 
@@ -105,10 +107,10 @@ def fit_given(
     catalogue: bool | PathLike = True,
 ) -> Result:
     choice.check(data)
-    named = models_named(formula, Catalogue(catalogue or True), data.names, start, bounds, as_list(varying))
+    named = models_named(formula, listed := Catalogue(catalogue or True), data.names, start, bounds, as_list(varying))
     with numerical_work():
         models = named or [given_model(formula, data.names, start, bounds)]
-        model, origins = _best_suited(models, data) if len(models) > 1 else models[0], Origins(len(data.names), {})
+        model, origins = best_suited(models, data), Origins(len(data.names), {})
         model = model._replace(order=()) if len({own.names for own in models}) > 1 else model
         if model.free.sum() >= (measured := np.count_nonzero(data.is_measured)):
             raise ValueError(f"too few rows: {measured}, for {model.free.sum()} constants")
@@ -122,7 +124,9 @@ def fit_given(
         )
         if not found:
             raise ValueError(f"{formula!r} has no finite value on some rows; check it, or give other starting values")
-        assembler = Assembler(data, found[1].order, Units(data, origins, True) if data.stated_units else None)
+        assembler = Assembler(
+            data, found[1].order, Units(data, origins, True) if data.stated_units else None, catalogue=listed
+        )
         return assembler.result(Answer(Finding(found[0]), "given", found[1].far))
 
 

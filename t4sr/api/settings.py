@@ -54,6 +54,7 @@ class Settings:
     constraints: Sequence[str] | None = None
     template: Any = None  # text; for a system, also a mapping from states to texts
     dimensional_constants: bool = True
+    experiment: str | None = None
     noise: str | None = None
     formula: str | None = None  # to fit in the place of a search, for the command
     varying: Sequence[str] | None = None  # of that formula's constants

@@ -42,6 +42,12 @@ def _table() -> tuple[FloatArray, list[SimpleNumber]]:
     return np.array([number.value for number in numbers]), numbers
 
 
+@cache
+def total_weight() -> float:
+    """Of all positive simple numbers, each by its cost."""
+    return sum(math.exp(-number.cost) for number in _table()[1])
+
+
 def simple_numbers_near(value: float, reach: float) -> list[SimpleNumber]:
     """The simple numbers of the same sign within `reach` of `value`, simplest first."""
     sizes, numbers = _table()

@@ -25,3 +25,4 @@ class Answer(NamedTuple):
     alternatives: Sequence[Finding] = ()  # forms under each noise, which bands are averaged over
     is_approximation: bool = False
     contradicted: str = ""  # what the user stated, if a formula that breaks it fits much better
+    notes: Sequence[str] = ()

@@ -9,7 +9,7 @@ from t4sr.data.dataset import Dataset
 from t4sr.inference.fit import Fit, fit_model
 from t4sr.inference.objective import Objective, occam_factor
 from t4sr.noise.noise import Noise
-from t4sr.runtime.arrays import BoolArray
+from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
 
 _CONVERGED = 1e-5  # in nats: close enough that two spellings of one function end at one loss
 _FIRST_OUTLIER_COST = 3.0  # in nats, besides saying which rows they are and where in the range of y they lie
@@ -23,13 +23,25 @@ class Evidence(NamedTuple):
     far: BoolArray | None = None  # the outliers among the confirming rows
 
 
+def occam_of_constants(precision: FloatArray, rows: int | IntArray, signal_to_noise: float) -> float:
+    """A constant's prior is as wide as its own size, or as the change that would move the curve by the whole signal.
+
+    So one that is near 0, or that does nothing, is not free.
+    """
+    widths = np.sqrt(np.maximum(rows * signal_to_noise**2 / (precision.diagonal() + 1e-200), 1.0))
+    return occam_factor(
+        precision * widths * widths[:, None] + np.diag(rows * signal_to_noise**2 * (precision.diagonal() == 0))
+    )
+
+
 def _marginal(fit: Fit, data: Dataset, noise: Noise) -> float:
     """The constants are integrated out by Laplace's method, and the noise's scale exactly."""
     rows, freedom = len(data.y), len(data.y) - len(fit.precision)
     if not (fit.defined and freedom > 0 and np.isfinite(fit.precision).all()):
         return math.inf
     losses = rows * math.log(math.sqrt(math.tau) * fit.scale) + 0.5 * np.sum((fit.residuals / fit.scale) ** 2)
-    return float(losses + noise.log_jacobian(data) + occam_factor(fit.precision) + 0.5 * math.log(freedom))
+    occam = occam_of_constants(fit.precision, rows, noise.signal(data.y) / fit.scale)
+    return float(losses + noise.log_jacobian(data) + occam + 0.5 * math.log(freedom))
 
 
 def cost_of_outliers(far: BoolArray, data: Dataset, noise: Noise) -> float:

@@ -133,6 +133,10 @@ class _Held(Problem):
         return point._replace(gram=point.gram + np.outer(row, row), loss=loss, variance=self.variance, mean=row[-1:])
 
 
+def _is_at_its_best(free: _Likelihood, variance: float) -> bool:
+    return free.best.loss - fitter.fit(free, free.best._replace(variance=variance), 2, 0.01).loss < 0.02 * variance
+
+
 class Profile:
     """For a quantity of one group, or of two. `data` are all the rows that were fitted, if they are at hand."""
 
@@ -143,7 +147,13 @@ class Profile:
         is_new = bool(posterior.by_group) and UNSEEN in places
         rows = FittedRows(posterior, data) if data is not None and is_smooth and not is_new else None
         self.has_rows = bool(rows and 0 < rows.constants <= _MOST_UNKNOWNS and rows.point.variance > 1e-18)
-        self.free = _OfRows(rows, places) if rows and self.has_rows else _Normal(posterior, places, self.factor)
+        self.free: _Likelihood = (
+            _OfRows(rows, places) if rows and self.has_rows else _Normal(posterior, places, self.factor)
+        )
+        if (
+            rows and self.has_rows and not _is_at_its_best(self.free, rows.point.variance)
+        ):  # as shrunk coefficients are not
+            self.free, self.has_rows = _Normal(posterior, places, self.factor), False
         lengths = np.sqrt(self.free.information.diagonal()) + 1e-150
         strengths, directions = np.linalg.eigh(np.nan_to_num(self.free.information / lengths / lengths[:, None]))
         root = directions / lengths[:, None] / np.sqrt(strengths.clip(1e-15))

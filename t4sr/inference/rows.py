@@ -54,6 +54,10 @@ class Rows:
             yield replace(self.data.rows(np.arange(first, first + count)), groups=None)
 
     @cached_property
+    def signal(self) -> float:
+        return self.noise.signal(self.data.y)
+
+    @cached_property
     def samples(self) -> list[Sample]:
         """Of each group alone, with outliers in mind and in the units of `sample`."""
         whole, found = self.sample._replace(degrees=type(self.noise).degrees), []

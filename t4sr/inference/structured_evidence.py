@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from t4sr.inference import fitter
-from t4sr.inference.evidence import Evidence, cost_of_outliers
+from t4sr.inference.evidence import Evidence, cost_of_outliers, occam_of_constants
 from t4sr.inference.noise_fit import fitted_with_noise
-from t4sr.inference.objective import Objective, occam_factor
+from t4sr.inference.objective import Objective
 from t4sr.inference.rows import Rows, RowsProblem
 from t4sr.inference.structure_search import for_weighing, steering
 from t4sr.noise import choice
@@ -45,10 +45,12 @@ def structured(found: Evidence, objective: Objective, kinds: Kinds) -> Evidence:
     problem, point = fitted_with_noise(
         problem, point, shared, lambda own, start: fitter.fit(own, start, _STEPS, _ENOUGH), _ROUNDS, 0.01
     )
-    rows, point = problem.rows, problem.resized(point)
+    rows, point, scale = problem.rows, problem.resized(point), problem.rows.noise.scale / problem.rows.unit
     likelihood, values = rows.noise.log_likelihood(rows.data, point.mean, point.loss)[0], found.fit.model.values
     misfit = (
-        point.log_determinant - likelihood + occam_factor(point.gram[0, :-1, :-1] * (rows.unit / rows.noise.scale) ** 2)
+        point.log_determinant
+        - likelihood
+        + occam_of_constants(point.gram[0, :-1, :-1] / scale**2, rows.count, rows.signal / scale)
     )
     misfit += 0.0 if found.far is None else cost_of_outliers(found.far, objective.confirmed, found.noise)
     values[found.fit.model.free] = point.values[0]

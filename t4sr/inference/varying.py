@@ -13,8 +13,8 @@ import numpy as np
 
 from t4sr.inference import fitter
 from t4sr.inference.blocks import Solution, solve_blocks
+from t4sr.inference.evidence import occam_of_constants
 from t4sr.inference.group_starts import group_starts
-from t4sr.inference.objective import occam_factor
 from t4sr.inference.problem import Point
 from t4sr.inference.rows import Rows, RowsProblem
 from t4sr.model.model import Model
@@ -44,7 +44,11 @@ def _misfits(rows: Rows, point: Point, varies: BoolArray, prior: FloatArray, fou
         rows.measured * np.log(math.sqrt(math.tau) * scale) + 0.5 * found.squares / scale**2 + point.log_determinant
     )
     narrowing = np.linalg.slogdet(found.own_covariance)[1] + np.log(np.where(varies[:, None], prior, 1.0)).sum(2)
-    common = [occam_factor(precision) for precision in found.precision / scale[:, None, None] ** 2]
+    pairs = zip(found.precision / scale[:, None, None] ** 2, rows.signal / scale, strict=True)
+    common = [
+        occam_of_constants(precision, rows.count * ~own, ratio)
+        for (precision, ratio), own in zip(pairs, varies, strict=True)
+    ]
     total = losses - 0.5 * narrowing.sum(1) + common + VARYING_COST * varies.sum(1) + rows.cost
     return np.nan_to_num(total + 0.5 * math.log(max(rows.count - count, 1)), nan=np.inf, neginf=np.inf)
 

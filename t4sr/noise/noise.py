@@ -156,6 +156,10 @@ class Noise:
         """The range of y, as a residual."""
         return max(float(np.ptp(y)) / self.unit(y), ROUNDING)
 
+    def signal(self, y: FloatArray) -> float:
+        """The typical change of y over the rows, as a residual. Under relative noise it is at most the value itself."""
+        return min(self.value_range(y) / 3.5, float(np.sqrt(np.mean((y / self.jacobian_at(y)) ** 2))) + ROUNDING)
+
     # Residuals
 
     def _unit_and_goal(self, y: FloatArray) -> tuple[FloatArray, FloatArray]:

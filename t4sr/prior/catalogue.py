@@ -1,26 +1,32 @@
 """Named models: the bundled ones, and a user's own file of the same format."""
 
+import copy
 import math
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import permutations
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import yaml
 
 from t4sr.expression.formula import variable
+from t4sr.expression.parse import parse
 from t4sr.model.given import given_model
 from t4sr.model.model import Model
-from t4sr.prior.cost import COST_BY_USE, cost_of_named
+from t4sr.prior import beliefs
+from t4sr.prior.experiments import NOT_KNOWN, Experiment, Kind, bundled_kinds, read_kinds
 from t4sr.runtime.arrays import FloatArray
 from t4sr.runtime.files import PathLike, read_limited
 
 BUNDLED = Path(__file__).with_name("catalogue.yaml")
 _QUICK_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # both build only texts, lists and dicts
 MAX_BYTES, MAX_ENTRIES, MAX_INPUTS = 2**18, 500, 3
-_DEEPEST = 3
-_KEYS = {"formula", "inputs", "field", "positive", "negative", "order", "use", "also"}
+_DEEPEST = 4
+_USES = ("common", "usual", "rare")
+_KEYS = {"formula", "inputs", "field", "positive", "negative", "order", "use", "also", "derived", "descriptive"}
 
 
 class Entry(NamedTuple):
@@ -28,6 +34,8 @@ class Entry(NamedTuple):
     use: str
     inputs: tuple[str, ...]
     aliases: tuple[str, ...]
+    derived: dict[str, str]  # expressions of its constants, by name
+    is_descriptive: bool  # its name says only what the curve is, and so suits any field
 
     @property
     def width(self) -> int:
@@ -39,8 +47,8 @@ class Entry(NamedTuple):
             yield self.model._replace(formula=self.model.formula.substituted([variable(j) for j in order]))
 
     @property
-    def cost(self) -> float:
-        return cost_of_named(self.model, COST_BY_USE[self.use]) + math.lgamma(self.width + 1)
+    def weight(self) -> float:
+        return beliefs.STEP_IN_USE ** -_USES.index(self.use)
 
 
 def _entry(name: str, keys: Any) -> Entry:
@@ -52,8 +60,8 @@ def _entry(name: str, keys: Any) -> Entry:
     inputs, positive, negative = (
         texts.get(key, "").replace(",", " ").split() for key in ("inputs", "positive", "negative")
     )
-    if (use := texts.get("use", "common")) not in COST_BY_USE:
-        raise ValueError(f"use must be one of {', '.join(COST_BY_USE)}")
+    if (use := texts.get("use", "common")) not in _USES:
+        raise ValueError(f"use must be one of {', '.join(_USES)}")
     bounds = dict.fromkeys(positive, (0.0, math.inf)) | dict.fromkeys(negative, (-math.inf, 0.0))
     model = given_model(texts["formula"], inputs, bounds=bounds, undeclared="constant")
     if not 1 <= len(model.formula.columns) == len(inputs) <= MAX_INPUTS:
@@ -66,12 +74,15 @@ def _entry(name: str, keys: Any) -> Entry:
     if order and not (is_paired and len(set(named) & set(model.names)) == len(named)):
         raise ValueError("order needs as many of its constants on either side of one <, as in k2 A2 < k1 A1")
     aliases = keys["also"] if isinstance(keys.get("also"), list) else texts.get("also", "").split(",")
-    return Entry(
-        model._replace(title=name, order=order),
-        use,
-        tuple(inputs),
-        tuple(filter(None, map(str.strip, map(str, aliases)))),
+    pairs = (part.partition("=") for part in texts.get("derived", "").split(";") if part.strip())
+    derived = {label.strip(): text.strip() for label, _, text in pairs}
+    if not all(set(parse(text, [], model.names, "constant")[1]) <= set(model.names) for text in derived.values()):
+        raise ValueError("derived needs expressions of its constants, as in half-life = log(2)/k; AUC = A/k")
+    known_as, is_descriptive = (
+        tuple(filter(None, (str(own).strip() for own in aliases))),
+        texts.get("descriptive") == "true",
     )
+    return Entry(model._replace(title=name, order=order), use, tuple(inputs), known_as, derived, is_descriptive)
 
 
 def _check_structure(data: bytes) -> None:
@@ -93,7 +104,8 @@ def _check_structure(data: bytes) -> None:
             raise ValueError(f"it must list up to {MAX_ENTRIES} models, each with keys that hold a text or a list")
 
 
-def read_catalogue(path: PathLike) -> list[Entry]:
+def _read(path: PathLike) -> tuple[list[Entry], Any]:
+    """Its models, and what it says of kinds of experiment."""
     data = read_limited(path, "catalogue", MAX_BYTES)
     try:
         _check_structure(data)
@@ -102,33 +114,106 @@ def read_catalogue(path: PathLike) -> list[Entry]:
         raise ValueError(f"cannot read the catalogue {path}: {' '.join(str(error).split())}") from None
     if not isinstance(listed, dict):
         raise ValueError(f"{path} must map up to {MAX_ENTRIES} names of models to their formula and inputs")
-    entries = []
+    entries, kinds = [], listed.pop("experiments", {})
     for name, keys in listed.items():
         try:
             entries.append(_entry(name, keys))
         except ValueError as error:
             raise ValueError(f"{name!r} in {path}: {error}") from None
-    return entries
+    return entries, kinds
 
 
-@cache
-def _bundled(path: Path) -> list[Entry]:
-    return sorted(read_catalogue(path), key=lambda entry: entry.cost)
+def read_catalogue(path: PathLike) -> list[Entry]:
+    return _read(path)[0]
+
+
+_bundled = cache(read_catalogue)
 
 
 class Catalogue:
     """`choice` is True for the bundled entries, False for none, or a file whose entries are added to them."""
 
     def __init__(self, choice: bool | PathLike, bundled: Path = BUNDLED) -> None:
-        self.path = bundled
-        self.has_bundled, self.own = bool(choice), [] if isinstance(choice, bool) else read_catalogue(choice)
+        self.path, self.has_bundled, self.experiment = bundled, bool(choice), NOT_KNOWN
+        self._own_kinds: Any
+        self.own, self._own_kinds = ([], {}) if isinstance(choice, bool) else _read(choice)
+        self._chances: dict[int, dict[str | None, float]] = {}
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        kinds = read_kinds(self._own_kinds, bundled_kinds())
+        for name in self._own_kinds:
+            if unknown := [title for title in kinds[name].usual + kinds[name].also if not self.entry(title)]:
+                raise ValueError(f"the experiment {name!r} lists {unknown[0]!r}, which is no model of the catalogue")
+        return kinds
+
+    def expecting(self, experiment: Experiment) -> "Catalogue":
+        other = copy.copy(self)
+        other.experiment, other._chances = experiment, {}
+        return other
+
+    def _entries(self) -> list[Entry]:
+        titles = {entry.model.title for entry in self.own}
+        return [
+            *self.own,
+            *(own for own in (_bundled(self.path) if self.has_bundled else []) if own.model.title not in titles),
+        ]
+
+    def entry(self, title: str | None) -> Entry | None:
+        return next((entry for entry in self._entries() if entry.model.title == title), None) if title else None
 
     def bounds_of(self, model: Model) -> FloatArray:
         """As the entry of its title has them."""
-        return next(e.model.bounds for e in self.for_width(len(model.formula.columns)) if e.model.title == model.title)
+        return next(entry.model.bounds for entry in self._entries() if entry.model.title == model.title)
+
+    def _of_width(self, width: int) -> dict[str | None, float]:
+        """The chance of each model among those with this many inputs: a mixture over the kinds of experiment."""
+        if width not in self._chances:
+            entries = [entry for entry in self._entries() if entry.width == width] if 1 <= width <= MAX_INPUTS else []
+            titles, own = [entry.model.title for entry in entries], {entry.model.title for entry in self.own}
+            general, chances = np.array([entry.weight for entry in entries]), np.zeros(len(entries))
+            general /= general.sum()
+            for name, chance in self.experiment.chances.items():
+                kind = self.experiment.kinds.get(name)
+                listed = np.array(
+                    [
+                        kind and (t in kind.usual or t in own or (t in kind.also) / beliefs.STEP_IN_USE) or 0
+                        for t in titles
+                    ],
+                    float,
+                )
+                within = listed / listed.sum() if listed.any() else general
+                chances += chance * ((1 - beliefs.FOREIGN) * within + beliefs.FOREIGN * general)
+            self._chances[width] = dict(zip(titles, chances.tolist(), strict=True))
+        return self._chances[width]
+
+    def cost(self, entry: Entry) -> float:
+        """Minus the log of its chance among the named models, with one order of its inputs."""
+        return math.lgamma(entry.width + 1) - math.log(self._of_width(entry.width)[entry.model.title])
 
     def for_width(self, width: int) -> list[Entry]:
         """The user's first, then the likeliest."""
-        bundled = _bundled(self.path) if self.has_bundled and 1 <= width <= MAX_INPUTS else []
-        titles = {entry.model.title for entry in self.own}
-        return [e for e in [*self.own, *(e for e in bundled if e.model.title not in titles)] if e.width == width]
+        chances, own = self._of_width(width), {entry.model.title for entry in self.own}
+        entries = [entry for entry in self._entries() if entry.model.title in chances] if chances else []
+        return sorted(entries, key=lambda entry: (entry.model.title not in own, -chances[entry.model.title]))
+
+    def usual(self, width: int) -> list[Entry]:
+        """Those of the kind of experiment that is assumed."""
+        kind = self.experiment.assumed
+        return [entry for entry in self.for_width(width) if entry.model.title in kind.usual] if kind else []
+
+    def as_called(self, model: Model) -> tuple[Model, dict[str, str]]:
+        """With this field's names for it, or with none if it is another field's; and its derived quantities."""
+        if not (entry := self.entry(model.title)):
+            return model, {}
+        kind, likely, title = self.experiment.assumed, self.experiment.likely, str(model.title)
+        is_at_home = not likely or any(title in (*own.usual, *own.also) for own in likely)
+        if not (is_at_home or entry.is_descriptive or any(entry is own for own in self.own)):
+            return model._replace(title=None, names=(), order=()), {}
+        title, names = kind.names.get(title, (title, {})) if kind else (title, {})
+        derived = {
+            label: re.sub(r"\w+", lambda word: names.get(word[0], word[0]), text)
+            for label, text in entry.derived.items()
+        }
+        model = model._replace(title=title, names=tuple(names.get(name, name) for name in model.names), order=())
+        return model, derived if model.names else {}

@@ -8,6 +8,8 @@ Straight line:
   inputs: x
   use: common
   also: linear regression, zero-order kinetics, Bingham plastic
+  descriptive: true
+  derived: root = -a/b
 
 Direct proportion:
   field: general curve fitting
@@ -15,6 +17,7 @@ Direct proportion:
   inputs: x
   use: common
   also: line through the origin, Hooke's law, Ohm's law, Beer-Lambert law, Henry's law
+  descriptive: true
 
 Quadratic:
   field: general curve fitting
@@ -22,6 +25,8 @@ Quadratic:
   inputs: x
   use: common
   also: parabola, second-order polynomial
+  descriptive: true
+  derived: vertex at = -b/(2*c)
 
 Cubic:
   field: general curve fitting
@@ -29,6 +34,7 @@ Cubic:
   inputs: x
   use: usual
   also: third-order polynomial
+  descriptive: true
 
 Power law:
   field: general curve fitting
@@ -36,6 +42,7 @@ Power law:
   inputs: x
   use: common
   also: allometric equation, Freundlich isotherm, Ostwald-de Waele, Hollomon equation
+  descriptive: true
 
 Power law with offset:
   field: general curve fitting
@@ -43,6 +50,17 @@ Power law with offset:
   inputs: x
   use: usual
   also: Herschel-Bulkley, Ludwik equation
+  descriptive: true
+
+Power law with exponential cutoff:
+  field: general curve fitting
+  formula: a*x**b*exp(-c*x)
+  inputs: x
+  positive: a c
+  use: usual
+  also: gamma variate, Wood's lactation curve, Hoerl function, Schechter function
+  derived: peak at = b/c
+  descriptive: true
 
 Logarithmic:
   field: general curve fitting
@@ -50,6 +68,7 @@ Logarithmic:
   inputs: x
   use: common
   also: semilog line, Temkin isotherm, Tafel equation, Nernst equation
+  descriptive: true
 
 Reciprocal with offset:
   field: general curve fitting
@@ -57,6 +76,15 @@ Reciprocal with offset:
   inputs: x
   use: usual
   also: inverse first-order polynomial, Lineweaver-Burk line
+  descriptive: true
+
+Inverse proportion:
+  field: general curve fitting
+  formula: k/x
+  inputs: x
+  use: usual
+  also: Boyle's law, Curie's law
+  descriptive: true
 
 Segmented line:
   field: general curve fitting
@@ -64,6 +92,7 @@ Segmented line:
   inputs: x
   use: rare
   also: broken stick, segmental linear regression, two-piece linear
+  descriptive: true
 
 Plane:
   field: general curve fitting
@@ -71,6 +100,7 @@ Plane:
   inputs: x1 x2
   use: common
   also: multiple linear regression
+  descriptive: true
 
 Two-variable power law:
   field: general curve fitting
@@ -78,6 +108,15 @@ Two-variable power law:
   inputs: x1 x2
   use: usual
   also: Cobb-Douglas, power-law rate equation
+  descriptive: true
+
+Three-variable power law:
+  field: general curve fitting
+  formula: k*x1**a*x2**b*x3**c
+  inputs: x1 x2 x3
+  use: usual
+  also: Dittus-Boelter form
+  descriptive: true
 
 # Decay and relaxation
 Exponential decay:
@@ -87,6 +126,8 @@ Exponential decay:
   positive: k
   use: common
   also: first-order kinetics, radioactive decay, one-compartment bolus, Maxwell stress relaxation
+  descriptive: true
+  derived: half-life = log(2)/k; AUC = A/k
 
 Exponential decay with baseline:
   field: decay and relaxation
@@ -95,6 +136,8 @@ Exponential decay with baseline:
   positive: k
   use: common
   also: one-phase decay, asymptotic regression, Newton's law of cooling, von Bertalanffy growth, Mitscherlich, inversion recovery
+  descriptive: true
+  derived: half-life = log(2)/k
 
 Exponential rise to maximum:
   field: decay and relaxation
@@ -103,6 +146,17 @@ Exponential rise to maximum:
   positive: k
   use: common
   also: one-phase association, pseudo-first-order uptake, Box-Lucas, Kelvin-Voigt creep
+  descriptive: true
+  derived: half-time = log(2)/k; initial rate = A*k
+
+Exponential rise on a line:
+  field: decay and relaxation
+  formula: y0 + v*t + A*(1 - exp(-k*t))
+  inputs: t
+  positive: A k
+  use: rare
+  also: burst kinetics, slow-binding progress curve, Burgers creep, Jenss-Bayley growth
+  descriptive: true
 
 Biexponential decay:
   field: decay and relaxation
@@ -112,6 +166,8 @@ Biexponential decay:
   order: k2 A2 < k1 A1
   use: common
   also: double exponential, two-compartment bolus
+  descriptive: true
+  derived: fast half-life = log(2)/k1; slow half-life = log(2)/k2; AUC = A1/k1 + A2/k2
 
 Biexponential decay with baseline:
   field: decay and relaxation
@@ -121,6 +177,18 @@ Biexponential decay with baseline:
   order: k2 A2 < k1 A1
   use: usual
   also: two-phase decay
+  descriptive: true
+  derived: fast half-life = log(2)/k1; slow half-life = log(2)/k2
+
+Triexponential decay:
+  field: decay and relaxation
+  formula: A1*exp(-k1*t) + A2*exp(-k2*t) + A3*exp(-k3*t)
+  inputs: t
+  positive: A1 k1 A2 k2 A3 k3
+  use: rare
+  also: three-compartment bolus
+  derived: AUC = A1/k1 + A2/k2 + A3/k3
+  descriptive: true
 
 Stretched exponential:
   field: decay and relaxation
@@ -129,6 +197,35 @@ Stretched exponential:
   positive: tau b
   use: usual
   also: Kohlrausch-Williams-Watts, Weibull survival
+  descriptive: true
+  derived: half-life = tau*log(2)**(1/b)
+
+Logistic decay:
+  field: decay and relaxation
+  formula: A/(1 + exp(k*(t - t50)))
+  inputs: t
+  positive: A k
+  use: usual
+  also: Geeraerd inactivation with a shoulder, Fermi function
+  descriptive: true
+
+Power-law decay:
+  field: decay and relaxation
+  formula: C0/(1 + t/beta)**alpha
+  inputs: t
+  positive: C0 beta alpha
+  use: rare
+  also: Gustafson-Holden, nth-order kinetics, Bleasdale-Nelder, Arps decline, Omori law
+  derived: half-life = beta*(2**(1/alpha) - 1)
+  descriptive: true
+
+Multi-target survival:
+  field: radiobiology
+  formula: S0*(1 - (1 - exp(-D/D0))**n)
+  inputs: D
+  positive: S0 D0 n
+  use: rare
+  derived: Dq = D0*log(n)
 
 # Growth and ecology
 Exponential growth:
@@ -138,6 +235,17 @@ Exponential growth:
   positive: r
   use: common
   also: Malthusian growth, Gompertz law of mortality
+  descriptive: true
+  derived: doubling time = log(2)/r
+
+Exponential growth with baseline:
+  field: growth and ecology
+  formula: y0 + A*exp(r*t)
+  inputs: t
+  positive: r
+  use: rare
+  derived: doubling time = log(2)/r
+  descriptive: true
 
 Logistic growth:
   field: growth and ecology
@@ -146,6 +254,7 @@ Logistic growth:
   positive: K r
   use: common
   also: Verhulst, three-parameter logistic, autocatalytic growth
+  derived: doubling time = log(2)/r; greatest rate = K*r/4
 
 Gompertz growth:
   field: growth and ecology
@@ -154,6 +263,25 @@ Gompertz growth:
   positive: A k
   use: usual
   also: Zwietering modified Gompertz
+  derived: greatest rate = A*k*exp(-1); lag = t0 - 1/k
+
+Gompertz growth with baseline:
+  field: growth and ecology
+  formula: y0 + A*exp(-exp(-k*(t - t0)))
+  inputs: t
+  positive: A k
+  use: rare
+  also: four-parameter Gompertz, Gibson growth curve
+  derived: greatest rate = A*k*exp(-1); lag = t0 - 1/k
+
+Baranyi growth:
+  field: growth and ecology
+  formula: y0 + log(exp(mu*lag) + exp(mu*t) - 1) - log(exp(mu*lag) + (exp(mu*t) - 1)*exp(-rise))
+  inputs: t
+  positive: mu lag rise
+  use: rare
+  also: Baranyi-Roberts, growth with a lag
+  derived: doubling time = log(2)/mu; plateau = y0 + rise
 
 Richards growth:
   field: growth and ecology
@@ -162,6 +290,7 @@ Richards growth:
   positive: A nu k
   use: rare
   also: generalised logistic
+  derived: greatest rate = A*k/(1 + nu)**(1 + 1/nu)
 
 Chapman-Richards:
   field: growth and ecology
@@ -170,6 +299,38 @@ Chapman-Richards:
   positive: A k p
   use: rare
   also: Bertalanffy-Richards
+  derived: inflection at = log(p)/k
+
+Von Bertalanffy length:
+  field: growth and ecology
+  formula: Linf*(1 - exp(-k*(t - t0)))
+  inputs: t
+  positive: Linf k
+  use: rare
+  also: monomolecular growth, Brody growth, asymptotic regression with an offset
+
+Von Bertalanffy weight:
+  field: growth and ecology
+  formula: Winf*(1 - exp(-k*(t - t0)))**3
+  inputs: t
+  positive: Winf k
+  use: rare
+
+Korf growth:
+  field: growth and ecology
+  formula: A*exp(-b*t**(-c))
+  inputs: t
+  positive: A b c
+  use: rare
+  also: Lundqvist, Frechet curve
+
+Expolinear growth:
+  field: growth and ecology
+  formula: c/r*log(1 + exp(r*(t - lag)))
+  inputs: t
+  positive: c r
+  use: rare
+  also: Goudriaan-Monteith, softplus
 
 Ricker:
   field: growth and ecology
@@ -178,6 +339,31 @@ Ricker:
   positive: a b
   use: rare
   also: Steele light curve, alpha function
+  derived: peak at = 1/b
+
+Holliday yield-density:
+  field: growth and ecology
+  formula: 1/(a + b*x + c*x**2)
+  inputs: x
+  positive: a
+  use: rare
+  also: reciprocal quadratic
+
+Holling type III:
+  field: growth and ecology
+  formula: Vmax*N**2/(K**2 + N**2)
+  inputs: N
+  positive: Vmax K
+  use: rare
+  also: sigmoid functional response
+
+Jassby-Platt light curve:
+  field: growth and ecology
+  formula: Pmax*tanh(alpha*I/Pmax)
+  inputs: I
+  positive: Pmax alpha
+  use: rare
+  derived: saturating light = Pmax/alpha
 
 # Enzyme kinetics
 Michaelis-Menten:
@@ -187,6 +373,7 @@ Michaelis-Menten:
   positive: Vmax Km
   use: common
   also: Langmuir, Monod, one-site binding, Holling type II, Beverton-Holt, pseudo-second-order uptake
+  derived: initial slope = Vmax/Km
 
 Hill equation:
   field: enzyme kinetics
@@ -195,6 +382,7 @@ Hill equation:
   positive: Vmax K n
   use: common
   also: allosteric sigmoidal, Sips isotherm, Langmuir-Freundlich, Naka-Rushton
+  derived: EC90 = K*9**(1/n)
 
 Substrate inhibition:
   field: enzyme kinetics
@@ -203,6 +391,7 @@ Substrate inhibition:
   positive: Vmax Km Ki
   use: usual
   also: Haldane, Andrews
+  derived: optimum = sqrt(Km*Ki)
 
 Competitive inhibition:
   field: enzyme kinetics
@@ -241,6 +430,30 @@ Ping-pong bi-bi:
   use: rare
   also: double-displacement mechanism
 
+Sequential bi-bi:
+  field: enzyme kinetics
+  formula: Vmax*A*B/(Kia*Kb + Kb*A + Ka*B + A*B)
+  inputs: A B
+  positive: Vmax Kia Ka Kb
+  use: rare
+  also: ordered bi-bi, ternary-complex mechanism
+
+Independent-site bi-bi:
+  field: enzyme kinetics
+  formula: Vmax*A*B/((Ka + A)*(Kb + B))
+  inputs: A B
+  positive: Vmax Ka Kb
+  use: rare
+  also: rapid-equilibrium random bi-bi, double Monod
+
+Bell-shaped pH profile:
+  field: enzyme kinetics
+  formula: Vmax/(1 + 10**(pKa - pH) + 10**(pH - pKb))
+  inputs: pH
+  positive: Vmax
+  use: rare
+  derived: optimum = (pKa + pKb)/2
+
 # Chemical kinetics
 Arrhenius:
   field: chemical kinetics
@@ -249,6 +462,7 @@ Arrhenius:
   positive: A Ea_R
   use: common
   also: integrated Clausius-Clapeyron, Boltzmann factor
+  derived: Ea in J/mol = 8.314462618*Ea_R
 
 Modified Arrhenius:
   field: chemical kinetics
@@ -257,6 +471,7 @@ Modified Arrhenius:
   positive: A
   use: rare
   also: Kooij equation
+  derived: Ea in J/mol = 8.314462618*Ea_R
 
 Eyring:
   field: chemical kinetics
@@ -265,6 +480,7 @@ Eyring:
   positive: A dH_R
   use: rare
   also: Eyring-Polanyi
+  derived: enthalpy in J/mol = 8.314462618*dH_R
 
 Second-order decay:
   field: chemical kinetics
@@ -273,6 +489,7 @@ Second-order decay:
   positive: C0 k
   use: usual
   also: hyperbolic decay, Stern-Volmer quenching, harmonic decline
+  derived: half-life = 1/(k*C0)
 
 Avrami:
   field: chemical kinetics
@@ -281,6 +498,36 @@ Avrami:
   positive: A k n
   use: usual
   also: Johnson-Mehl-Avrami-Kolmogorov, cumulative Weibull, Rosin-Rammler
+  derived: half-time = (log(2)/k)**(1/n)
+
+Elovich:
+  field: chemical kinetics
+  formula: log(1 + a*b*t)/b
+  inputs: t
+  positive: a b
+  use: rare
+  also: logarithmic rate law
+
+First-order decay with an Arrhenius rate:
+  field: chemical kinetics
+  formula: C0*exp(-A*t*exp(-Ea_R/T))
+  inputs: t T
+  positive: C0 A Ea_R
+  use: rare
+
+Langmuir-Hinshelwood:
+  field: chemical kinetics
+  formula: k*A*B/(1 + Ka*A + Kb*B)**2
+  inputs: A B
+  positive: k Ka Kb
+  use: rare
+
+Eley-Rideal:
+  field: chemical kinetics
+  formula: k*A*B/(1 + Ka*A)
+  inputs: A B
+  positive: k Ka
+  use: rare
 
 # Pharmacology and pharmacokinetics
 Four-parameter logistic:
@@ -291,6 +538,7 @@ Four-parameter logistic:
   order: Bottom < Top
   use: common
   also: 4PL, variable-slope dose-response, sigmoid Emax, four-parameter log-logistic, Morgan-Mercer-Flodin, Cross viscosity
+  derived: EC10 = EC50/9**(1/n); EC90 = EC50*9**(1/n); span = Top - Bottom
 
 Three-parameter log-logistic:
   field: pharmacology and pharmacokinetics
@@ -299,6 +547,7 @@ Three-parameter log-logistic:
   positive: Top IC50 n
   use: usual
   also: inhibitory Hill equation, median-effect equation
+  derived: IC10 = IC50/9**(1/n); IC90 = IC50*9**(1/n)
 
 Five-parameter logistic:
   field: pharmacology and pharmacokinetics
@@ -308,6 +557,31 @@ Five-parameter logistic:
   order: Bottom < Top
   use: rare
   also: 5PL, asymmetric dose-response
+  derived: EC50 = C*(2**(1/s) - 1)**(1/n)
+
+Four-parameter Weibull:
+  field: pharmacology and pharmacokinetics
+  formula: End + (Start - End)*exp(-(x/e0)**n)
+  inputs: x
+  positive: e0 n
+  use: rare
+  also: Weibull dose-response, Weibull growth
+  derived: EC50 = e0*log(2)**(1/n)
+
+Brain-Cousens hormesis:
+  field: pharmacology and pharmacokinetics
+  formula: (Top + f*x)/(1 + (x/e0)**n)
+  inputs: x
+  positive: Top f e0 n
+  use: rare
+  also: hormesis
+
+Brain-Cousens hormesis with a floor:
+  field: pharmacology and pharmacokinetics
+  formula: Bottom + (Top - Bottom + f*x)/(1 + (x/e0)**n)
+  inputs: x
+  positive: f e0 n
+  use: rare
 
 Emax model:
   field: pharmacology and pharmacokinetics
@@ -316,6 +590,7 @@ Emax model:
   positive: EC50
   use: usual
   also: three-parameter dose-response, hyperbola with baseline
+  derived: EC90 = 9*EC50
 
 Boltzmann sigmoid:
   field: pharmacology and pharmacokinetics
@@ -324,6 +599,8 @@ Boltzmann sigmoid:
   positive: dx
   use: common
   also: logistic with baseline, dose-response against log dose, hyperbolic tangent step, sigmoidal pH titration
+  descriptive: true
+  derived: 10 to 90% width = 2*log(9)*dx
 
 Probit curve:
   field: pharmacology and pharmacokinetics
@@ -365,6 +642,40 @@ Bateman function:
   positive: A ke ka
   use: usual
   also: one-compartment first-order absorption, consecutive first-order reactions
+  derived: half-life = log(2)/ke; peak at = log(ka/ke)/(ka - ke); AUC = A*(1/ke - 1/ka)
+
+Bateman function with a lag:
+  field: pharmacology and pharmacokinetics
+  formula: A*(exp(-ke*(t - lag)) - exp(-ka*(t - lag)))
+  inputs: t
+  positive: A ke ka lag
+  use: rare
+  derived: half-life = log(2)/ke; AUC = A*(1/ke - 1/ka)
+
+Oral dose in one compartment:
+  field: pharmacology and pharmacokinetics
+  formula: D*ka/(V*(ka - ke))*(exp(-ke*t) - exp(-ka*t))
+  inputs: t D
+  positive: ka V ke
+  use: rare
+  derived: clearance = ke*V; half-life = log(2)/ke
+
+Bolus dose in one compartment:
+  field: pharmacology and pharmacokinetics
+  formula: D/V*exp(-k*t)
+  inputs: t D
+  positive: V k
+  use: rare
+  derived: clearance = k*V; half-life = log(2)/k
+
+Oral dose in two compartments:
+  field: pharmacology and pharmacokinetics
+  formula: A*exp(-alpha*t) + B*exp(-beta*t) - (A + B)*exp(-ka*t)
+  inputs: t
+  positive: A alpha B beta ka
+  order: beta B < alpha A
+  use: rare
+  derived: AUC = A/alpha + B/beta - (A + B)/ka
 
 Linear-quadratic survival:
   field: pharmacology and pharmacokinetics
@@ -372,6 +683,7 @@ Linear-quadratic survival:
   inputs: D
   positive: S0 a b
   use: rare
+  derived: alpha/beta = a/b
 
 # Spectroscopy and peaks
 Gaussian:
@@ -381,6 +693,8 @@ Gaussian:
   positive: A sigma
   use: common
   also: normal distribution, bell curve
+  descriptive: true
+  derived: FWHM = sqrt(8*log(2))*sigma; area = sqrt(2*pi)*A*sigma
 
 Gaussian with baseline:
   field: spectroscopy and peaks
@@ -388,6 +702,8 @@ Gaussian with baseline:
   inputs: x
   positive: sigma
   use: common
+  descriptive: true
+  derived: FWHM = sqrt(8*log(2))*sigma; area = sqrt(2*pi)*A*sigma
 
 Lorentzian:
   field: spectroscopy and peaks
@@ -396,6 +712,8 @@ Lorentzian:
   positive: A w
   use: usual
   also: Cauchy distribution, Breit-Wigner
+  descriptive: true
+  derived: FWHM = 2*w; area = pi*A*w
 
 Lorentzian with baseline:
   field: spectroscopy and peaks
@@ -403,6 +721,8 @@ Lorentzian with baseline:
   inputs: x
   positive: w
   use: usual
+  descriptive: true
+  derived: FWHM = 2*w; area = pi*A*w
 
 Pseudo-Voigt:
   field: spectroscopy and peaks
@@ -411,6 +731,7 @@ Pseudo-Voigt:
   positive: A eta w
   use: rare
   also: Gaussian-Lorentzian sum
+  derived: FWHM = 2*w
 
 Log-normal peak:
   field: spectroscopy and peaks
@@ -419,6 +740,7 @@ Log-normal peak:
   positive: A x0 sigma
   use: usual
   also: log-normal distribution, log Gaussian
+  descriptive: true
 
 Exponentially modified Gaussian:
   field: spectroscopy and peaks
@@ -444,6 +766,8 @@ Sine wave:
   positive: A omega
   use: common
   also: simple harmonic motion
+  descriptive: true
+  derived: period = 2*pi/omega
 
 Sine wave with offset:
   field: oscillations
@@ -452,6 +776,8 @@ Sine wave with offset:
   positive: A omega
   use: common
   also: cosinor, Malus's law, sine squared
+  descriptive: true
+  derived: period = 2*pi/omega
 
 Damped sine wave:
   field: oscillations
@@ -460,6 +786,8 @@ Damped sine wave:
   positive: A k omega
   use: usual
   also: underdamped oscillator, free induction decay
+  descriptive: true
+  derived: period = 2*pi/omega; quality factor = omega/(2*k)
 
 Damped sine wave with offset:
   field: oscillations
@@ -468,6 +796,8 @@ Damped sine wave with offset:
   positive: A k omega
   use: usual
   also: damped Rabi oscillation, Ramsey fringes
+  descriptive: true
+  derived: period = 2*pi/omega; quality factor = omega/(2*k)
 
 Driven oscillator resonance:
   field: oscillations
@@ -476,6 +806,7 @@ Driven oscillator resonance:
   positive: A omega0 g
   use: rare
   also: second-order low-pass response
+  derived: quality factor = omega0/g
 
 # Adsorption
 BET isotherm:
@@ -539,6 +870,21 @@ Hall-Petch:
   positive: sigma0 k
   use: rare
 
+Swift hardening:
+  field: rheology and materials
+  formula: K*(eps0 + eps)**n
+  inputs: eps
+  positive: K eps0 n
+  use: rare
+
+Mooney-Rivlin tension:
+  field: rheology and materials
+  formula: 2*(C1 + C2/lam)*(lam - 1/lam**2)
+  inputs: lam
+  positive: C1
+  use: rare
+  derived: shear modulus = 2*(C1 + C2)
+
 # Physical chemistry
 Antoine equation:
   field: physical chemistry
@@ -547,6 +893,35 @@ Antoine equation:
   positive: B
   use: usual
   also: Magnus formula, Tetens equation
+
+Maier-Kelley heat capacity:
+  field: physical chemistry
+  formula: a + b*T + c/T**2
+  inputs: T
+  use: rare
+
+Einstein heat capacity:
+  field: physical chemistry
+  formula: C*(theta/T)**2*exp(theta/T)/(exp(theta/T) - 1)**2
+  inputs: T
+  positive: C theta
+  use: rare
+
+Low-temperature heat capacity:
+  field: physical chemistry
+  formula: gamma*T + beta*T**3
+  inputs: T
+  positive: gamma beta
+  use: rare
+  also: Sommerfeld-Debye
+
+Andrade equation:
+  field: physical chemistry
+  formula: A*exp(B/T)
+  inputs: T
+  positive: A B
+  use: rare
+  also: thermistor beta equation, van 't Hoff equation
 
 Ideal gas law:
   field: physical chemistry
@@ -569,6 +944,7 @@ Lennard-Jones potential:
   positive: eps sigma
   use: rare
   also: 12-6 potential
+  derived: minimum at = 2**(1/6)*sigma
 
 Morse potential:
   field: physical chemistry

@@ -10,34 +10,22 @@ from t4sr.data.dataset import Dataset, distinct_columns
 from t4sr.expression import operators as op
 from t4sr.expression.evaluate import as_columns, trace
 from t4sr.expression.formula import Formula, constant, variable
+from t4sr.expression.normal_form import to_normal_form
 from t4sr.inference.objective import CONFIRM_ROWS, Objective
 from t4sr.model.model import Model
 from t4sr.model.origins import Origins
+from t4sr.prior import beliefs
 from t4sr.prior.catalogue import Catalogue
-from t4sr.prior.cost import (
-    WALL_COST,
-    cost_beside_names,
-    cost_of_faintness,
-    cost_of_length,
-    cost_of_numbers,
-    cost_of_odd_roots,
-    cost_of_suiting,
-    cost_of_symbols,
-    credit_for_a_line,
-    credit_for_linear_terms,
-)
+from t4sr.prior.cost import cost_of_numbers, cost_of_symbols, credit_for_linear_terms
+from t4sr.prior.forms import cost_of_unnamed
 from t4sr.prior.knowledge import Knowledge
 from t4sr.prior.poles import has_pole, has_wall, points_between
 from t4sr.runtime.arrays import BoolArray, FloatArray
 
 _SIGNS = {"+": "add", "-": "add", "sub": "add", "*": "mul", "/": "inv", "div": "inv", "**": "pow", "^": "pow"}
 _ALWAYS_ALLOWED = [op.MUL, op.NEG, op.SQ, op.CB, op.CONSTANT, op.NUMBER, op.VARIABLE]
-_POLE_COST, _POLE_COST_PER_ROW = 6.0, 0.05  # in nats
-_LIMIT_COST = 4.0  # of a formula that has a value on some row only as a limit, as at log(0)
-_REQUEST_CREDIT, _PLAIN_USE_CREDIT = 3.0, 4.0  # see `_credit_for_request`
+_POLE_COST, _POLE_COST_PER_ROW = 6.0, 0.05  # in nats, while the search goes on
 _STEADY = 3e-3  # the range of a column that barely varies, as a share of its size
-_UNNAMED_IN_GROUPS = 1.5  # repeated runs show a named model's small faults, which some other form will always suit
-_ON_REQUEST = op.by_token(lambda operator: operator.has(op.Trait.ON_REQUEST))
 
 
 def _spelt_with(operator: op.Operator) -> int:
@@ -47,18 +35,6 @@ def _spelt_with(operator: op.Operator) -> int:
 
 
 _SPELT_WITH = op.by_token(_spelt_with)
-
-
-def _credit_for_request(formula: Formula) -> float:
-    """For using a function that the user has asked for; and more if it is used as people mostly mean it: once, on a
-    straight line, and with nothing around it but sums and factors."""
-    tokens = formula.tokens
-    if not (count := np.count_nonzero(_ON_REQUEST[tokens])):
-        return 0.0
-    is_linear = np.isin(tokens, (op.ADD, op.MUL, op.NEG, op.CONSTANT, op.NUMBER, op.VARIABLE)) | _ON_REQUEST[tokens]
-    inside = formula.subtree(int(_ON_REQUEST[tokens].argmax())).tokens
-    is_plain = count == 1 and is_linear.all() and np.count_nonzero(inside == op.VARIABLE) <= op.ARITY[inside[0]]
-    return _REQUEST_CREDIT + _PLAIN_USE_CREDIT * bool(is_plain)
 
 
 def allowed_tokens(operators: Sequence[str] | None) -> BoolArray:
@@ -85,7 +61,7 @@ class Prior:
         origins: Origins | None = None,
         known: Knowledge | None = None,
     ) -> None:
-        self.known = known or Knowledge()
+        self.known, self.guesses = known or Knowledge(), 1  # how many the user has made
         self.allowed, self.max_size, self.catalogue = allowed, max_size, catalogue or Catalogue(False)
         self.origins = origins or Origins(objective.data.inputs.shape[1], {})
         self.positive = (objective.data.inputs.min(axis=0) >= 0).tolist()
@@ -93,7 +69,6 @@ class Prior:
         self.columns = distinct_columns(inputs)  # that formulas may use, besides those counted from an origin
         self.variable_cost = math.log(max(len(self.columns), 1))
         levels = [np.unique(x) for x in self.origins.extended(inputs[:CONFIRM_ROWS]).T]
-        self.spans_decades = np.array([x[0] >= 0 and np.median(x) < 0.25 * x[-1] for x in levels])
         steady = [j for j in self.columns if np.ptp(levels[j]) < _STEADY * np.abs(levels[j]).min()]
         steady += [twin for column, twin in self.origins.twins.items() if column in steady]
         self.steady = {j: float(levels[j].mean()) for j in steady}  # each with its level
@@ -105,7 +80,7 @@ class Prior:
         """For a table that stands in for this one."""
         catalogue = self.catalogue if with_names else None
         prior = Prior(objective, self.allowed, self.max_size, rng, catalogue, self.origins, self.known)
-        prior.positive, prior.variable_cost = self.positive, self.variable_cost
+        prior.positive, prior.variable_cost, prior.guesses = self.positive, self.variable_cost, self.guesses
         return prior
 
     def within(self, columns: list[int]) -> "Prior":
@@ -145,21 +120,44 @@ class Prior:
             - credit_for_linear_terms(formula, self.variable_cost)
         )
 
-    def final_cost(self, model: Model, cost: float, relative_errors: FloatArray, scale: float, data: Dataset) -> float:
-        """When forms are weighed against each other. `cost` is the one that steered the search."""
+    def _cost_of_unnamed(self, formula: Formula, width: int) -> float:
+        """A column and its twin are one input."""
+        own = {twin: column for column, twin in self.origins.twins.items()}
+        plain = formula.substituted([variable(own.get(j, j)) for j in range(max(formula.columns, default=0) + 1)])
+        try:
+            terms = to_normal_form(
+                plain,
+                [
+                    self.positive[j] if j < len(self.positive) else False
+                    for j in range(max(plain.columns, default=0) + 1)
+                ],
+            )
+        except (ArithmeticError, ValueError):
+            return math.inf
+        return cost_of_unnamed(terms, width)
+
+    def cost_of_form(self, model: Model) -> float:
+        """Minus the log of its probability before the data are seen, with the ranges of its constants."""
+        filling = self.known.template.filling_of(model.formula) if self.known.template else None
+        if filling:
+            cost = sum(self._cost_of_unnamed(part, len(part.columns)) for part in filling.parts)
+        elif entry := self.catalogue.entry(model.title):
+            choices = math.comb(max(len(self.columns), entry.width), entry.width) * (
+                1 + (len(self.columns) > entry.width)
+            )
+            cost = self.catalogue.cost(entry) - math.log(beliefs.SHARE_OF_NAMED / choices)
+        elif model.names:
+            cost = -math.log(beliefs.SHARE_OF_GUESSES / self.guesses)
+        else:
+            cost = self._cost_of_unnamed(model.formula, len(self.columns))
+        return cost + beliefs.RANGE * np.count_nonzero(model.free)
+
+    def final_cost(self, model: Model, data: Dataset, is_at_a_limit: bool) -> float:
+        """When forms are weighed against each other: that of the form, and of what it does with these constants."""
         formula, traced = model.formula, trace(model.formula, as_columns(data.inputs))[0]
-        if model.title:
-            cost += cost_of_suiting(model, relative_errors, traced, self.spans_decades)
-            cost += cost_of_faintness(relative_errors, scale / math.sqrt(len(data.y)))
-        elif not model.names:
-            cost += cost_of_odd_roots(formula) + cost_of_length(formula, cost)
-            if self.catalogue.has_bundled:
-                cost = cost_beside_names(formula, cost) + _UNNAMED_IN_GROUPS * bool(data.has_groups and formula.columns)
-            else:
-                cost -= credit_for_a_line(formula)
-        cost += _LIMIT_COST * (not np.isfinite(traced).all())
-        cost -= _credit_for_request(formula) if model.title or not model.names else 0.0
-        return cost + self.cost_of_shape(formula, data.y) + WALL_COST * has_wall(formula, data)
+        only_as_a_limit = not (model.names or np.isfinite(traced).all())  # as at log(0); a named model means it so
+        is_wild = has_pole(formula, self.between, data.y, self.origins.width == 1) + 2 * has_wall(formula, data)
+        return self.cost_of_form(model) + beliefs.WILD * (is_wild + only_as_a_limit / 2 + is_at_a_limit)
 
     def cost_of_shape(self, formula: Formula, y: FloatArray) -> float:
         """Of what the fitted formula does where nothing was measured."""

@@ -13,6 +13,7 @@ from t4sr.expression.writing import Written
 from t4sr.inference.answer import Answer, Finding
 from t4sr.inference.fitted_rows import FittedRows
 from t4sr.model.model import Model
+from t4sr.prior.catalogue import Catalogue
 from t4sr.prior.units import Units
 from t4sr.results.columns import Columns
 from t4sr.results.diagnostics import APPROXIMATION, contradiction, next_measurement, warnings_about
@@ -24,6 +25,7 @@ from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
 from t4sr.runtime.wording import shortened
 
 _ROWS_FOR_ERRORS, _ROWS_FOR_WARNINGS = 10_000, 2000
+_REFUTED = 0.01  # a support
 _ROWS_KEPT_WHOLE, _CELLS_KEPT_WHOLE = 2000, 50_000  # for profile limits
 
 
@@ -42,9 +44,17 @@ def _limits_at_zero(formula: Formula, inputs: FloatArray) -> dict[int, tuple[int
 class Assembler:
     """For a table. Another kind of data overrides how a law is measured, which rows are kept, and the diagnosis."""
 
-    def __init__(self, data: Dataset, order: IntArray, units: Units | None, columns: Columns | None = None) -> None:
+    def __init__(
+        self,
+        data: Dataset,
+        order: IntArray,
+        units: Units | None,
+        columns: Columns | None = None,
+        catalogue: Catalogue | None = None,
+    ) -> None:
         """`order` shuffles the rows."""
         self.data, self.order, self.units, self.columns = data, order, units, columns or Columns.of(data)
+        self.catalogue = catalogue or Catalogue(False)
         self.judged = data.rows(order[:_ROWS_FOR_ERRORS])
 
     def draft(self, formula: Formula) -> str:
@@ -60,9 +70,10 @@ class Assembler:
         if data.sigma is not None and fitted.noise.is_continuous:
             plain = fitted._replace(noise=fitted.noise.as_stated())
             chi_squared = FittedRows(plain, data.rows(~far)).chi_squared(data.sigma)
-        limits, named = _limits_at_zero(fitted.formula, rows.inputs), fitted.model.with_names_in_order()
+        limits = _limits_at_zero(fitted.formula, rows.inputs)
+        named, derived = self.catalogue.as_called(fitted.model.with_names_in_order())
         measures = rmse, r2, found.support, found.error, chi_squared
-        return Law(fitted._replace(model=named), self.columns, *measures, limits, aicc=on_some.aicc())
+        return Law(fitted._replace(model=named), self.columns, *measures, limits, aicc=on_some.aicc(), _derived=derived)
 
     def _inliers(self, far: BoolArray, most: int) -> Dataset:
         return self.data.rows(self.order[~far[self.order]][:most])
@@ -107,11 +118,17 @@ class Assembler:
             [law if found is answer.chosen else self._law(found, answer.outliers) for found in some]
             for some in (answer.front or [answer.chosen], answer.rivals, answer.guesses)
         )
-        result = Result(data.names, data.target, len(data.y), law, front, answer.stopped, rivals, guesses)
+        result = Result(data.names, data.target, len(data.y), law, front, answer.stopped, rivals)
+        result.guesses = [
+            own for own, found in zip(guesses, answer.guesses, strict=True) if not found.posterior.model.title
+        ]
+        result.usual_models = sorted(
+            (own for own in guesses if own not in result.guesses), key=lambda own: -(own.support or 0.0)
+        )
         result._alternatives = [
             Law(own.posterior, self.columns, math.nan, math.nan, own.support) for own in answer.alternatives
         ]
-        result.outliers, result.notes = sorted(data.positions[far].tolist()), list(data.notes)
+        result.outliers, result.notes = sorted(data.positions[far].tolist()), [*data.notes, *answer.notes]
         result.units = data.stated_units
         if data.lines is not None and result.outliers:
             result.outlier_lines = data.lines[result.outliers].tolist()
@@ -119,6 +136,17 @@ class Assembler:
                 labels = dict.fromkeys(data.labels[place] for place in data.groups[far])
                 result.notes.append(f"The outliers are in the groups {shortened(labels)}.")
         self._diagnose(result, answer)
+        if kind := (experiment := self.catalogue.experiment).assumed:
+            result.experiment, result.experiment_was_stated = kind.name, experiment.is_stated
+            is_listed = answer.chosen.posterior.model.title in (*kind.usual, *kind.also)
+            if (
+                experiment.is_stated
+                and not is_listed
+                and all((own.support or 0.0) < _REFUTED for own in result.usual_models)
+            ):
+                result.warnings += [f"The usual models of {kind.name} do not fit these data."] * bool(
+                    result.usual_models
+                )
         if answer.stopped == "given" and self.units and not self.units.judge(self._balanced(law._posterior.model))[1]:
             result.warnings.append("The formula does not balance in these units, whatever those of its constants are.")
         return result

@@ -14,7 +14,7 @@ from t4sr.results.sample import rows_to_show
 from t4sr.results.upgrades import FORMAT, upgraded
 from t4sr.runtime.arrays import FloatArray, IntArray
 
-LISTS_OF_LAWS = ("front", "rivals", "guesses")
+LISTS_OF_LAWS = ("front", "rivals", "guesses", "usual_models")
 _PLAIN = {
     "columns": list[str],
     "target": str,
@@ -24,6 +24,8 @@ _PLAIN = {
     "next_start": dict[str, float | int] | None,
     "lack_of_fit": float | int | None,
     "strongest_difference": dict[str, float | int] | None,
+    "experiment": str | None,
+    "experiment_was_stated": bool,
     "outliers": list[int],
     "outlier_lines": list[int],
     "warnings": list[str],
@@ -49,6 +51,9 @@ class Findings:
     stopped: str  # a key of STOPPED
     rivals: list[Law] = field(default_factory=list)
     guesses: list[Law] = field(default_factory=list)
+    usual_models: list[Law] = field(default_factory=list)  # of the kind of experiment, whether they fit or not
+    experiment: str | None = None  # the kind that was stated or assumed
+    experiment_was_stated: bool = False
     next_measurement: dict[str, float] | None = None
     next_start: dict[str, float] | None = None  # of a new run that would tell rival systems apart
     lack_of_fit: float | None = None  # the p-value of the replicates test, if there are replicates
@@ -101,7 +106,10 @@ def findings_from_json(saved: dict[str, Any]) -> Findings:
         raise ValueError("its status is damaged")
     laws: dict[str, Any] = {name: [law_from_json(law, known) for law in saved[name]] for name in LISTS_OF_LAWS}
     laws["_alternatives"] = [law_from_json(law, known) for law in saved["alternatives"]]
-    if any(law.support is None for law in [*laws["rivals"], *laws["guesses"], *laws["_alternatives"]]):
+    if any(
+        law.support is None
+        for law in [*laws["rivals"], *laws["guesses"], *laws["usual_models"], *laws["_alternatives"]]
+    ):
         raise ValueError("a formula has lost its support")
     laws |= fields_from_json(saved["stated"], _STATED)
     return Findings(law=laws["front"][saved["chosen"]], **laws, **fields_from_json(saved, _PLAIN))

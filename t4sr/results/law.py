@@ -27,7 +27,7 @@ from t4sr.runtime.arrays import FloatArray, IntArray
 from t4sr.runtime.lazy import pd
 
 _PLAIN: dict[str, Any] = dict.fromkeys(("support", "misfit", "chi_squared", "aicc"), float | int | None)
-_PLAIN |= dict.fromkeys(("constant_units", "consistent_with"), dict[str, str])
+_PLAIN |= dict.fromkeys(("constant_units", "consistent_with", "derived"), dict[str, str])
 
 
 @dataclass(repr=False, eq=False)
@@ -45,6 +45,7 @@ class Law:
     units: dict[str, str] = field(default_factory=dict)  # of each constant, if they are known; empty for a pure number
     consistent_with: dict[str, str] = field(default_factory=dict)  # the physical constants that some of them match
     aicc: float | None = None  # Akaike's criterion for few rows: of two laws on the same rows, the lower is better
+    _derived: dict[str, str] = field(default_factory=dict)  # the usual quantities of a named model
 
     @property
     def name(self) -> str | None:
@@ -130,11 +131,19 @@ class Law:
         return self if group is None else replace(self, _posterior=self._posterior.of_group(self._place(group)))
 
     def derive(self, *expressions: str, group: Any = None) -> pd.DataFrame:
-        """Like `constants`, for expressions of them such as `"log(2)/k"`. Without `group`, as a new one would be."""
-        quantities = [derived.Quantity(text, self._constant_names) for text in expressions]
-        return derived.as_frame(
-            expressions, derived.derive(self._posterior, self._columns, self._place(group), quantities)
+        """Like `constants`, for expressions of them such as `"log(2)/k"`; with none, for a named model's usual ones.
+
+        Without `group`, they are as a new group would have them.
+        """
+        texts, names = (
+            (expressions, self._constant_names)
+            if expressions
+            else (self._derived.values(), list(self._posterior.model.names))
         )
+        found = derived.derive(
+            self._posterior, self._columns, self._place(group), [derived.Quantity(text, names) for text in texts]
+        )
+        return derived.as_frame(expressions or list(self._derived), found)
 
     def compare(self, constant: str) -> pd.DataFrame:
         """A row for each pair of groups: the first's value over the second's, and less it, with 95% limits and p.
@@ -295,6 +304,7 @@ def law_to_json(law: Law) -> dict[str, Any]:
         "misfit": law.misfit,
         "chi_squared": law.chi_squared,
         "aicc": law.aicc,
+        "derived": law._derived,
         "limits": [[node, *limit] for node, limit in law._limits.items()],
         **posterior_to_json(law._posterior),
     }
@@ -306,5 +316,7 @@ def law_from_json(saved: dict[str, Any], columns: Columns) -> Law:
     posterior = posterior_from_json(saved, width, len(columns.labels), columns.variables)
     if columns.sample and posterior.noise.structures:  # so that one which does not suit the rows shows now
         posterior.noise.describe("", columns.sample.rows)
-    support, misfit, chi_squared, aicc, units, known = fields_from_json(saved, _PLAIN).values()
-    return Law(posterior, columns, rmse, r2, support, misfit, chi_squared, limits, units, known, aicc)
+    support, misfit, chi_squared, aicc, units, known, usual = fields_from_json(saved, _PLAIN).values()
+    for text in usual.values():  # so that damage shows now
+        derived.Quantity(text, list(posterior.model.names))
+    return Law(posterior, columns, rmse, r2, support, misfit, chi_squared, limits, units, known, aicc, usual)

@@ -137,9 +137,11 @@ def sections(result: Findings) -> list[Section]:
         ),
         _guesses(result),
         _laws("Rivals that the data do not rule out (the chosen formula has support 1)", result.rivals, law, "support"),
+        _laws(f"The usual models of {result.experiment}", result.usual_models, law, "support"),
         *_system(law),
         _constants(law),
         *_by_group(law),
+        interval_section("Derived, given the form", [] if law._varying_names else derived.rows_of(law.derive())),
     ]
     return [section for section in found if section.rows]
 
@@ -162,6 +164,8 @@ def remarks(result: Findings) -> list[str]:
     lines = [f"{result.rows} rows, R² = {result.law.r2:.6g}. {status}"]
     if result.stopped != "exact":
         lines.append(result.law._posterior.noise.describe(result.target, result._sample))
+    if result.experiment and not result.experiment_was_stated:
+        lines.append(f"Assumed from the columns and the design: experiment={result.experiment}.")
     if len(labels := result.law._columns.labels) > 1:
         varying = ", ".join(result.law._varying_names) or "no constant"
         lines.append(f"{len(labels)} {'runs' if flow else 'groups'}, which differ in {varying}.")

@@ -67,7 +67,14 @@ def _with_what_format_3_added(saved: Saved) -> Saved:
     """The rows that were kept are not marked as all, so the limits stay those that were reported."""
     stated: Saved = {"sigma": None, "absolute_sigma": False, "noise": "auto", "outliers": [], "is_whole": False}
     sample = saved["sample"] | stated if "sample" in saved else None
-    return saved | {"sample": sample, "lack_of_fit": None, "strongest_difference": None}
+    return saved | {
+        "sample": sample,
+        "lack_of_fit": None,
+        "strongest_difference": None,
+        "usual_models": [],
+        "experiment": None,
+        "experiment_was_stated": False,
+    }
 
 
 def _from_format_2(saved: Saved) -> Saved:
@@ -93,7 +100,14 @@ def _from_format_2(saved: Saved) -> Saved:
             {"knee": noise["knee"]} if noise["knee"] else {}
         )
         units = {key: own.get(key, {}) for key in ("constant_units", "consistent_with")}
-        return units | {"noise": family, "freedom": noise["freedom"], "by_group": by_group, "flow": None, "aicc": None}
+        return units | {
+            "noise": family,
+            "freedom": noise["freedom"],
+            "by_group": by_group,
+            "flow": None,
+            "aicc": None,
+            "derived": {},
+        }
 
     stated = saved.get("stated", {"units": {}, "constraints": [], "template": None})
     of_cells = {name: PURE if unit == "%" else unit for name, unit in saved.get("units", {}).items()}
@@ -121,7 +135,9 @@ def _from_system_format_1(saved: Saved) -> Saved:
         flow = pieces | {"titles": own["names"], "sizes": own["sizes"], "factors": factors}
         noise = {"noise": {"columns": columns}, "freedom": own["noise"]["freedom"]}
         unknown = dict.fromkeys(("rmse", "misfit", "chi_squared", "by_group", "aicc"))
-        return unknown | noise | {"flow": flow, "limits": [], "constant_units": {}, "consistent_with": {}}
+        return (
+            unknown | noise | {"flow": flow, "limits": [], "constant_units": {}, "consistent_with": {}, "derived": {}}
+        )
 
     variables = {key: saved[key] for key in Variables._fields}
     names = Variables(**variables).names

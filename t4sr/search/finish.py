@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -12,8 +13,8 @@ from t4sr.inference.evidence import Evidence
 from t4sr.inference.posterior import Posterior
 from t4sr.inference.structured_evidence import Kinds
 from t4sr.inference.whole_table import WholeTable
-from t4sr.prior.cost import cost_of_length
 from t4sr.search.named import is_proper, recognised
+from t4sr.search.plain_answer import SHRUNK, PlainAnswer
 from t4sr.search.population import Population
 from t4sr.search.scorer import Candidate
 from t4sr.search.selection import BROKEN, Hypothesis, Shortlist
@@ -21,8 +22,8 @@ from t4sr.search.tidy import in_any_units, polished, pruned, snapped
 from t4sr.search.weighing import (
     Scores,
     as_approximation,
-    gain_by_structure,
     is_approximation,
+    rough_score,
     structures_of,
     unweighed,
     weighed,
@@ -57,11 +58,7 @@ def _contenders(
     """The forms that might be likeliest, tidied. When time is short, the best named and searched ones come first."""
     scorer, options = population.scorer, population.scorer.options
 
-    @cache
-    def rough(candidate: Candidate) -> float:
-        score = candidate.score - (0.0 if kinds is None else gain_by_structure(scorer, candidate, kinds))
-        return score + (0.0 if candidate.fit.model.names else cost_of_length(candidate.formula, candidate.cost))
-
+    rough = cache(partial(rough_score, scorer, kinds=kinds))
     named = sorted(filter(is_proper, population.named.values()), key=rough)
     searched = sorted((member for member in members if not member.fit.model.names), key=rough)
     limit = min(map(rough, [*named[:1], *searched[:1], *members[:1]])) + 2 * options.rival_margin
@@ -86,6 +83,7 @@ def _contenders(
 class TableShortlist(Shortlist):
     same_loss = 1e-3
     kinds: Kinds | None = None
+    plain: PlainAnswer | None = None
 
     def __init__(self, population: Population, table: WholeTable) -> None:
         self.population, self.scorer, self.table = population, population.scorer, table
@@ -149,6 +147,9 @@ class TableShortlist(Shortlist):
         else:
             self.kinds = structures_of(scorer, members[0])
             found = _contenders(population, self._hypothesis, members, self.kinds)
+            if plain := PlainAnswer.of(scorer):
+                self.plain = plain
+                found.append(replace(self._hypothesis(plain.candidate, "shrunk"), weigh=plain.scores))
         spare = next(filter(self._has_values, members), members[0])  # in case none of the best is usable
         return [*found, *map(self._hypothesis, [population.flat, *[spare] * (spare is not members[0])])]
 
@@ -157,9 +158,13 @@ class TableShortlist(Shortlist):
 
     def is_usable(self, hypothesis: Hypothesis) -> bool:
         is_last_resort = hypothesis.source is self.population.flat and not any(self.scorer.prior.known)
+        if self.plain and not self.is_exact and self.plain.clearly_beats(hypothesis.fits[0][1]):
+            return False
         return self.is_exact or is_last_resort or self._has_values(hypothesis.source)
 
     def _posterior(self, own: Candidate, found: Evidence, steps: int, rows: int) -> Posterior:
+        if self.plain and own is self.plain.candidate:
+            return self.plain.posterior(self.table.data.rows(self.table.order[:rows]))
         fitted = self.table.posterior(found.fit.model, found.noise, 0 if self.is_exact and own.exact else steps, rows)
         if self.scorer.prior.known.has_the_shape(fitted.formula):
             return fitted
@@ -167,7 +172,9 @@ class TableShortlist(Shortlist):
 
     def fit_chosen(self, hypothesis: Hypothesis) -> Posterior:
         own, found, table = hypothesis.source, hypothesis.fits[0][1], self.table
-        if own.formula.columns and not self.is_approximation:
+        if self.plain and own is self.plain.candidate:
+            self.notes = [SHRUNK]
+        elif own.formula.columns and not self.is_approximation:
             table.set_outliers_aside(found.robust.model, found.noise)
         fitted = self._posterior(own, found, min(200, 6 + 200_000 // len(table.order)), _ROWS_FOR_THE_CHOSEN)
         if not np.isfinite(fitted.predict(table.data.inputs)).all():  # the last fit moved the edge of its domain

@@ -16,6 +16,7 @@ from t4sr.model.aliases import canonical
 from t4sr.model.model import Model
 from t4sr.noise.noise import Additive
 from t4sr.prior.catalogue import Entry
+from t4sr.prior.cost import cost_of_named
 from t4sr.search.scorer import Candidate, Scorer
 
 _DRAWS_PER_CONSTANT = 32
@@ -47,10 +48,14 @@ def is_proper(candidate: Candidate) -> bool:
     return candidate.defined and not model.on_bounds.any() and not is_vague
 
 
+def cost_of_entry(scorer: Scorer, entry: Entry) -> float:
+    return cost_of_named(entry.model, scorer.prior.catalogue.cost(entry)) + entry.width * scorer.prior.variable_cost
+
+
 def _assessed(scorer: Scorer, entry: Entry, model: Model) -> Candidate | None:
     model = canonical(model, model.free, scorer.objective.confirmed.inputs[:BLOCK])
     key = f"{model.title} {model.formula.values[model.formula.tokens == op.VARIABLE]} {model.free}"
-    candidate = scorer.assess_model(model, key, entry.cost + entry.width * scorer.prior.variable_cost)
+    candidate = scorer.assess_model(model, key, cost_of_entry(scorer, entry))
     return candidate if candidate and is_proper(candidate) else None
 
 

@@ -16,7 +16,6 @@ from t4sr.expression.tree_index import TreeIndex
 from t4sr.inference.objective import Objective
 from t4sr.inference.starts import best_fit
 from t4sr.model.model import Model
-from t4sr.prior.cost import cost_of_length, cost_of_odd_roots
 from t4sr.prior.template import Filling, Template
 from t4sr.search.pool import Pool
 from t4sr.search.population import Population, Site
@@ -199,11 +198,7 @@ class TemplatedPopulation(Population):
             if member.defined and rank < _POLISHED and not (rank and best[0].exact and not member.exact):
                 member = _tidied(scorer, member, partial(polished, breadth=1 if rank else 3))
             member = without_redundancy(scorer, member)
-            extra = sum(
-                cost_of_odd_roots(own) + cost_of_length(own, scorer.prior.cost(own))
-                for own in _filling(scorer, member).parts
-            )
-            self.keep_named(replace(member, cost=member.cost + extra), member.origin)
+            self.keep_named(member, member.origin)
 
 
 def population_for(scorer: Scorer) -> Population:

@@ -4,11 +4,15 @@ import math
 
 import numpy as np
 
+from t4sr.inference.discrepancy import gain_by_discrepancy
 from t4sr.inference.evidence import Evidence, evidence
 from t4sr.inference.objective import Objective
 from t4sr.inference.structured_evidence import Kinds, structured, structures_to_weigh
+from t4sr.noise import choice
 from t4sr.noise.residuals import chance_of_structure, neighbour_correlation
-from t4sr.prior.cost import cost_of_length
+from t4sr.prior import beliefs
+from t4sr.prior.cost import is_a_heap
+from t4sr.search.named import is_proper
 from t4sr.search.scorer import Candidate, Scorer
 from t4sr.search.selection import score_of
 
@@ -34,7 +38,7 @@ def is_approximation(scorer: Scorer, best: Candidate) -> bool:
         order, settings = objective.confirmed.by_setting(columns)
         inputs = inputs[order[np.unique(settings, return_index=True)[1]]]
         residuals = np.bincount(settings, residuals[order]) / np.bincount(settings)
-    if cost_of_length(best.formula, best.cost) and chance_of_structure(residuals, inputs.T).min() < _NO_NOISE:
+    if is_a_heap(best.formula, best.cost) and chance_of_structure(residuals, inputs.T).min() < _NO_NOISE:
         return True  # a heap of terms, and still not enough
     return neighbour_correlation(residuals, inputs) > _SYSTEMATIC[_relative_error(objective, best) > _TINY]
 
@@ -44,10 +48,8 @@ def unweighed(scorer: Scorer, candidate: Candidate, score: float) -> Scores:
 
 
 def _cost(scorer: Scorer, candidate: Candidate) -> float:
-    fit = candidate.fit
-    final = scorer.prior.final_cost(
-        fit.model, candidate.cost, fit.relative_errors, fit.scale, scorer.objective.confirmed
-    )
+    model = candidate.fit.model
+    final = scorer.prior.final_cost(model, scorer.objective.confirmed, bool(model.title) and not is_proper(candidate))
     return math.inf if candidate.broken else candidate.unit_cost + final
 
 
@@ -68,14 +70,32 @@ def structures_of(scorer: Scorer, closest: Candidate) -> Kinds | None:
     return structures_to_weigh(unweighed(scorer, closest, 0.0)[0][1], scorer.objective)
 
 
-def gain_by_structure(scorer: Scorer, candidate: Candidate, kinds: Kinds) -> float:
-    """Over its misfit in the search, up to a constant that all forms share."""
-    plain = unweighed(scorer, candidate, 0.0)[0][1]
-    return plain.misfit - structured(plain, scorer.objective, kinds).misfit
+def _with_all_errors(found: Evidence, objective: Objective, kinds: Kinds | None) -> Evidence:
+    """A drift and a discrepancy explain the same thing, so a form gets the better of the two."""
+    data, fit = objective.confirmed if found.far is None else objective.confirmed.rows(~found.far), found.fit
+    if found.misfit == math.inf or choice.stated_structures(objective.data):
+        return found if kinds is None else structured(found, objective, kinds)
+    size, slopes = beliefs.DISCREPANCY * found.noise.signal(data.y), fit.jacobian[:, : len(data.y)]
+    inputs, chance = data.inputs[:, fit.formula.columns], beliefs.CHANCE_OF_DISCREPANCY
+    gain = (
+        gain_by_discrepancy(fit.residuals, slopes, inputs, data.weight, chance, size)
+        if found.noise.is_continuous
+        else 0.0
+    )
+    least = math.inf if kinds is None else structured(found, objective, kinds).misfit
+    return found._replace(misfit=min(found.misfit - gain, least))
+
+
+def rough_score(scorer: Scorer, candidate: Candidate, kinds: Kinds | None) -> float:
+    """Under the search's own noise, and with no further fit unless the rows need one."""
+    plain = _with_all_errors(unweighed(scorer, candidate, 0.0)[0][1], scorer.objective, kinds)
+    return score_of(scorer.prior.cost_of_form(candidate.fit.model) + candidate.unit_cost, plain.misfit)
 
 
 def weighed(scorer: Scorer, candidate: Candidate, kinds: Kinds | None = None) -> Scores:
     objective, cost = scorer.objective, _cost(scorer, candidate)
-    found = [(own, evidence(candidate.fit, objective, noise)) for noise, own in objective.plausible_noises()]
-    found = found if kinds is None else [(own, structured(fit, objective, kinds)) for own, fit in found]
+    noises = objective.plausible_noises()
+    found = [
+        (own, _with_all_errors(evidence(candidate.fit, objective, noise), objective, kinds)) for noise, own in noises
+    ]
     return [(score_of(cost + own_cost, fit.misfit), fit) for own_cost, fit in found]

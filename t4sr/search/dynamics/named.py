@@ -12,6 +12,7 @@ from t4sr.inference.objective import Objective
 from t4sr.inference.starts import best_starts
 from t4sr.model.model import Model
 from t4sr.prior.catalogue import MAX_INPUTS, Catalogue
+from t4sr.prior.rates import cost_of_rate_law
 from t4sr.runtime.run import Run
 from t4sr.search.dynamics.rates import Rate, Rates
 
@@ -34,7 +35,11 @@ class NamedRates:
             for entry in self.catalogue.for_width(1 + len(columns)):
                 if (key := f"{entry.model.title} {columns}") not in self.fitted:
                     formula = entry.model.formula.substituted([variable(j) for j in (self.own, *columns)])
-                    yield Rate(key, entry.model._replace(formula=formula), entry.cost + picking * (1 + len(columns)))
+                    yield Rate(
+                        key,
+                        entry.model._replace(formula=formula),
+                        cost_of_rate_law(entry) + picking * (1 + len(columns)),
+                    )
 
     def _polynomial(self, model: Model) -> str | None:
         self.run.spend(_WORK_PER_KEY)

@@ -14,6 +14,7 @@ from t4sr.inference.rows import Rows
 from t4sr.inference.varying import GroupFit, fit_groups, refitted
 from t4sr.model.model import Model
 from t4sr.noise.noise import Noise
+from t4sr.prior.cost import RESPELLING_COST
 from t4sr.search.engine import is_guess
 from t4sr.search.named import VAGUE
 from t4sr.search.scorer import Scorer
@@ -37,7 +38,6 @@ def tempering(rows: int) -> float:
 @dataclass(eq=False)
 class Form:
     key: str
-    cost: float  # by the prior
     fit: GroupFit
     rows: Rows
     score: float
@@ -80,9 +80,9 @@ class Forms:
         flat = Model.of(constant(float(np.mean(data.y)) or 1e-300))
         if scorer.prior.known.template:
             filled = flat_in_template(scorer)
-            self.confirm(without_redundancy(scorer, filled).fit.model, "flat", filled.cost)
+            self.confirm(without_redundancy(scorer, filled).fit.model, "flat")
         else:
-            self.confirm(flat, "flat", scorer.prior.cost(flat.formula))
+            self.confirm(flat, "flat")
 
     @property
     def ranked(self) -> list[Form]:
@@ -92,39 +92,47 @@ class Forms:
     def leader(self) -> Form:
         return min(self.known.values(), key=lambda form: form.score)
 
-    def _scored(self, key: str, cost: float, fit: GroupFit, rows: Rows) -> Form:
+    def _scored(self, key: str, fit: GroupFit, rows: Rows) -> Form:
         self.scorer.run.spend(rows.evaluations * (_WORK_PER_EVALUATION + _WORK_PER_ROW * rows.count))
         rows.evaluations = 0
-        errors = relative_errors(fit.precision) * ~fit.varies  # one that varies is not idle, whatever its mean is
-        final = self.scorer.prior.final_cost(fit.model, cost, errors, fit.scale, self.data)
+        is_at_a_limit = bool(fit.model.title) and not _deserves_its_name(fit)
+        final = (
+            self.scorer.prior.final_cost(fit.model, self.data, is_at_a_limit)
+            + RESPELLING_COST * (key in self.most_varying) / self.tempering
+        )
         unit_cost, broken = self.scorer.prior.known.judge(fit.model)
         shapes, free = self.scorer.prior.known.shapes, fit.model.free_part()
         for values in fit.point.values if shapes and fit.varies.any() else ():
             broken = broken or (shapes.broken_by(free.with_values(values).formula) if shapes else "")
         score = score_of(final + unit_cost, fit.misfit, self.tempering, broken)
-        is_sound = fit.misfit < math.inf and (not fit.model.title or _deserves_its_name(fit))
-        return Form(key, cost, fit, rows, score if is_sound else math.inf, broken)
+        is_sound = fit.misfit < math.inf and (is_guess(key) or not is_at_a_limit)
+        return Form(key, fit, rows, score if is_sound else math.inf, broken)
 
     def under(self, form: Form, rows: Rows) -> Form:
         if rows is form.rows:
             return form
-        return self._scored(form.key, form.cost, refitted(form.fit, rows), rows)
+        return self._scored(form.key, refitted(form.fit, rows), rows)
 
     def _keep(self, form: Form) -> None:
         earlier = self.known.get(form.identity)
         if form.score < (earlier.score if earlier else math.inf):
             self.known[form.identity] = form
 
-    def _fit(self, model: Model, key: str, cost: float, rows: Rows) -> None:
+    def _fit(self, model: Model, key: str, rows: Rows) -> None:
         best, margin = self.leader.score if self.known else math.inf, self.scorer.options.rival_margin
-        for fit in fit_groups(model, rows, self.scorer.run.rng, limit=best + self.tempering * (margin - cost)):
+        for fit in fit_groups(
+            model,
+            rows,
+            self.scorer.run.rng,
+            limit=best + self.tempering * (margin - self.scorer.prior.cost_of_form(model)),
+        ):
             if fit.varies.sum() <= self.most_varying.get(key, math.inf):
-                self._keep(self._scored(key, cost, fit, rows))
+                self._keep(self._scored(key, fit, rows))
 
-    def confirm(self, model: Model, key: str, cost: float) -> None:
+    def confirm(self, model: Model, key: str) -> None:
         if self.attempts[key] < 2 and (is_guess(key) or self.scorer.prior.permits(model.formula)):
             self.attempts[key] += 1
-            self._fit(model, key, cost, self.rows)
+            self._fit(model, key, self.rows)
 
     def best_of_each(self) -> list[Form]:
         """Form by form, likeliest first."""
@@ -163,7 +171,7 @@ class Forms:
             if form not in self.reviewed and not self.scorer.run.is_late():
                 if (better := self.under_each_noise(form)[0]).score < form.score - 0.5:
                     self._keep(better)
-                    self._fit(better.model, form.key, form.cost, better.rows)
+                    self._fit(better.model, form.key, better.rows)
                 self.reviewed |= {own for own in self.known.values() if own.key == form.key}
         self.rows = self.leader.rows
 
@@ -176,5 +184,5 @@ class Forms:
         wide.most_varying = self.most_varying
         for form in finalists:
             if firsts.setdefault(form.key, form) is form and not (len(firsts) > 1 and self.scorer.run.is_late()):
-                wide.confirm(form.model, form.key, form.cost)
+                wide.confirm(form.model, form.key)
         return wide

@@ -11,7 +11,6 @@ from t4sr.inference.objective import Objective
 from t4sr.inference.rows import LEAST_SCALE
 from t4sr.model.model import Model
 from t4sr.noise.residuals import looks_like_noise
-from t4sr.prior.cost import RESPELLING_COST
 from t4sr.runtime.run import Run
 from t4sr.search.context import Proposer
 from t4sr.search.engine import Search, is_guess
@@ -89,8 +88,8 @@ class Rounds:
             is_new = spelling.key != candidate.key and not self.forms.attempts[key]
             if is_new and is_same(spelling, candidate) and len(model.bounds) == count and not self.run.is_late():
                 self.respelt.add(key)
-                self.forms.most_varying[key], extra = varying - 1, RESPELLING_COST + 0.1 * (spelling.cost - plain.cost)
-                self.forms.confirm(model, key, candidate.cost + extra / self.forms.tempering)
+                self.forms.most_varying[key] = varying - 1
+                self.forms.confirm(model, key)
 
     def _confirm_without_idle_terms(self, scorer: Scorer, form: Form) -> None:
         """All the groups together may show that a term which helped on one table is nothing."""
@@ -98,9 +97,9 @@ class Rounds:
         for j in np.flatnonzero(~form.fit.varies & (relative_errors(form.fit.precision) > _IDLE)).tolist():
             terms = scorer.normalised(model.holding(j, 0.0).free_part().formula, loosen=False)
             if (shorter := scorer.assess(terms, steps=0)) and shorter.defined and not self.forms.attempts[shorter.key]:
-                self.forms.confirm(shorter.fit.model, shorter.key, shorter.cost)
+                self.forms.confirm(shorter.fit.model, shorter.key)
                 if known := self._recognised(shorter):
-                    self.forms.confirm(known.fit.model, known.key, known.cost)
+                    self.forms.confirm(known.fit.model, known.key)
 
     def _recognised(self, candidate: Candidate) -> Candidate | None:
         """On the leader's aligned rows, which the values of a typical group suit."""
@@ -114,7 +113,7 @@ class Rounds:
             if self.run.is_late() and len(confirmed) > 2 and not is_guess(candidate.key):
                 break
             if candidate.key not in confirmed:
-                forms.confirm(candidate.fit.model, candidate.key, candidate.cost)
+                forms.confirm(candidate.fit.model, candidate.key)
                 confirmed[candidate.key] = candidate
         if not self.run.is_late():
             self._confirm_without_idle_terms(search.scorer, forms.leader)
