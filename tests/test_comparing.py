@@ -140,6 +140,8 @@ def test_a_name_that_is_not_known_or_does_not_suit_is_refused(rng):
     X, y = dose_response(rng, False)
     with pytest.raises(ValueError, match="the nearest are Michaelis-Menten"):
         fit_formula("Michaelis Mentin", X, y)
+    with pytest.raises(ValueError, match="the nearest are .*Hill equation"):
+        fit_formula("Hill", X, y)
     with pytest.raises(ValueError, match="takes the inputs"):
         fit_formula("Michaelis-Menten", X.assign(other=y), y)
 

@@ -278,3 +278,36 @@ def test_a_series_takes_the_noise_that_is_named(rng):
     assert "% of" in repr(DynamicsRegressor(work_limit=0.3, noise="relative", random_state=0).fit(t, y).result_)
     with pytest.raises(ValueError, match="is for tables"):
         DynamicsRegressor(noise="replicates").fit(t, y)
+
+
+def test_a_death_among_the_controls_is_named_and_ruins_nothing():
+    X, dead = pd.DataFrame({"x": [0, 1, 2, 4, 8.0]}), np.array([1, 1, 5, 12, 18])
+    result, without = (fit_formula("1/(1 + (L/x)**n)", X[first:], dead[first:], trials=20) for first in (0, 1))
+    np.testing.assert_allclose(result.law.constants, without.law.constants, 1e-3)
+    assert "rules out what was counted in rows 0" in result.warnings[0]
+
+
+def test_two_structures_leave_the_freedom_of_the_samples(rng):
+    x = np.repeat(np.geomspace(0.05, 12, 12), 2)
+    y = 2.4 * x / (4 + x) * (1 + np.repeat(rng.normal(0, 0.08, 12), 2) + rng.normal(0, 0.01, 24))
+    result = fit_formula("V*x/(K + x)", pd.DataFrame({"x": x}), y)
+    assert found(result) == ["growing", "replicates"] and result.law._posterior.freedom == 10
+
+
+def test_lack_of_fit_keeps_its_level_where_the_scatter_grows(rng):
+    X = pd.DataFrame({"x": np.repeat(0.05 * 2.0 ** np.arange(9), 2)})
+    results = [fit_formula("V*x/(K + x)", X, 2.4 * X.x / (4 + X.x) * rng.normal(1, 0.05, 18)) for _ in range(100)]
+    assert sum(result.lack_of_fit < 0.05 for result in results) <= 11
+
+
+def test_errors_of_x_that_explain_too_much_still_stand(rng):
+    x = np.arange(20.0)
+    law = fit_formula("a*x + b", pd.DataFrame({"x": x}), 2 * x + rng.normal(0, 0.1, 20), x_uncertainty={"x": 1.0}).law
+    assert law.constants.loc["a", "error"] == pytest.approx(2 / np.linalg.norm(x - x.mean()), 0.02)
+
+
+def test_a_group_wholly_under_the_limit_borrows(rng):
+    x, groups = np.tile(np.geomspace(0.02, 1.1, 12), 2), np.repeat([0, 1], 12)
+    y = np.where(groups, 40, 210 * x / (0.06 + x) + rng.normal(0, 8, 24))
+    result = fit_formula("Michaelis-Menten", pd.DataFrame({"x": x}), y, censored=-groups, groups=groups)
+    assert result.predict([[1.0]], groups=1) < 40 and result.predict([[1.0]], groups=0) == pytest.approx(198, 0.1)

@@ -24,7 +24,7 @@ from t4sr.ode.smoothing import Path, smooth_path
 from t4sr.ode.trajectories import REACH, Shooting, SystemFit, distance_travelled
 from t4sr.ode.weak_form import Nodes
 from t4sr.prior.catalogue import Catalogue
-from t4sr.prior.cost import cost_of_named
+from t4sr.prior.cost import GUESS_COST, cost_of_named
 from t4sr.prior.prior import Prior, allowed_tokens
 from t4sr.prior.rate_templates import read_rate_templates
 from t4sr.prior.rates import RATE_LAWS
@@ -112,7 +112,7 @@ def discover_system(
         make_prior = partial(Prior, allowed=allowed, max_size=settings.max_size, rng=run.rng)
         search = SystemSearch(*_excerpt(series, path), make_prior, partial_forms, catalogue, proposer, run)
         for text, guess in guesses.items():
-            _fit_guess(search, text, guess, math.log(len(guesses)))
+            _fit_guess(search, text, guess, GUESS_COST + math.log(len(guesses)))
         stages = Stages(
             search.explore,
             lambda: search.systems.leader.fit.model.formula if search.systems.known else None,

@@ -140,14 +140,14 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         check_is_fitted(self)
         return self.result_.predict(X, return_std, groups)
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> float:
-        """R² of the predictions."""
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, trials: Any = None) -> float:
+        """R² of the predictions. Counts out of `trials` are compared as shares."""
         from sklearn.metrics import r2_score
 
         if y is None and is_table(X):
             y, sample_weight = X.y, X.sample_weight if sample_weight is None else sample_weight
-        if (trials := marks_of(y)[1]) is not None:
-            y = y / trials
+        if (trials := marks_of(y)[1] if trials is None else trials) is not None:
+            y = np.divide(y, trials)
         return float(r2_score(y, self.predict(X, groups=groups), sample_weight=sample_weight))
 
     def sympy(self, index: int | None = None, group: Any = None) -> sympy.Expr:

@@ -8,6 +8,7 @@ import numpy as np
 from t4sr.data.dataset import Dataset
 from t4sr.inference.fit import Fit, fit_model
 from t4sr.inference.objective import Objective, occam_factor
+from t4sr.model import beliefs
 from t4sr.noise.noise import Noise
 from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
 
@@ -26,12 +27,13 @@ class Evidence(NamedTuple):
 def occam_of_constants(precision: FloatArray, rows: int | IntArray, signal_to_noise: float) -> float:
     """A constant's prior is as wide as its own size, or as the change that would move the curve by the whole signal.
 
-    So one that is near 0, or that does nothing, is not free.
+    So one that is near 0 is not free; and nor is one so far out that the rows cannot tell a third more or less of it.
     """
     widths = np.sqrt(np.maximum(rows * signal_to_noise**2 / (precision.diagonal() + 1e-200), 1.0))
-    return occam_factor(
-        precision * widths * widths[:, None] + np.diag(rows * signal_to_noise**2 * (precision.diagonal() == 0))
-    )
+    if not np.isfinite(scaled := precision * widths * widths[:, None]).all():
+        return math.inf
+    unseen = np.sum(1 / (1 + np.linalg.eigvalsh(scaled).clip(0) / 3**2))
+    return occam_factor(scaled) + beliefs.UNSEEN_CONSTANT * float(unseen)
 
 
 def _marginal(fit: Fit, data: Dataset, noise: Noise) -> float:

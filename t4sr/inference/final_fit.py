@@ -72,8 +72,8 @@ def _with_errors(
     if (further := for_errors(problem, curve, informed, varies)).structures:
         found, scale = sandwich(plain, informed.slopes, rows.firsts, excess), further.scatter
     noise = replace(rows.noise, scale=scale * rows.unit).with_structures(*rows.noise.structures, *further.structures)
-    for structure in noise.structures if freedom != KNOWN else ():
-        freedom = max(structure.freedom(rows.data, freedom), 1)
+    if freedom != KNOWN:
+        freedom = max(min([freedom, *(own.freedom(rows.data, freedom) for own in noise.structures)]), 1)
     own_scale = (
         np.where(np.any(prior > 0, axis=-1), max(scale, grouped[0].scale), scale)[:, None, None] if grouped else scale
     )
@@ -116,7 +116,7 @@ def _too_vague(
     fit: GroupFit, problem: RowsProblem, point: Point, population: Population
 ) -> tuple[BoolArray, FloatArray]:
     """The groups whose own rows do not fix their constants, and the error that a typical group has."""
-    units = np.where(population.is_log, np.abs(point.values / population.mean), 1.0) / point.sizes
+    units = np.where(population.is_log, np.abs(point.values / population.mean).clip(1e-6), 1.0) / point.sizes
     alone = covariance(problem, point, fit.varies, 1e-8 * fit.scale**2 * fit.varies / (units * point.sizes) ** 2).own
     errors = np.nan_to_num(fit.scale * np.linalg.norm(alone, axis=2) / units, nan=np.inf)  # as they are near the mean
     typical = np.quantile(errors, 0.5, axis=0, method="lower")

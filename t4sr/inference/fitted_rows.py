@@ -66,6 +66,9 @@ class FittedRows:
         within, between = (
             float(np.sum(own**2)) for own in (residuals - weight * means[settings], weight * means[settings])
         )
+        if len(noise.fitted) < len(problem.rows.noise.fitted) and is_clear.all():  # as if refitted under these sizes
+            refitted = solve_blocks(point.gram, 0 * point.values, self.varies[None], np.zeros(1), moves_mean=False)
+            between = max(between - point.loss + float(refitted.squares[0]), 0.0)
         repeats, spare = len(order) - len(means), len(means) - self.constants
         if min(spare, repeats) < 1 or not between + within > 0:
             return None

@@ -217,6 +217,10 @@ class Noise:
             far[data.is_measured] = self.outliers(residuals[data.is_measured], constants, floor)
         return far
 
+    def ruled_out(self, mean: FloatArray, data: Dataset) -> BoolArray:
+        """The rows that cannot occur if this is their mean."""
+        return np.zeros(len(mean), bool)
+
     def influence(self, residuals: FloatArray, scale: float) -> FloatArray:
         """Weights under which far rows count less."""
         return 1 / np.hypot(2 * scale, residuals * bool(self.outlier_share))

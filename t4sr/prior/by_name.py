@@ -8,6 +8,7 @@ from t4sr.expression.formula import variable
 from t4sr.model.given import Bounds, split_at_semicolons, with_stated_values
 from t4sr.model.model import Model
 from t4sr.prior.catalogue import MAX_INPUTS, Catalogue, Entry
+from t4sr.runtime.wording import shortened
 from t4sr.tables.names import meant
 
 
@@ -27,14 +28,14 @@ def _entry_named(name: str, catalogue: Catalogue, columns: Sequence[str]) -> Ent
     found = titled or [entry for entry in entries if _plain(name) in map(_plain, entry.aliases)]
     if len(found := [entry for entry in found if entry.width == len(columns)] or found) > 1:
         raise ValueError(f"{name!r} may be {' or '.join(str(entry.model.title) for entry in found)}; name one")
-    if (
-        not found
-        and re.fullmatch(r"[\w\s'’-]+", name)
-        and not any(meant(word, columns) or re.fullmatch(r"x\d+", word) for word in words)
-    ):
-        known = [own for entry in entries for own in (str(entry.model.title), *entry.aliases)]
-        if len(name) > 3 and (near := get_close_matches(name, known, 3, 0.6)):
-            raise ValueError(f"no model is named {name!r}; the nearest are {', '.join(near)}")
+    is_prose = re.fullmatch(r"[\w\s'’-]{3,}", name) and not any(
+        meant(own, columns) or re.fullmatch(r"x\d+", own) for own in words
+    )
+    if not found and is_prose:
+        known = {own: str(entry.model.title) for entry in entries for own in (str(entry.model.title), *entry.aliases)}
+        holding = [own for own in known if re.search(rf"\b{re.escape(name)}\b", own, re.IGNORECASE)]
+        if near := [known[own] for own in holding or get_close_matches(name, known, 3, 0.7)]:
+            raise ValueError(f"no model is named {name!r}; the nearest are {shortened(dict.fromkeys(near))}")
     return next(iter(found), None)
 
 

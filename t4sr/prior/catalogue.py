@@ -14,9 +14,9 @@ import yaml
 
 from t4sr.expression.formula import variable
 from t4sr.expression.parse import parse
+from t4sr.model import beliefs
 from t4sr.model.given import given_model
 from t4sr.model.model import Model
-from t4sr.prior import beliefs
 from t4sr.prior.experiments import NOT_KNOWN, Experiment, Kind, bundled_kinds, read_kinds
 from t4sr.runtime.arrays import FloatArray
 from t4sr.runtime.files import PathLike, read_limited
@@ -24,7 +24,7 @@ from t4sr.runtime.files import PathLike, read_limited
 BUNDLED = Path(__file__).with_name("catalogue.yaml")
 _QUICK_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # both build only texts, lists and dicts
 MAX_BYTES, MAX_ENTRIES, MAX_INPUTS = 2**18, 500, 3
-_DEEPEST = 4
+_DEEPEST, _MOST_USUAL = 4, 8
 _USES = ("common", "usual", "rare")
 _KEYS = {"formula", "inputs", "field", "positive", "negative", "order", "use", "also", "derived", "descriptive"}
 
@@ -167,28 +167,20 @@ class Catalogue:
         return next(entry.model.bounds for entry in self._entries() if entry.model.title == model.title)
 
     def _of_width(self, width: int) -> dict[str | None, float]:
-        """The chance of each model among those with this many inputs: a mixture over the kinds of experiment."""
+        """The chance that the law is each model with this many inputs: a mixture over the kinds of experiment."""
         if width not in self._chances:
             entries = [entry for entry in self._entries() if entry.width == width] if 1 <= width <= MAX_INPUTS else []
-            titles, own = [entry.model.title for entry in entries], {entry.model.title for entry in self.own}
-            general, chances = np.array([entry.weight for entry in entries]), np.zeros(len(entries))
-            general /= general.sum()
+            titles, own = [entry.model.title for entry in entries], [entry.model.title for entry in self.own]
+            total = sum(entry.weight for entry in self._entries())
+            chances = beliefs.SHARE_OF_NAMED * np.array([entry.weight / total for entry in entries])
             for name, chance in self.experiment.chances.items():
-                kind = self.experiment.kinds.get(name)
-                listed = np.array(
-                    [
-                        kind and (t in kind.usual or t in own or (t in kind.also) / beliefs.STEP_IN_USE) or 0
-                        for t in titles
-                    ],
-                    float,
-                )
-                within = listed / listed.sum() if listed.any() else general
-                chances += chance * ((1 - beliefs.FOREIGN) * within + beliefs.FOREIGN * general)
+                if (kind := self.experiment.kinds.get(name)) and (listed := kind.weights(titles, own)).any():
+                    chances += beliefs.SHARE_OF_FIELD * chance * listed / listed.sum()
             self._chances[width] = dict(zip(titles, chances.tolist(), strict=True))
         return self._chances[width]
 
     def cost(self, entry: Entry) -> float:
-        """Minus the log of its chance among the named models, with one order of its inputs."""
+        """Minus the log of its chance, with one order of its inputs."""
         return math.lgamma(entry.width + 1) - math.log(self._of_width(entry.width)[entry.model.title])
 
     def for_width(self, width: int) -> list[Entry]:
@@ -198,19 +190,34 @@ class Catalogue:
         return sorted(entries, key=lambda entry: (entry.model.title not in own, -chances[entry.model.title]))
 
     def usual(self, width: int) -> list[Entry]:
-        """Those of the kind of experiment that is assumed."""
-        kind = self.experiment.assumed
-        return [entry for entry in self.for_width(width) if entry.model.title in kind.usual] if kind else []
+        """Those of the likely kinds of experiment."""
+        titles = {title for kind in self.experiment.likely for title in kind.usual}
+        return [entry for entry in self.for_width(width) if entry.model.title in titles][:_MOST_USUAL] if titles else []
 
-    def as_called(self, model: Model) -> tuple[Model, dict[str, str]]:
+    def assumed(self, chosen: Model) -> Kind | None:
+        """Of the likely kinds, the one that the chosen model speaks for."""
+        titles, chances = list(self._of_width(len(chosen.formula.columns))), self.experiment.chances
+
+        def merit(kind: Kind) -> tuple[float, float]:
+            weights = kind.weights(titles, [])
+            return chances[kind.name] * weights[titles.index(chosen.title)] / (
+                weights.sum() or 1
+            ) if chosen.title in titles else 0.0, chances[kind.name]
+
+        likely = self.experiment.likely
+        best = max(likely, key=merit, default=None)
+        return best if best and (len(likely) == 1 or merit(best)[0] or self.experiment.is_stated) else None
+
+    def as_called(self, model: Model, kind: Kind | None) -> tuple[Model, dict[str, str]]:
         """With this field's names for it, or with none if it is another field's; and its derived quantities."""
         if not (entry := self.entry(model.title)):
             return model, {}
-        kind, likely, title = self.experiment.assumed, self.experiment.likely, str(model.title)
+        likely, title = self.experiment.likely, str(model.title)
         is_at_home = not likely or any(title in (*own.usual, *own.also) for own in likely)
         if not (is_at_home or entry.is_descriptive or any(entry is own for own in self.own)):
             return model._replace(title=None, names=(), order=()), {}
-        title, names = kind.names.get(title, (title, {})) if kind else (title, {})
+        is_clear = kind and (len(likely) == 1 or sum(title in (*own.usual, *own.also) for own in likely) == 1)
+        title, names = kind.names.get(title, (title, {})) if kind and is_clear else (title, {})
         derived = {
             label: re.sub(r"\w+", lambda word: names.get(word[0], word[0]), text)
             for label, text in entry.derived.items()

@@ -841,6 +841,14 @@ Carreau:
   use: rare
   also: Bird-Carreau
 
+Krieger-Dougherty:
+  field: rheology and materials
+  formula: y0*(1 - x/xc)**(-b)
+  inputs: x
+  positive: y0 xc b
+  use: rare
+  also: integrated Paris-Erdogan law, critical divergence
+
 Casson:
   field: rheology and materials
   formula: (sqrt(tau0) + sqrt(eta*gdot))**2

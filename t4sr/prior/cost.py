@@ -18,13 +18,13 @@ from t4sr.expression.operators import (
     POW,
     VARIABLE,
 )
+from t4sr.model import beliefs
 from t4sr.model.model import Model
-from t4sr.prior import beliefs
 from t4sr.runtime.arrays import FloatArray, IntArray
 from t4sr.runtime.compiled import compiled
 
 RESPELLING_COST = 1.5  # of a form written in other constants than its usual ones, so that fewer vary by group
-_NAME_COST = 3.0  # what a name takes beside its chance, on this scale
+GUESS_COST = 3.0  # of all the user's guesses together
 _NESTING_COST = 2.0  # for each function that a function is inside of
 _ODD_NUMBER_COST = 5.0  # of a fixed number that is not simple
 _LONG, _LONG_PER_INPUT = 15.0, 10.0  # the cost beyond which a formula is a heap
@@ -98,6 +98,6 @@ def is_a_heap(formula: Formula, cost: float) -> bool:
     return cost > _LONG + _LONG_PER_INPUT * len(formula.columns)
 
 
-def cost_of_named(model: Model, cost_of_the_name: float = 0.0) -> float:
+def cost_of_named(model: Model, cost_of_the_name: float) -> float:
     """A form that was stated beforehand pays only for being picked, and for its constants."""
-    return _NAME_COST + cost_of_the_name + beliefs.RANGE * np.count_nonzero(model.free)
+    return cost_of_the_name + beliefs.RANGE * np.count_nonzero(model.free)

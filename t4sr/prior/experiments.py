@@ -1,7 +1,7 @@
 """Which kind of experiment a table is from: as the user says, or by the columns' names and units and by the design."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 import yaml
 
 from t4sr.data.dataset import Dataset
-from t4sr.prior import beliefs
+from t4sr.model import beliefs
 from t4sr.runtime.arrays import FloatArray
 from t4sr.tables.names import bare
 
@@ -28,6 +28,20 @@ class Kind(NamedTuple):
     usual: list[str]  # titles in the catalogue
     also: list[str]
     names: dict[str, tuple[str, dict[str, str]]]  # by title: its title in this field, and its constants' names
+
+    def weights(self, titles: Sequence[str | None], own: Sequence[str | None]) -> FloatArray:
+        """Of these models. The usual ones fall off with their rank, by Zipf's law; the user's `own` rank first."""
+        ranks = {title: rank for rank, title in enumerate((title for title in self.usual if title in titles), 1)}
+        return np.array(
+            [
+                1.0
+                if title in own
+                else 1 / ranks[title]
+                if title in ranks
+                else (title in self.also) / beliefs.STEP_IN_USE
+                for title in titles
+            ]
+        )
 
 
 def _words(value: Any) -> list[str]:
@@ -79,7 +93,10 @@ def _meanings(name: str, unit: str) -> set[str] | None:
     found = {quantity for quantity, units in _file()["units"].items() if unit in units.split()}
     for quantity, known in _file()["quantities"].items():
         stems = tuple(word for word in known.split() if len(word) >= _STEM or word in ("conc", "dose", "root"))
-        if words.intersection(known.split()) or any(word.startswith(stems) for word in words):
+        is_short_for = any(
+            len(word) > 3 and stem.startswith(word) and len(stem) > 7 for word in words for stem in stems
+        )
+        if words.intersection(known.split()) or is_short_for or any(word.startswith(stems) for word in words):
             found.add(quantity)
     return None if not found and re.fullmatch(r"[xyzXY]\d*|value", text) else found | words
 
@@ -104,20 +121,14 @@ class Experiment(NamedTuple):
     is_stated: bool = False
 
     @property
-    def assumed(self) -> Kind | None:
-        """The likeliest kind, if it is likelier than not that there is one at all, and no other is as likely."""
-        first, second, *_ = *sorted(self.chances, key=self.chances.__getitem__, reverse=True), ""
-        is_clear = self.chances[first] > 1.5 * self.chances.get(second, 0.0) and self.chances.get(GENERAL, 0.0) < 0.5
-        return self.kinds.get(first) if is_clear or self.is_stated else None
+    def chance_of_none(self) -> float:
+        return self.chances.get(GENERAL, 0.0)
 
     @property
     def likely(self) -> list[Kind]:
+        """The kinds that are about as likely as any, and clearly likelier than none."""
         most = max(self.chances.values())
-        return [
-            kind
-            for name, kind in self.kinds.items()
-            if self.chances.get(name, 0.0) > most / 2 > self.chances.get(GENERAL, 0.0)
-        ]
+        return [kind for name, kind in self.kinds.items() if self.chances[name] > most / 2 > self.chance_of_none]
 
 
 NOT_KNOWN = Experiment({}, {GENERAL: 1.0})

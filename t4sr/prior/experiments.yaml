@@ -35,12 +35,12 @@ units: # what each says of a column whose name does not
 kinds:
   growth:
     inputs: time age
-    targets: size population
+    targets: size population yield
     usual: [Logistic growth, Gompertz growth, Exponential growth, Von Bertalanffy length, Exponential decay with baseline,
             Boltzmann sigmoid]
     also: [Richards growth, Chapman-Richards, Gompertz growth with baseline, Baranyi growth, Von Bertalanffy weight, Korf growth,
            Expolinear growth, Exponential rise to maximum, Four-parameter Weibull, Avrami, Hill equation, Straight line,
-           Exponential rise on a line]
+           Exponential rise on a line, Power law with exponential cutoff]
     names:
       Exponential decay with baseline: Asymptotic regression; y0=Asym
       Boltzmann sigmoid: Logistic growth with baseline; A1=y0 A2=K x0=t0 dx=tau
@@ -170,10 +170,11 @@ kinds:
     inputs: strain
     targets: strain
     usual: [Power law, Straight line, Direct proportion, Power law with offset, Exponential decay with baseline]
-    also: [Ramberg-Osgood, Swift hardening, Hall-Petch, Carreau, Casson, Four-parameter logistic, Mooney-Rivlin tension,
+    also: [Ramberg-Osgood, Swift hardening, Hall-Petch, Carreau, Casson, Krieger-Dougherty, Four-parameter logistic, Mooney-Rivlin tension,
            Exponential rise on a line, Exponential rise to maximum, Stretched exponential, Avrami, Logarithmic, Arrhenius,
            Andrade equation, Vogel-Fulcher-Tammann, Shockley diode equation, Exponential growth]
     names:
       Four-parameter logistic: Cross model; EC50=x50
       Shockley diode equation: Fung stress-strain law; Is=A nVt=e0
       Exponential rise on a line: Burgers creep
+      Krieger-Dougherty: Power-law divergence

@@ -6,12 +6,13 @@ import numpy as np
 
 from t4sr.expression.algebra import Free, Sum, Term, is_fixed_at
 from t4sr.expression.operators import VARIABLE
-from t4sr.prior import beliefs
+from t4sr.model import beliefs
 from t4sr.prior.grammar import cost_by_grammar
 
-_SHARE_OF_GRAMMAR = 1 - beliefs.SHARE_OF_GUESSES - beliefs.SHARE_OF_NAMED - beliefs.SHARE_OF_LINEAR
-#: Half of the regressions' share goes to the one that has all inputs, with shrinkage.
-COST_OF_SHRINKAGE = -math.log(beliefs.SHARE_OF_LINEAR / 2)
+_SHARE_OF_GRAMMAR = (
+    1 - beliefs.SHARE_OF_FIELD - beliefs.SHARE_OF_GUESSES - beliefs.SHARE_OF_NAMED - beliefs.SHARE_OF_LINEAR
+)
+_COST_OF_A_REGRESSION = -math.log(beliefs.SHARE_OF_LINEAR / 2)  # the other half is for that with shrinkage
 
 
 def _is_linear(term: Term) -> bool:
@@ -25,9 +26,19 @@ def _cost_as_a_regression(terms: Sum, width: int) -> float:
     if not 0 < count <= width or len(terms) != 1 + count + len(others):
         return math.inf
     further = sum(cost_by_grammar((term,), width) for term in others) - math.lgamma(len(others) + 1)
-    return COST_OF_SHRINKAGE + math.log(width * math.comb(width, count) * 2 ** (len(others) + 1)) + further
+    return _COST_OF_A_REGRESSION + math.log(width * math.comb(width, count) * 2 ** (len(others) + 1)) + further
 
 
-def cost_of_unnamed(terms: Sum, width: int) -> float:
+def _gain_without_a_field(chance: float) -> float:
+    """With this chance there is no field, whose share then goes to all forms without a name alike."""
+    return math.log1p(chance * beliefs.SHARE_OF_FIELD / (_SHARE_OF_GRAMMAR + beliefs.SHARE_OF_LINEAR))
+
+
+def cost_of_shrinkage(chance_of_no_field: float) -> float:
+    return _COST_OF_A_REGRESSION - _gain_without_a_field(chance_of_no_field)
+
+
+def cost_of_unnamed(terms: Sum, width: int, chance_of_no_field: float) -> float:
     by_grammar = cost_by_grammar(terms, width) - math.log(_SHARE_OF_GRAMMAR)
-    return -float(np.logaddexp(-by_grammar, -_cost_as_a_regression(terms, width)))
+    either = np.logaddexp(-by_grammar, -_cost_as_a_regression(terms, width))
+    return -float(either) - _gain_without_a_field(chance_of_no_field)

@@ -12,9 +12,9 @@ from t4sr.expression.evaluate import as_columns, trace
 from t4sr.expression.formula import Formula, constant, variable
 from t4sr.expression.normal_form import to_normal_form
 from t4sr.inference.objective import CONFIRM_ROWS, Objective
+from t4sr.model import beliefs
 from t4sr.model.model import Model
 from t4sr.model.origins import Origins
-from t4sr.prior import beliefs
 from t4sr.prior.catalogue import Catalogue
 from t4sr.prior.cost import cost_of_numbers, cost_of_symbols, credit_for_linear_terms
 from t4sr.prior.forms import cost_of_unnamed
@@ -134,7 +134,7 @@ class Prior:
             )
         except (ArithmeticError, ValueError):
             return math.inf
-        return cost_of_unnamed(terms, width)
+        return cost_of_unnamed(terms, width, self.catalogue.experiment.chance_of_none)
 
     def cost_of_form(self, model: Model) -> float:
         """Minus the log of its probability before the data are seen, with the ranges of its constants."""
@@ -145,7 +145,7 @@ class Prior:
             choices = math.comb(max(len(self.columns), entry.width), entry.width) * (
                 1 + (len(self.columns) > entry.width)
             )
-            cost = self.catalogue.cost(entry) - math.log(beliefs.SHARE_OF_NAMED / choices)
+            cost = self.catalogue.cost(entry) + math.log(choices)
         elif model.names:
             cost = -math.log(beliefs.SHARE_OF_GUESSES / self.guesses)
         else:

@@ -14,6 +14,7 @@ from t4sr.inference.answer import Answer, Finding
 from t4sr.inference.fitted_rows import FittedRows
 from t4sr.model.model import Model
 from t4sr.prior.catalogue import Catalogue
+from t4sr.prior.experiments import Kind
 from t4sr.prior.units import Units
 from t4sr.results.columns import Columns
 from t4sr.results.diagnostics import APPROXIMATION, contradiction, next_measurement, warnings_about
@@ -55,6 +56,7 @@ class Assembler:
         """`order` shuffles the rows."""
         self.data, self.order, self.units, self.columns = data, order, units, columns or Columns.of(data)
         self.catalogue = catalogue or Catalogue(False)
+        self.kind: Kind | None = None  # of the experiment, once a form is chosen
         self.judged = data.rows(order[:_ROWS_FOR_ERRORS])
 
     def draft(self, formula: Formula) -> str:
@@ -71,7 +73,7 @@ class Assembler:
             plain = fitted._replace(noise=fitted.noise.as_stated())
             chi_squared = FittedRows(plain, data.rows(~far)).chi_squared(data.sigma)
         limits = _limits_at_zero(fitted.formula, rows.inputs)
-        named, derived = self.catalogue.as_called(fitted.model.with_names_in_order())
+        named, derived = self.catalogue.as_called(fitted.model.with_names_in_order(), self.kind)
         measures = rmse, r2, found.support, found.error, chi_squared
         return Law(fitted._replace(model=named), self.columns, *measures, limits, aicc=on_some.aicc(), _derived=derived)
 
@@ -113,18 +115,17 @@ class Assembler:
         data, kept = self.data, self._rows_to_keep()
         far = answer.outliers.reshape(len(data.y), -1).any(axis=1)
         self.columns = replace(self.columns, sample=Sample(data.rows(kept), far[kept], len(kept) == len(data.y)))
+        self.kind = self.catalogue.assumed(answer.chosen.posterior.model)
         law = self._law(answer.chosen, answer.outliers)
         front, rivals, guesses = (
             [law if found is answer.chosen else self._law(found, answer.outliers) for found in some]
             for some in (answer.front or [answer.chosen], answer.rivals, answer.guesses)
         )
         result = Result(data.names, data.target, len(data.y), law, front, answer.stopped, rivals)
-        result.guesses = [
-            own for own, found in zip(guesses, answer.guesses, strict=True) if not found.posterior.model.title
-        ]
-        result.usual_models = sorted(
-            (own for own in guesses if own not in result.guesses), key=lambda own: -(own.support or 0.0)
-        )
+        titles = [found.posterior.model.title for found in answer.guesses]
+        result.guesses = [own for own, title in zip(guesses, titles, strict=True) if not title]
+        usual = [own for own, title in zip(guesses, titles, strict=True) if self.kind and title in self.kind.usual]
+        result.usual_models = sorted(usual, key=lambda own: -(own.support or 0.0))
         result._alternatives = [
             Law(own.posterior, self.columns, math.nan, math.nan, own.support) for own in answer.alternatives
         ]
@@ -136,7 +137,7 @@ class Assembler:
                 labels = dict.fromkeys(data.labels[place] for place in data.groups[far])
                 result.notes.append(f"The outliers are in the groups {shortened(labels)}.")
         self._diagnose(result, answer)
-        if kind := (experiment := self.catalogue.experiment).assumed:
+        if (kind := self.kind) and (experiment := self.catalogue.experiment):
             result.experiment, result.experiment_was_stated = kind.name, experiment.is_stated
             is_listed = answer.chosen.posterior.model.title in (*kind.usual, *kind.also)
             if (

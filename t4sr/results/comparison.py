@@ -37,7 +37,9 @@ def _set_free(posterior: Posterior, columns: Columns, quantity: Quantity, text: 
         rows = Rows(data.rows(np.argsort(data.groups, kind="stable")), noise)
         for fit in fit_groups(posterior.model, rows, np.random.default_rng(0), varies)[:1]:
             return posterior_of_groups(fit, rows, 200)
-    raise ValueError(f"all groups share {text} in this fit; fit the formula again with it in varying")
+    raise ValueError(
+        f"all groups share {text} in this fit, whose rows are too many to keep; fit it again with it in varying"
+    )
 
 
 def _profiled(posterior: Posterior, columns: Columns, quantity: Quantity, pair: tuple[int, int]) -> list[float]:
@@ -101,4 +103,6 @@ def compare(posterior: Posterior, columns: Columns, names: list[str], text: str)
             )
             rows.append([labels[pair[0]], labels[pair[1]], *found])
     table = pd.DataFrame(rows, columns=_COLUMNS)
-    return table.assign(p_adjusted=_by_holm(table["p"].to_numpy()))
+    shrunk = posterior.by_group.shrunk if posterior.by_group else np.zeros(len(labels), bool)
+    borrows = [bool(shrunk[list(pair)].any()) for pair in combinations(range(len(labels)), 2)]
+    return table.assign(borrowed=borrows, p_adjusted=_by_holm(table["p"].to_numpy()))

@@ -9,6 +9,7 @@ from t4sr.noise.residuals import chance_of_structure
 from t4sr.results.law import Law
 from t4sr.results.rounding import significant
 from t4sr.runtime.arrays import FloatArray
+from t4sr.runtime.wording import shortened
 
 APPROXIMATION = (
     "No formula was found that leaves only noise. This one is an approximation, for the measured range alone; "
@@ -42,6 +43,11 @@ def warnings_about(law: Law, data: Dataset, exact: bool) -> list[str]:
         return found
     predicted, flat = posterior.predict(data.inputs, data.groups), np.full_like(data.y, np.median(data.y))
     left, whole = (posterior.noise.residuals(own, data)[measured] for own in (predicted, flat))
+    if len(rows := data.positions[posterior.noise.ruled_out(predicted, data)]):
+        found.append(
+            f"The formula rules out what was counted in rows {shortened(sorted(rows.tolist()))} (from 0), as in a "
+            "control with deaths. They do not steer the fit; a term for the background would let them."
+        )
     if not formula.columns:
         each = " for each group" if law._varying_names else ""
         found.append(f"Nothing fits: no formula describes these data better than a constant{each} does.")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
+from t4sr.data.labels import UNSEEN, places
 from t4sr.results.derived import rows_of
 from t4sr.results.findings import Findings
 from t4sr.results.law import Law
@@ -54,6 +55,10 @@ def _read_off(result: Findings, request: Request) -> tuple[pd.DataFrame, list[st
             return law.invert([level], at, request.readings, group=group)
 
         label = None if file.groups is None or pd.isna(file.groups.iloc[row]) else file.groups.iloc[row]
+        if label is not None and places([label], columns.labels)[0] == UNSEEN:
+            raise ValueError(
+                f"line {file.lines[row]} of {request.unknowns} names the group {label!r}, which was not fitted"
+            )
         found = _for_each_group(law, work) if label is None else work(label).assign(group=label)
         cells = file.others.rename(columns=lambda name: f"{name} (given)" if name in (*_INVERTED, "group") else name)
         frames.append(cells.iloc[[row] * len(found)].reset_index(drop=True).join(found))
@@ -66,7 +71,7 @@ def _compared_section(table: pd.DataFrame) -> Section:
     for row in table.itertuples():
         reach = min(row.high - row.ratio, row.ratio - row.low) / 2
         limits = f"{significant(row.low, reach)} to {significant(row.high, reach)}"
-        pair = f"{row.first} / {row.second}"
+        pair = f"{row.first} / {row.second}{' (borrows)' * row.borrowed}"
         rows.append(
             [row.constant, pair, significant(row.ratio, reach), limits, f"{row.p:.2g}", f"{row.p_adjusted:.2g}"]
         )
@@ -80,7 +85,7 @@ def _inverted_section(table: pd.DataFrame) -> Section:
         reach = min(row.high - row.x, row.x - row.low) / 2
         cells = [significant(row.x, reach), f"{significant(row.low, reach)} to {significant(row.high, reach)}"]
         cells = ["no reading" if pd.isna(row.y) else "never reached", ""] if pd.isna(row.x) else cells
-        rows.append([" ".join(own[:3]), f"{row.y:g}", *cells, "extrapolated" * row.extrapolated])
+        rows.append([", ".join(own[:3]), f"{row.y:g}", *cells, "extrapolated" * row.extrapolated])
     return Section("Where the law reaches each y", ["", "y", "x", "95% interval", ""], rows)
 
 

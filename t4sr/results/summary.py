@@ -182,7 +182,9 @@ def remarks(result: Findings) -> list[str]:
             "so one long simulation may part from the data."
         )
     if result.law.borrowed:
-        lines.append(f"Too few rows to stand alone, so they borrow from the others: {shortened(result.law.borrowed)}.")
+        lines.append(
+            f"Their own rows say too little, so they borrow from the others: {shortened(result.law.borrowed)}."
+        )
     for name, product in result.law.consistent_with.items():
         value, error = result.law._shared[name][:2]
         lines.append(f"{name} = {_with_error(value, error)} {result.law.units[name]}, consistent with {product}.")

@@ -13,7 +13,7 @@ from t4sr.inference.objective import CONFIRM_ROWS
 from t4sr.inference.starts import best_fit
 from t4sr.model.model import Model
 from t4sr.noise.residuals import MOST_OUTLIERS, looks_like_noise, neighbour_correlation
-from t4sr.prior.cost import cost_of_named
+from t4sr.prior.cost import GUESS_COST, cost_of_named
 from t4sr.prior.prior import Prior
 from t4sr.runtime.arrays import FloatArray
 from t4sr.search.context import Context, Proposer
@@ -57,7 +57,10 @@ class Search:
         """Those that cannot be fitted are passed over."""
         scorer = self.scorer
         for text, guess in guesses.items():
-            model, cost = best_fit(guess, scorer.objective, self.run.rng), cost_of_named(guess, math.log(len(guesses)))
+            model, cost = (
+                best_fit(guess, scorer.objective, self.run.rng),
+                cost_of_named(guess, GUESS_COST + math.log(len(guesses))),
+            )
             if fitted := model and scorer.assess_model(model, guess_key(text), cost):
                 self.population.keep_guess(fitted)
 

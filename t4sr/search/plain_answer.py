@@ -9,10 +9,10 @@ from t4sr.expression.evaluate import value_and_jacobian
 from t4sr.inference.evidence import Evidence
 from t4sr.inference.posterior import Posterior
 from t4sr.inference.ridge import Ridge, best_ridge, ridge
+from t4sr.model import beliefs
 from t4sr.noise import choice
 from t4sr.noise.noise import Additive
-from t4sr.prior import beliefs
-from t4sr.prior.forms import COST_OF_SHRINKAGE
+from t4sr.prior.forms import cost_of_shrinkage
 from t4sr.search.scorer import Candidate, Scorer
 
 SHRUNK = "The coefficients are shrunk towards 0, by as much as the rows ask for: many inputs each have a weak effect."
@@ -21,8 +21,8 @@ _CLEARLY = 1.0  # standard errors of the difference in squared misses, as in the
 
 
 class PlainAnswer:
-    def __init__(self, data: Dataset, found: Ridge, candidate: Candidate) -> None:
-        self.data, self.found, self.candidate = data, found, candidate
+    def __init__(self, data: Dataset, found: Ridge, candidate: Candidate, cost: float) -> None:
+        self.data, self.found, self.candidate, self.cost = data, found, candidate, cost
 
     @classmethod
     def of(cls, scorer: Scorer) -> "PlainAnswer | None":
@@ -42,11 +42,12 @@ class PlainAnswer:
         found = best_ridge(data, prior.columns, most)
         model = found.posterior.model
         candidate = scorer.assess_model(model, "shrunk", prior.cost(model.formula), steps=0)
-        return cls(data, found, candidate) if candidate and prior.permits(model.formula) else None
+        cost = cost_of_shrinkage(prior.catalogue.experiment.chance_of_none) + beliefs.RANGE
+        return cls(data, found, candidate, cost) if candidate and prior.permits(model.formula) else None
 
     def scores(self) -> list[tuple[float, Evidence]]:
         fit, misfit = self.candidate.fit, self.found.misfit
-        return [(COST_OF_SHRINKAGE + beliefs.RANGE + misfit, Evidence(fit, fit, self.found.posterior.noise, misfit))]
+        return [(self.cost + misfit, Evidence(fit, fit, self.found.posterior.noise, misfit))]
 
     def posterior(self, data: Dataset) -> Posterior:
         return ridge(replace(data, groups=None), self.candidate.formula.columns).posterior

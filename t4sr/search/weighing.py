@@ -8,9 +8,9 @@ from t4sr.inference.discrepancy import gain_by_discrepancy
 from t4sr.inference.evidence import Evidence, evidence
 from t4sr.inference.objective import Objective
 from t4sr.inference.structured_evidence import Kinds, structured, structures_to_weigh
+from t4sr.model import beliefs
 from t4sr.noise import choice
 from t4sr.noise.residuals import chance_of_structure, neighbour_correlation
-from t4sr.prior import beliefs
 from t4sr.prior.cost import is_a_heap
 from t4sr.search.named import is_proper
 from t4sr.search.scorer import Candidate, Scorer

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from t4sr.runtime.files import PathLike
-from t4sr.runtime.wording import shortened
+from t4sr.runtime.wording import on_lines, shortened
 from t4sr.tables.formats import open_sheet
 from t4sr.tables.labels import groups_in
 from t4sr.tables.names import meant
@@ -21,6 +21,7 @@ class Unknowns(NamedTuple):
     inputs: pd.DataFrame  # those of the fit's inputs that the file gives
     groups: pd.Series | None
     notes: list[str]
+    lines: np.ndarray
 
 
 def read_unknowns(
@@ -42,7 +43,12 @@ def read_unknowns(
     others = pd.DataFrame(
         {name: cells for name, cells in file.cells.items() if name not in (column, group)}, range(len(file.lines))
     )
+    if beyond := file.out_of_range([column]):
+        others[f"{column} as written"] = file.cells[column]
+        file.notes.append(f"The readings on {on_lines(file.lines[list(beyond)])} are out of range, and give no value.")
     held = pd.DataFrame(
         {name: converted(name, source) for name, source in given.items() if source != column}, others.index
     )
-    return Unknowns(converted(target, column), others, held, groups_in(file, group)[0] if group else None, file.notes)
+    return Unknowns(
+        converted(target, column), others, held, groups_in(file, group)[0] if group else None, file.notes, file.lines
+    )

@@ -49,6 +49,10 @@ class ErrorsInX(Structure):
                 break
         return by_row, 0.5 * float(np.log(widening).sum())
 
+    def scale(self, curve: Curve, residuals: FloatArray, scatter: float) -> float:
+        """If the errors of x explain more than is left, they still stand as they were stated."""
+        return scatter if curve.data.sigma else max(scatter, 0.01 * float(np.sqrt(np.mean(residuals**2))))
+
     def describe(self, target: str, data: Dataset) -> str:
         uncertain = np.compress([] if data.input_sd is None else data.input_sd.any(axis=0), data.names)
         return f"The errors of {shortened(uncertain) or 'the inputs'} count too."

@@ -9,7 +9,7 @@ import numpy as np
 from t4sr.data.dataset import Dataset, are_counts
 from t4sr.noise.kernels import EDGE, POISSON, Sample
 from t4sr.noise.noise import KNOWN, Noise
-from t4sr.runtime.arrays import FloatArray
+from t4sr.runtime.arrays import BoolArray, FloatArray
 from t4sr.runtime.lazy import special
 
 _MANY_ZEROS = 0.15  # of the rows
@@ -78,8 +78,12 @@ class Poisson(Noise):
         return low + (high - low) * np.random.default_rng(0).random(len(low))
 
     def inform(self, data: Dataset, sample: Sample, mean: FloatArray, slopes: FloatArray) -> FloatArray:
-        """Pearson's residuals."""
-        return np.vstack([slopes, mean - data.y]) * sample.weight[: sample.rows] / self.size_at(mean)
+        """Pearson's residuals. One row that the formula rules out must not pass for overdispersion of all."""
+        misses = np.where(self.ruled_out(mean, data), 0.0, mean - data.y)
+        return np.vstack([slopes, misses]) * sample.weight[: sample.rows] / self.size_at(mean)
+
+    def ruled_out(self, mean: FloatArray, data: Dataset) -> BoolArray:
+        return (self.size_at(mean) ** 2 < 2 * EDGE) & (np.abs(mean - data.y) > 1e-6)
 
     def moved(self, y: FloatArray, here: FloatArray, there: FloatArray) -> FloatArray:
         """A count cannot be moved, and stays as it is."""
