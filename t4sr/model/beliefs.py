@@ -13,11 +13,11 @@ ODDS_OF_A_WORD = 40.0
 #: The same for a design, which many kinds share.
 ODDS_OF_A_DESIGN = 5.0
 #: The share of experiments that are of none of the kinds.
-NO_KIND = 0.4
+NO_KIND = 0.55
 
 # The constants
 #: In nats: a constant's prior is this much wider than its own size, or than what would move the whole signal.
-RANGE = 0.7
+RANGE = 0.9
 #: In nats, for each constant that the rows do not fix: experiments are laid out so that a law's constants show.
 UNSEEN_CONSTANT = 4.0
 
