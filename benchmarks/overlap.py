@@ -16,7 +16,7 @@ COLUMNS = [f"x{j}" for j in range(1, 30)]
 
 
 def form_of(text: str) -> str | None:
-    """Whatever its inputs and coefficients are."""
+    """Whatever its inputs, its coefficients and the order of its parts are: it errs towards calling two forms one."""
     try:
         model = given_model(text, COLUMNS, undeclared="constant")
         formula = model.with_values(np.random.default_rng(0).uniform(1.1, 1.9, len(model.bounds))).formula
@@ -24,7 +24,12 @@ def form_of(text: str) -> str | None:
     except (ValueError, ArithmeticError):
         return None
     is_product = len(terms) == 1 and not any(base.argument for base, _ in terms[0].factors)
-    return None if is_product else "".join(sorted(sign for sign in skeleton(terms).replace("x", "") if sign != " ")) + str(len(formula.columns))
+    return (
+        None
+        if is_product
+        else "".join(sorted(sign for sign in skeleton(terms).replace("x", "") if sign != " "))
+        + str(len(formula.columns))
+    )
 
 
 def laws() -> set[str | None]:
@@ -32,7 +37,9 @@ def laws() -> set[str | None]:
         return json.loads(Path(__file__).with_name(f"{name}.json").read_text())
 
     texts = [own["formula"] for name in ("srsd", "laws", "erbench", "heldout", "curves") for own in listed(name)]
-    return {form_of(text) for text in [*texts, *(text for case in listed("experts") for text in case["models"])]} - {None}
+    return {form_of(text) for text in [*texts, *(text for case in listed("experts") for text in case["models"])]} - {
+        None
+    }
 
 
 if __name__ == "__main__":

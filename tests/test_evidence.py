@@ -33,7 +33,9 @@ def saturating(rng):
 def test_every_entry_is_fitted_from_the_general_starts(entry, rng):
     inputs = rng.uniform(1, 6, (60, entry.width))
     with np.errstate(all="ignore"):
-        draws = (entry.model.with_values(rng.uniform(0.1, 2.5, len(entry.model.bounds))) for _ in range(200))
+        draws = (
+            entry.model.with_values(rng.uniform(0.1, 2.5 + 6 * (i > 99), len(entry.model.bounds))) for i in range(200)
+        )
         curves = (evaluate(model.formula, inputs) for model in draws)
         y = next(y for y in curves if np.isfinite(y).all() and 0.1 < np.ptp(y) / np.median(np.abs(y)) < 1e4)
         found = best_fit(entry.model, Objective(Dataset.of(inputs, y), rng), rng)

@@ -26,3 +26,4 @@ class Answer(NamedTuple):
     is_approximation: bool = False
     contradicted: str = ""  # what the user stated, if a formula that breaks it fits much better
     notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()

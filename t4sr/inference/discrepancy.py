@@ -2,13 +2,17 @@
 signal. That function is integrated out, so precise rows refute a good law only as far as it is clearly off."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
+from t4sr.data.dataset import Dataset
+from t4sr.model import beliefs
 from t4sr.runtime.arrays import FloatArray
 
 _SHAPES = 24  # cosines, over all inputs
-_LOG_RATIOS = np.arange(-5.0, 12.0, 0.5)  # of the discrepancy's size to the noise's
+_STEP = 0.5
+_LOG_RATIOS = np.arange(-5.0, 12.0, _STEP)  # of the discrepancy's size to the noise's
 
 
 def _shapes(inputs: FloatArray) -> FloatArray:
@@ -23,24 +27,24 @@ def _shapes(inputs: FloatArray) -> FloatArray:
 
 
 def gain_by_discrepancy(
-    residuals: FloatArray, slopes: FloatArray, inputs: FloatArray, weight: FloatArray, chance: float, size: float
+    residuals: FloatArray, slopes: FloatArray, data: Dataset, columns: Sequence[int], signal: float
 ) -> float:
-    """In the log of the evidence, if with this chance there is one, whose size is half-normal on this scale."""
+    """In the log of the evidence, with the formula taken as linear in its constants."""
     freedom, squares = len(residuals) - len(slopes), float(residuals @ residuals)
-    if not inputs.size or freedom < 2 or not squares > 0 or not np.isfinite(slopes).all():
+    if not columns or freedom < 2 or not 0 < squares < math.inf or not np.isfinite(slopes).all():
         return 0.0
-    absorbed = np.linalg.qr(slopes.T)[0]
-    shapes, left = (own - own @ absorbed @ absorbed.T for own in (_shapes(inputs) * weight, residuals))
+    absorbed, shapes = np.linalg.qr(slopes.T)[0], _shapes(data.inputs[:, columns]) * data.weight
+    shapes -= shapes @ absorbed @ absorbed.T
     strengths, directions = np.linalg.eigh(shapes @ shapes.T)
-    ratios, along = np.exp(2 * _LOG_RATIOS)[:, None], (directions.T @ shapes @ left) ** 2
-    widening = 1 + ratios * strengths.clip(0)
-    remaining = np.maximum(squares - (ratios * along / widening).sum(axis=1), 1e-14 * squares)
-    gains = -0.5 * np.log(widening).sum(axis=1) - freedom / 2 * np.log(remaining / squares)
-    sizes = np.exp(_LOG_RATIOS) * np.sqrt(remaining / freedom) / size
-    log_prior = np.log(sizes * np.abs(np.gradient(np.log(sizes))) * math.sqrt(2 / math.pi) + 1e-300) - sizes**2 / 2
-    negligible = math.erf(sizes[0] / math.sqrt(2))
-    return float(
-        np.logaddexp(
-            math.log(1 - chance + chance * negligible), math.log(chance) + np.logaddexp.reduce(gains + log_prior)
-        )
+    strengths, along, ratios = (
+        strengths.clip(0),
+        (directions.T @ shapes @ residuals) ** 2,
+        np.exp(2 * _LOG_RATIOS)[:, None],
     )
+    remaining = np.maximum(squares - (ratios * along / (1 + ratios * strengths)).sum(axis=1), 1e-14 * squares)
+    gains = -0.5 * np.log1p(ratios * strengths).sum(axis=1) - freedom / 2 * np.log(remaining / squares)
+    sizes = np.exp(_LOG_RATIOS) * np.sqrt(remaining / freedom) / (beliefs.DISCREPANCY * signal)
+    log_prior = np.log(sizes * _STEP * math.sqrt(2 / math.pi)) - sizes**2 / 2  # half-normal
+    chance, negligible = beliefs.CHANCE_OF_DISCREPANCY, math.erf(sizes[0] / math.sqrt(2))
+    with_one = math.log(chance) + np.logaddexp.reduce(gains + log_prior)
+    return float(np.logaddexp(math.log(1 - chance + chance * negligible), with_one))

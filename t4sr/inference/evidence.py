@@ -10,7 +10,7 @@ from t4sr.inference.fit import Fit, fit_model
 from t4sr.inference.objective import Objective, occam_factor
 from t4sr.model import beliefs
 from t4sr.noise.noise import Noise
-from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
+from t4sr.runtime.arrays import BoolArray, FloatArray
 
 _CONVERGED = 1e-5  # in nats: close enough that two spellings of one function end at one loss
 _FIRST_OUTLIER_COST = 3.0  # in nats, besides saying which rows they are and where in the range of y they lie
@@ -24,15 +24,17 @@ class Evidence(NamedTuple):
     far: BoolArray | None = None  # the outliers among the confirming rows
 
 
-def occam_of_constants(precision: FloatArray, rows: int | IntArray, signal_to_noise: float) -> float:
+def occam_of_constants(precision: FloatArray, of_the_signal: float, effects: FloatArray | None = None) -> float:
     """A constant's prior is as wide as its own size, or as the change that would move the curve by the whole signal.
 
-    So one that is near 0 is not free; and nor is one so far out that the rows cannot tell a third more or less of it.
+    So one that is near 0 is not free; and nor is one that the rows cannot tell from a third more or less. The signal
+    and the constants' `effects` are sums of squares in units of the noise; the latter are as a rule the diagonal.
     """
-    widths = np.sqrt(np.maximum(rows * signal_to_noise**2 / (precision.diagonal() + 1e-200), 1.0))
+    effects = precision.diagonal() if effects is None else effects
+    widths = np.sqrt(np.maximum(of_the_signal / (effects + 1e-200), 1.0))
     if not np.isfinite(scaled := precision * widths * widths[:, None]).all():
         return math.inf
-    unseen = np.sum(1 / (1 + np.linalg.eigvalsh(scaled).clip(0) / 3**2))
+    unseen = np.sum(1 / (1 + np.linalg.eigvalsh(precision).clip(0) / 3**2))
     return occam_factor(scaled) + beliefs.UNSEEN_CONSTANT * float(unseen)
 
 
@@ -42,7 +44,7 @@ def _marginal(fit: Fit, data: Dataset, noise: Noise) -> float:
     if not (fit.defined and freedom > 0 and np.isfinite(fit.precision).all()):
         return math.inf
     losses = rows * math.log(math.sqrt(math.tau) * fit.scale) + 0.5 * np.sum((fit.residuals / fit.scale) ** 2)
-    occam = occam_of_constants(fit.precision, rows, noise.signal(data.y) / fit.scale)
+    occam = occam_of_constants(fit.precision, rows * (noise.signal(data.y) / fit.scale) ** 2)
     return float(losses + noise.log_jacobian(data) + occam + 0.5 * math.log(freedom))
 
 

@@ -50,7 +50,7 @@ def structured(found: Evidence, objective: Objective, kinds: Kinds) -> Evidence:
     misfit = (
         point.log_determinant
         - likelihood
-        + occam_of_constants(point.gram[0, :-1, :-1] / scale**2, rows.count, rows.signal / scale)
+        + occam_of_constants(point.gram[0, :-1, :-1] / scale**2, rows.count * (rows.signal / scale) ** 2)
     )
     misfit += 0.0 if found.far is None else cost_of_outliers(found.far, objective.confirmed, found.noise)
     values[found.fit.model.free] = point.values[0]

@@ -44,11 +44,9 @@ def _misfits(rows: Rows, point: Point, varies: BoolArray, prior: FloatArray, fou
         rows.measured * np.log(math.sqrt(math.tau) * scale) + 0.5 * found.squares / scale**2 + point.log_determinant
     )
     narrowing = np.linalg.slogdet(found.own_covariance)[1] + np.log(np.where(varies[:, None], prior, 1.0)).sum(2)
-    pairs = zip(found.precision / scale[:, None, None] ** 2, rows.signal / scale, strict=True)
-    common = [
-        occam_of_constants(precision, rows.count * ~own, ratio)
-        for (precision, ratio), own in zip(pairs, varies, strict=True)
-    ]
+    effects, signal = point.gram.diagonal(axis1=1, axis2=2)[:, :-1].sum(axis=0), rows.count * rows.signal**2
+    pairs = zip(found.precision, scale**2, strict=True)
+    common = [occam_of_constants(precision / own, signal / own, effects / own) for precision, own in pairs]
     total = losses - 0.5 * narrowing.sum(1) + common + VARYING_COST * varies.sum(1) + rows.cost
     return np.nan_to_num(total + 0.5 * math.log(max(rows.count - count, 1)), nan=np.inf, neginf=np.inf)
 

@@ -8,11 +8,12 @@ from functools import cache, partial
 import numpy as np
 
 from t4sr.expression.algebra import skeleton
-from t4sr.expression.evaluate import evaluate
+from t4sr.expression.evaluate import BLOCK, evaluate
 from t4sr.inference.evidence import Evidence
 from t4sr.inference.posterior import Posterior
 from t4sr.inference.structured_evidence import Kinds
 from t4sr.inference.whole_table import WholeTable
+from t4sr.prior.cost import is_a_heap
 from t4sr.search.named import is_proper, recognised
 from t4sr.search.plain_answer import SHRUNK, PlainAnswer
 from t4sr.search.population import Population
@@ -30,6 +31,11 @@ from t4sr.search.weighing import (
 )
 
 _CLEARLY_BETTER = 0.3  # in the loss per row
+_MOST_TIED, _APART = 12, 1e-3  # exact forms; and the share by which two must differ
+_LONG = (
+    "The formula meets these rows to rounding, but is longer than most laws. It may be a series that stands in for a "
+    "shorter one, so check it on rows from a wider range."
+)
 _SLACK = 1e-6  # past the range of a mean count or a probability
 _ROWS_FOR_THE_CHOSEN, _ROWS_FOR_OTHERS = 100_000, 1024
 
@@ -80,6 +86,21 @@ def _contenders(
     return found
 
 
+def _tied_with(exact: Candidate, population: Population) -> dict[Candidate, float]:
+    """The other exact forms that part from it beyond the rows, with how much longer each is."""
+    inputs, margin = population.scorer.objective.confirmed.inputs[:BLOCK], population.scorer.options.rival_margin
+    beyond = inputs * np.exp(np.random.default_rng(0).uniform(-1.5, 1.5, inputs.shape))
+    curves, found = [evaluate(exact.formula, beyond)], {}
+    for own in sorted(population.ties.values(), key=lambda own: own.cost)[:_MOST_TIED]:
+        curve = evaluate(own.formula, beyond)
+        if own.cost < exact.cost + margin and all(
+            np.mean(abs(curve - other) > _APART * abs(other)) > 0.1 for other in curves
+        ):
+            curves.append(curve)
+            found[own] = max(own.cost - exact.cost, 0.1)
+    return found
+
+
 class TableShortlist(Shortlist):
     same_loss = 1e-3
     kinds: Kinds | None = None
@@ -97,14 +118,16 @@ class TableShortlist(Shortlist):
             exact = self._cheapest_exact([tidied[0], *members]) if tidied else None
         if exact:
             self.is_exact, self.is_approximation, self.longer = True, False, 0
-            self.hypotheses = [self._hypothesis(recognised(self.scorer, exact) or exact)]
+            self.excess = _tied_with(exact, population)
+            self.hypotheses = list(map(self._hypothesis, [recognised(self.scorer, exact) or exact, *self.excess]))
+            self.warnings = [_LONG] * is_a_heap(exact.formula, exact.cost)
         self.guesses = list(map(self._hypothesis, population.guesses))
         others = [*self.hypotheses, *(self._hypothesis(member, member.key) for member in members)]
         self.others = [own for own in others if own.source.defined and self._is_allowed(own.source)]
 
     def _scores(self, candidate: Candidate) -> Scores:
         if self.is_exact:
-            return unweighed(self.scorer, candidate, 0.0 if candidate.exact else math.inf)
+            return unweighed(self.scorer, candidate, self.excess.get(candidate, 0.0) if candidate.exact else math.inf)
         return (
             as_approximation(self.scorer, candidate)
             if self.is_approximation
@@ -154,6 +177,8 @@ class TableShortlist(Shortlist):
         return [*found, *map(self._hypothesis, [population.flat, *[spare] * (spare is not members[0])])]
 
     def losses(self, hypothesis: Hypothesis) -> dict[Hashable, float]:
+        if self.is_exact and hypothesis.source in self.excess:  # at rounding, losses tell no function from another
+            return {hypothesis.key: 0.0}
         return {found.noise: found.fit.loss * len(found.fit.residuals) for _, found in hypothesis.fits}
 
     def is_usable(self, hypothesis: Hypothesis) -> bool:

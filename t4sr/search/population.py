@@ -68,6 +68,7 @@ class Population:
         self.pool = self.island = Pool(scorer.options)
         self.leader = self.flat = self._new_flat()
         self.pool.add(self.flat)
+        self.ties: dict[str, Candidate] = {}  # all exact formulas, of which the pool keeps only the shortest
         self.best_breaker = self.best_breaker and scorer.reassess(self.best_breaker, steps=20)
         for member in members:
             if again := scorer.reassess(member, steps=20):
@@ -136,6 +137,8 @@ class Population:
         candidate.origin = origin
         if not self.scorer.prior.permits(candidate.formula):
             return False
+        if candidate.exact:
+            self.ties[candidate.key] = candidate
         if not self.island.add(self._note_breaker(candidate) if candidate.broken else candidate):
             return False
         if self.island is not self.pool and not candidate.broken:

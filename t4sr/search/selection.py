@@ -63,6 +63,7 @@ class Shortlist(ABC):
     outliers: BoolArray  # once the chosen form is fitted
     is_exact = False  # likewise
     tempering, is_approximation, contradicted = 1.0, False, ""
+    warnings: Sequence[str] = ()
     notes: Sequence[str] = ()  # on the chosen form, once it is fitted
     same_loss: float  # in nats over all rows: two spellings of one function end closer than this
     longer, longest_front = 2, OPTIONS.longest_front  # the forms on the front past the chosen one, and all on it
@@ -171,5 +172,5 @@ def select(shortlist: Shortlist, stopped: str) -> Answer:
     alternatives = [one for own, i in [(chosen, 0), *likely[:_MOST_ALTERNATIVES]] for one in found(own, False, i)]
     front = [one for own in _front(shortlist, chosen) for one in ([first] if own is chosen else found(own, False))]
     stopped = "exact" if shortlist.is_exact else stopped.replace("exact", "settled")
-    doubts = shortlist.is_approximation, shortlist.contradicted, shortlist.notes
+    doubts = shortlist.is_approximation, shortlist.contradicted, shortlist.notes, shortlist.warnings
     return Answer(first, stopped, shortlist.outliers, front, rivals, guesses, alternatives, *doubts)

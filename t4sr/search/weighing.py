@@ -8,7 +8,6 @@ from t4sr.inference.discrepancy import gain_by_discrepancy
 from t4sr.inference.evidence import Evidence, evidence
 from t4sr.inference.objective import Objective
 from t4sr.inference.structured_evidence import Kinds, structured, structures_to_weigh
-from t4sr.model import beliefs
 from t4sr.noise import choice
 from t4sr.noise.residuals import chance_of_structure, neighbour_correlation
 from t4sr.prior.cost import is_a_heap
@@ -75,13 +74,8 @@ def _with_all_errors(found: Evidence, objective: Objective, kinds: Kinds | None)
     data, fit = objective.confirmed if found.far is None else objective.confirmed.rows(~found.far), found.fit
     if found.misfit == math.inf or choice.stated_structures(objective.data):
         return found if kinds is None else structured(found, objective, kinds)
-    size, slopes = beliefs.DISCREPANCY * found.noise.signal(data.y), fit.jacobian[:, : len(data.y)]
-    inputs, chance = data.inputs[:, fit.formula.columns], beliefs.CHANCE_OF_DISCREPANCY
-    gain = (
-        gain_by_discrepancy(fit.residuals, slopes, inputs, data.weight, chance, size)
-        if found.noise.is_continuous
-        else 0.0
-    )
+    slopes, columns = fit.jacobian[:, : len(data.y)], fit.formula.columns if found.noise.is_continuous else []
+    gain = gain_by_discrepancy(fit.residuals, slopes, data, columns, found.noise.signal(data.y))
     least = math.inf if kinds is None else structured(found, objective, kinds).misfit
     return found._replace(misfit=min(found.misfit - gain, least))
 

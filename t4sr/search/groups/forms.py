@@ -10,6 +10,7 @@ from t4sr.data.dataset import Dataset
 from t4sr.expression.formula import constant
 from t4sr.inference.fit import relative_errors
 from t4sr.inference.group_noise import far_rows, under_plausible_noises, with_its_structure
+from t4sr.inference.objective import occam_factor
 from t4sr.inference.rows import Rows
 from t4sr.inference.varying import GroupFit, fit_groups, refitted
 from t4sr.model.model import Model
@@ -100,6 +101,9 @@ class Forms:
             self.scorer.prior.final_cost(fit.model, self.data, is_at_a_limit)
             + RESPELLING_COST * (key in self.most_varying) / self.tempering
         )
+        if fit.misfit < math.inf:  # what the constants cost is not discounted with the rows
+            precision = fit.point.gram[:, :-1, :-1].sum(axis=0) / (self.tempering * fit.scale**2)
+            final += (1 - 1 / self.tempering) * occam_factor(np.nan_to_num(precision))
         unit_cost, broken = self.scorer.prior.known.judge(fit.model)
         shapes, free = self.scorer.prior.known.shapes, fit.model.free_part()
         for values in fit.point.values if shapes and fit.varies.any() else ():
@@ -119,13 +123,10 @@ class Forms:
             self.known[form.identity] = form
 
     def _fit(self, model: Model, key: str, rows: Rows) -> None:
-        best, margin = self.leader.score if self.known else math.inf, self.scorer.options.rival_margin
-        for fit in fit_groups(
-            model,
-            rows,
-            self.scorer.run.rng,
-            limit=best + self.tempering * (margin - self.scorer.prior.cost_of_form(model)),
-        ):
+        leader, prior = self.leader if self.known else None, self.scorer.prior
+        lead = self.scorer.options.rival_margin - prior.cost_of_form(model)
+        limit = leader.score + self.tempering * lead if leader else math.inf
+        for fit in fit_groups(model, rows, self.scorer.run.rng, limit=limit):
             if fit.varies.sum() <= self.most_varying.get(key, math.inf):
                 self._keep(self._scored(key, fit, rows))
 
