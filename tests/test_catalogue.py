@@ -124,7 +124,7 @@ MODELS = {
     "Brain-Cousens hormesis": lambda x, Top=5, f=2, e0=2.5, n=3: (Top + f * x) * stats.fisk.sf(x, n, scale=e0),
     "Brain-Cousens hormesis with a floor": lambda x, Bottom=1, Top=5, f=2, e0=2.5, n=3: Bottom + (Top - Bottom + f * x) * stats.fisk.sf(x, n, scale=e0),
     "Bateman function with a lag": lambda t, A=5, ke=0.3, ka=1.7, lag=0.2: A * (exp(ke * (lag - t)) - exp(ka * (lag - t))),
-    "Oral dose in one compartment": lambda t, D, ka=1.7, V=3, ke=0.3: D / V * ka / (ka - ke) * (exp(-ke * t) - exp(-ka * t)),
+    "Oral dose in one compartment": lambda t, D, ka=1.7, CL=0.9, ke=0.3: D / (CL / ke) * ka / (ka - ke) * (exp(-ke * t) - exp(-ka * t)),
     "Bolus dose in one compartment": lambda t, D, V=3, k=0.3: D * exp(-k * t) / V,
     "Oral dose in two compartments": lambda t, A=9, alpha=0.9, B=3, beta=0.1, ka=3: A * (exp(-alpha * t) - exp(-ka * t)) + B * (exp(-beta * t) - exp(-ka * t)),
     "Krieger-Dougherty": lambda x, y0=2, xc=12, b=1.7: y0 / (1 - x / xc) ** b,

@@ -92,8 +92,9 @@ def test_units_change_no_support(saturating):
     assert rescaled.rivals[0].support == pytest.approx(plain.rivals[0].support, 0.01)
 
 
-def test_support_is_the_ratio_of_two_integrals(rng):
+def test_support_is_the_ratio_of_two_integrals(rng, monkeypatch):
     """Against quadrature over a slope and the noise, with the flat priors in their logarithms."""
+    monkeypatch.setattr("t4sr.model.beliefs.CHANCE_OF_DISCREPANCY", 1e-9)
     x = np.linspace(4, 6, 12)
     y, sigma = 3 * x**0.55 + 0.3 * rng.standard_normal(12), np.tile([1.0, 1.1], 6)
     model = SymbolicRegressor(work_limit=0.01, guesses=["a*x1**0.4", "a*x1**0.7"])

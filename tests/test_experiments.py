@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from conftest import search
 from scipy import integrate, stats
+from scipy.special import gamma
 from sklearn.linear_model import RidgeCV
 
 from t4sr import fit_formula, load_result
@@ -181,8 +182,11 @@ def test_left_out_residuals_of_the_line_are_those_of_refits(rng):
     assert ridge(Dataset.of(inputs, y), [0, 1, 2]).left_out[0] == pytest.approx(y[0] - design[0] @ refit, abs=1e-4)
 
 
-def test_forms_that_tie_at_rounding_are_rivals(rng):
-    x = rng.uniform(1e-4, 1e-3, (200, 1)).astype(np.float32)
-    result = search(x, np.sin(x[:, 0].astype(float) * 3).astype(np.float32))
-    far = [law.predict([[1.0]])[0] for law in [result.law, *result.rivals]]
-    assert result.stopped == "exact" and len(far) > 1 and np.diff(np.sort(far)).min() > 1e-3
+def test_a_long_exact_series_is_called_one_and_its_ties_are_rivals():
+    x = np.random.default_rng(0).uniform(2, 2.3, (200, 1)).astype(np.float32)
+    model = SymbolicRegressor(work_limit=1, random_state=0)
+    with pytest.warns(UserWarning, match="longer than most laws"):
+        result = model.fit(x, gamma(x[:, 0].astype(float)).astype(np.float32)).result_
+    near, far = ([law.predict([[at]])[0] for law in [result.law, *result.rivals]] for at in (2.15, 6.0))
+    assert result.stopped == "exact" and near == pytest.approx([gamma(2.15)] * len(near), 1e-6)
+    assert len(far) > 1 and np.diff(np.sort(far)).min() > 1e-3

@@ -14,7 +14,7 @@ from t4sr.model.model import Model
 from t4sr.noise.noise import Additive
 from t4sr.runtime.arrays import FloatArray
 
-_LOG_RATIOS = np.arange(-6.0, 6.5, 0.5)  # of all effects together to the noise
+_LOG_RATIOS = np.arange(-1.5, 6.5, 0.5)  # of all effects together to the noise; under these, a constant will do
 
 
 class Ridge(NamedTuple):

@@ -1,5 +1,6 @@
 """A formula with its distinct constants: where each stands, what it is called, and the values that it may take."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ class Model(NamedTuple):
     bounds: FloatArray  # [constant, 2]; equal bounds hold a constant fixed
     names: tuple[str, ...] = ()  # none for a formula that the search made
     title: str | None = None  # of a named model
-    order: tuple[tuple[str, ...], ...] = ()  # two sets of names, of which the first must begin with the lower value
+    order: tuple[tuple[str, ...], ...] = ()  # sets of names that could change places, by their rising first values
 
     @classmethod
     def of(cls, formula: Formula) -> "Model":
@@ -51,15 +52,17 @@ class Model(NamedTuple):
         values[constant] = bounds[constant] = value
         return self.with_values(values)._replace(bounds=bounds)
 
-    def with_names_exchanged(self) -> "Model":
-        lower, upper = self.order
-        exchanged = dict(zip(lower + upper, upper + lower, strict=True))
-        return self._replace(names=tuple(exchanged.get(name, name) for name in self.names))
+    def with_sets_in_order(self, places: Sequence[int]) -> "Model":
+        """The set of `order` that is at each of these places takes the names of the first, the second, and so on."""
+        renamed = {
+            old: new for i, j in enumerate(places) for old, new in zip(self.order[j], self.order[i], strict=True)
+        }
+        return self._replace(names=tuple(renamed.get(name, name) for name in self.names))
 
     def with_names_in_order(self) -> "Model":
         """So that Top is above Bottom, whether the curve rises or falls."""
         firsts = [self.values[self.names.index(side[0])] for side in self.order]
-        return self.with_names_exchanged() if firsts and firsts[0] > firsts[1] else self
+        return self.with_sets_in_order(np.argsort(firsts, kind="stable").tolist()) if firsts else self
 
     def nodes_of(self, constant: int) -> list[int]:
         return np.flatnonzero(self.formula.tokens == CONSTANT)[self.ties == constant].tolist()

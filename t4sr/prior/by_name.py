@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
+from itertools import permutations
 
 from t4sr.expression.formula import variable
 from t4sr.model.given import Bounds, split_at_semicolons, with_stated_values
@@ -59,5 +60,5 @@ def models_named(
         raise ValueError(f"{model.title} takes the inputs {', '.join(entry.inputs)}, and X has {', '.join(columns)}")
     mentioned = {*(start or ()), *(bounds or ()), *varying, *re.findall(r"\w+", " ".join(clauses))}
     if any(mentioned.intersection(side) for side in model.order):
-        laid += [one.with_names_exchanged() for one in laid]
+        laid = [one.with_sets_in_order(places) for places in permutations(range(len(model.order))) for one in laid]
     return [with_stated_values(one, clauses, start, bounds) for one in laid]

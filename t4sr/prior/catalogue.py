@@ -70,9 +70,9 @@ def _entry(name: str, keys: Any) -> Entry:
         tuple(tuple(side.replace(",", " ").split()) for side in texts["order"].split("<")) if "order" in texts else ()
     )
     named = [own for side in order for own in side]
-    is_paired = len(order) == 2 and len(order[0]) == len(order[1]) > 0
+    is_paired = 2 <= len(order) <= 4 and len({len(side) for side in order}) == 1 and order[0]
     if order and not (is_paired and len(set(named) & set(model.names)) == len(named)):
-        raise ValueError("order needs as many of its constants on either side of one <, as in k2 A2 < k1 A1")
+        raise ValueError("order needs as many of its constants on either side of each <, as in k2 A2 < k1 A1")
     aliases = keys["also"] if isinstance(keys.get("also"), list) else texts.get("also", "").split(",")
     pairs = (part.partition("=") for part in texts.get("derived", "").split(";") if part.strip())
     derived = {label.strip(): text.strip() for label, _, text in pairs}

@@ -185,6 +185,7 @@ Triexponential decay:
   formula: A1*exp(-k1*t) + A2*exp(-k2*t) + A3*exp(-k3*t)
   inputs: t
   positive: A1 k1 A2 k2 A3 k3
+  order: k3 A3 < k2 A2 < k1 A1
   use: rare
   also: three-compartment bolus
   derived: AUC = A1/k1 + A2/k2 + A3/k3
@@ -654,11 +655,12 @@ Bateman function with a lag:
 
 Oral dose in one compartment:
   field: pharmacology and pharmacokinetics
-  formula: D*ka/(V*(ka - ke))*(exp(-ke*t) - exp(-ka*t))
+  formula: D*ka*ke/(CL*(ka - ke))*(exp(-ke*t) - exp(-ka*t))
   inputs: t D
-  positive: ka V ke
+  positive: ka ke CL
+  order: ke < ka
   use: rare
-  derived: clearance = ke*V; half-life = log(2)/ke
+  derived: volume = CL/ke; half-life = log(2)/ke
 
 Bolus dose in one compartment:
   field: pharmacology and pharmacokinetics

@@ -12,7 +12,7 @@ from t4sr.prior.grammar import cost_by_grammar
 _SHARE_OF_GRAMMAR = (
     1 - beliefs.SHARE_OF_FIELD - beliefs.SHARE_OF_GUESSES - beliefs.SHARE_OF_NAMED - beliefs.SHARE_OF_LINEAR
 )
-_COST_OF_A_REGRESSION = -math.log(beliefs.SHARE_OF_LINEAR / 2)  # the other half is for that with shrinkage
+_COST_OF_A_REGRESSION = -math.log(beliefs.SHARE_OF_LINEAR / 3)  # of each kind: with no input, with some, and shrunk
 
 
 def _is_linear(term: Term) -> bool:
@@ -23,10 +23,11 @@ def _is_linear(term: Term) -> bool:
 def _cost_as_a_regression(terms: Sum, width: int) -> float:
     """An intercept, then any number of the inputs, then any further terms from the grammar."""
     count, others = sum(map(_is_linear, terms)), [term for term in terms if term.factors and not _is_linear(term)]
-    if not 0 < count <= width or len(terms) != 1 + count + len(others):
+    if not bool(others) <= count <= width or len(terms) != 1 + count + len(others):
         return math.inf
     further = sum(cost_by_grammar((term,), width) for term in others) - math.lgamma(len(others) + 1)
-    return _COST_OF_A_REGRESSION + math.log(width * math.comb(width, count) * 2 ** (len(others) + 1)) + further
+    which = math.log(width * math.comb(width, count) * 2 ** (len(others) + 1)) if count else 0.0
+    return _COST_OF_A_REGRESSION + which + further
 
 
 def _gain_without_a_field(chance: float) -> float:

@@ -70,10 +70,12 @@ class Derivation:
             self._factor(base, exponent, place, has_others)
 
     def _factor(self, base: Base, exponent: float, place: str, has_others: bool) -> None:
+        """A function that takes part only if the user names it is as likely as the commonest."""
         name = (
             "input" if base.token == op.VARIABLE else "bracket" if base.token == GROUP else op.BY_TOKEN[base.token].name
         )
-        self._choose(name, "base", place != "top", self.size, place, has_others)
+        is_asked_for = base.token in op.FUNCTIONS and op.BY_TOKEN[base.token].has(op.ON_REQUEST)
+        self._choose("exp" if is_asked_for else name, "base", place != "top", self.size, place, has_others)
         power = "fitted" if type(exponent) is Free else _EXPONENTS.get(exponent, "number")
         self._choose(power, "exponent", name if name in ("input", "bracket", "exp") else "function", self.size, place)
         if power == "number":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from html import escape
@@ -135,15 +135,15 @@ class Law:
 
         Without `group`, they are as a new group would have them.
         """
-        texts, names = (
-            (expressions, self._constant_names)
-            if expressions
-            else (self._derived.values(), list(self._posterior.model.names))
-        )
-        found = derived.derive(
-            self._posterior, self._columns, self._place(group), [derived.Quantity(text, names) for text in texts]
-        )
+        found = self._derive(expressions, self._constant_names, group) if expressions else self._usual(group)
         return derived.as_frame(expressions or list(self._derived), found)
+
+    def _derive(self, texts: Iterable[str], names: list[str], group: Any) -> list[derived.Interval]:
+        quantities = [derived.Quantity(text, names) for text in texts]
+        return derived.derive(self._posterior, self._columns, self._place(group), quantities)
+
+    def _usual(self, group: Any = None) -> list[derived.Interval]:
+        return self._derive(self._derived.values(), list(self._posterior.model.names), group)
 
     def compare(self, constant: str) -> pd.DataFrame:
         """A row for each pair of groups: the first's value over the second's, and less it, with 95% limits and p.

@@ -141,7 +141,9 @@ def sections(result: Findings) -> list[Section]:
         *_system(law),
         _constants(law),
         *_by_group(law),
-        interval_section("Derived, given the form", [] if law._varying_names else derived.rows_of(law.derive())),
+        interval_section(
+            "Derived, given the form", [] if law._varying_names else list(zip(law._derived, law._usual(), strict=True))
+        ),
     ]
     return [section for section in found if section.rows]
 

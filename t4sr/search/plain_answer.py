@@ -13,11 +13,17 @@ from t4sr.model import beliefs
 from t4sr.noise import choice
 from t4sr.noise.noise import Additive
 from t4sr.prior.forms import cost_of_shrinkage
+from t4sr.runtime.arrays import FloatArray
 from t4sr.search.scorer import Candidate, Scorer
 
 SHRUNK = "The coefficients are shrunk towards 0, by as much as the rows ask for: many inputs each have a weak effect."
 _NODES_PER_TERM = 4
 _CLEARLY = 1.0  # standard errors of the difference in squared misses, as in the one-standard-error rule
+
+
+def _are_clearly_worse(misses: FloatArray, others: FloatArray) -> bool:
+    excess = misses**2 - others**2
+    return bool(excess.mean() > _CLEARLY * excess.std() / len(excess) ** 0.5)
 
 
 class PlainAnswer:
@@ -26,7 +32,7 @@ class PlainAnswer:
 
     @classmethod
     def of(cls, scorer: Scorer) -> "PlainAnswer | None":
-        """None for few inputs, for which the catalogue has the plane; or if a line is against what the user stated."""
+        """None for few inputs, whose plane the catalogue has; if the mean does as well; or if more was stated."""
         prior, objective, data = scorer.prior, scorer.objective, scorer.objective.confirmed
         is_plain = (
             objective.noise.is_continuous and not choice.stated_structures(objective.data) and not data.absolute_sigma
@@ -40,7 +46,9 @@ class PlainAnswer:
         ):
             return None
         found = best_ridge(data, prior.columns, most)
-        model = found.posterior.model
+        model, shares = found.posterior.model, data.weight**2 / (data.weight @ data.weight)
+        if not _are_clearly_worse((data.y - shares @ data.y) * data.weight / (1 - shares), found.left_out):
+            return None
         candidate = scorer.assess_model(model, "shrunk", prior.cost(model.formula), steps=0)
         cost = cost_of_shrinkage(prior.catalogue.experiment.chance_of_none) + beliefs.RANGE
         return cls(data, found, candidate, cost) if candidate and prior.permits(model.formula) else None
@@ -59,5 +67,6 @@ class PlainAnswer:
         values, slopes = value_and_jacobian(found.fit.formula, self.data.inputs)
         as_fitted = self.data.weight / found.noise.size_at(values) * (1.0 if found.far is None else ~found.far)
         leverage = (np.linalg.qr(np.nan_to_num(slopes * as_fitted[:, None]))[0] ** 2).sum(axis=1)
-        excess = ((values - self.data.y) * self.data.weight / (1 - leverage + 1e-6)) ** 2 - self.found.left_out**2
-        return bool(excess.mean() > _CLEARLY * excess.std() / len(excess) ** 0.5)
+        return _are_clearly_worse(
+            (values - self.data.y) * self.data.weight / (1 - leverage + 1e-6), self.found.left_out
+        )
