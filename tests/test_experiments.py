@@ -11,7 +11,7 @@ from scipy import integrate, stats
 from scipy.special import gamma
 from sklearn.linear_model import RidgeCV
 
-from t4sr import fit_formula, load_result
+from t4sr import SymbolicRegressor, fit_formula, load_result
 from t4sr.data.dataset import Dataset
 from t4sr.expression.evaluate import evaluate
 from t4sr.inference.discrepancy import _shapes, gain_by_discrepancy
