@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 from t4sr.runtime.moved_classes import MovedClasses
 
 if TYPE_CHECKING:
-    from t4sr.api.discover_system import fit_system
     from t4sr.api.dynamics_estimator import DynamicsRegressor
     from t4sr.api.estimator import SymbolicRegressor
     from t4sr.api.given_formula import fit_formula
+    from t4sr.api.given_system import fit_system
     from t4sr.results.saved import load_result
     from t4sr.runtime.run import Run
     from t4sr.tables.series import read_series
@@ -31,7 +31,7 @@ _HOMES = {
     "Run": "runtime.run",
     "SymbolicRegressor": "api.estimator",
     "fit_formula": "api.given_formula",
-    "fit_system": "api.discover_system",
+    "fit_system": "api.given_system",
     "load_result": "results.saved",
     "read_series": "tables.series",
     "read_table": "tables.table",

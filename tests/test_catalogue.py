@@ -187,6 +187,7 @@ RATES = {
     "Logistic growth with mass-action loss": lambda N, P, r=0.4, K=7, a=0.15: N * (r - r * N / K - a * P),
     "Logistic growth with saturable loss": lambda N, P, r=0.9, K=7, a=0.6, h=0.8: r * N * (1 - N / K) - P / (1 / (a * N) + h),
     "Fourth-power approach to a steady level": lambda T, k=0.01, Ta=3: k * (Ta**4 - T**4),
+    "First-order response to an input": lambda y, u, K=1.7, y0=3, tau=2.2: -(y - y0) / tau + K / tau * u,
     "Square-root decay": lambda h, k=0.4: -k * h**0.5,
     "Constant drive with quadratic loss": lambda v, g=9.8, k=0.15: g - k * v * v,
     "Linear restoring term with linear damping": lambda v, s, c=0.4, k=1.7: -(k * s + c * v),

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from t4sr.api.base_estimator import SearchEstimator
 from t4sr.api.discover_system import discover_system
+from t4sr.data.inputs import Between
 from t4sr.data.series import time_series
 from t4sr.ode.given import GivenRates
 from t4sr.runtime.files import PathLike
@@ -29,6 +30,10 @@ class DynamicsRegressor(SearchEstimator):
     template : partial forms for some or all of the rates, such as `"x'' = -k*x + f(x_dot)"`.
     catalogue : whether named rate laws take part; or a YAML file of your own, in which the first input is the state.
     noise : by default it is inferred, and outliers are set aside. Or "additive" or "relative", which keep all.
+    between : what the inputs do between rows: "held", "lines", "smooth" or "spline", for all or by name. By default one
+        that moves in steps is held, and any other is joined by a curve.
+    experiment : the kind of experiment, which favours its own rate laws; by default it is weighed from the names.
+    constraints : about a path, as in `"x > 0"` or `"x falls with t"`; or about a rate, as in `"x' rises with u"`.
     time_limit, work_limit, operators, pretrained_model_path, n_jobs, random_state, verbose : as in `SymbolicRegressor`.
 
     Attributes
@@ -49,6 +54,9 @@ class DynamicsRegressor(SearchEstimator):
         template: GivenRates | None = None,
         catalogue: bool | PathLike = True,
         noise: str | None = None,
+        between: Between = None,
+        experiment: str | None = None,
+        constraints: Sequence[str] | None = None,
         pretrained_model_path: PathLike | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -64,6 +72,9 @@ class DynamicsRegressor(SearchEstimator):
         self.template = template
         self.catalogue = catalogue
         self.noise = noise
+        self.between = between
+        self.experiment = experiment
+        self.constraints = constraints
         self.pretrained_model_path = pretrained_model_path
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -89,7 +100,7 @@ class DynamicsRegressor(SearchEstimator):
         self.__dict__.pop("result_", None)
         settings, series = (
             self._settings(),
-            time_series(t, states, runs, inputs, self.order, self.autonomous, sample_weight),
+            time_series(t, states, runs, inputs, self.order, self.autonomous, sample_weight, self.between),
         )
         seed = check_random_state(self.random_state).randint(2**31)
         self.result_ = discover_system(series, series.as_table(units), self._proposer, settings, seed, started, run)
@@ -98,15 +109,22 @@ class DynamicsRegressor(SearchEstimator):
         return self
 
     def simulate(
-        self, t: Any, start: Any = None, return_std: bool = False, inputs: Any = None, group: Any = None
+        self,
+        t: Any,
+        start: Any = None,
+        return_std: bool = False,
+        inputs: Any = None,
+        group: Any = None,
+        doses: Any = None,
+        columns: Sequence[str] | None = None,
     ) -> Any:
         """The states [time, state] from `start` at the first time, or from the fitted start of a run.
 
         That is the first run, or the one labelled `group`. With `return_std`, also the standard deviation of a new
-        measurement, rivals included.
+        measurement, rivals included. `doses` and `columns` are as in `Law.simulate`.
         """
         check_is_fitted(self)
-        return self.result_.simulate(t, start, return_std, inputs, group)
+        return self.result_.simulate(t, start, return_std, inputs, group, doses, columns)
 
     def sympy(self) -> list[sympy.Expr]:
         """The rate of each state, at full precision."""

@@ -11,19 +11,21 @@ import numpy as np
 
 from t4sr.data.clocks import Clock, as_times
 from t4sr.data.dataset import Dataset
+from t4sr.data.inputs import Between, between_rows, filled, ways_between
 from t4sr.data.labels import Label, coded
 from t4sr.data.quantities import with_units
 from t4sr.data.validation import LARGEST, as_pandas, by_name, column_names
-from t4sr.expression.parse import quoted
 from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
-from t4sr.runtime.lazy import interpolate, pd
+from t4sr.runtime.lazy import pd
 
-MAX_STATES, MAX_INPUTS, MAX_ROWS, MAX_RUNS = 12, 8, 50_000, 50
-MIN_TIMES = 6  # at which each state is measured, in each run
+MAX_STATES, MAX_INPUTS, MAX_ROWS, MAX_RUNS = 12, 8, 50_000, 1000
+_MOST_PADDED_ROWS = 500_000  # runs are integrated side by side, each as far as the longest
+MIN_TIMES = 6  # at which each state is measured in each run, for a smooth path through them
+NO_DOSES = np.empty((0, 4))
 
 
 class Variables(NamedTuple):
-    """What a rate may depend on: the states, their slopes if the order is 2, the inputs, and time."""
+    """The columns of a time series. A rate may depend on the states, their slopes in order 2, the inputs, and time."""
 
     time: str
     states: list[str]
@@ -31,19 +33,24 @@ class Variables(NamedTuple):
     order: int = 1
     autonomous: bool = True
     clock: Clock | None = None  # if the times were dates
+    between: tuple[str, ...] = ()  # for each input, a key of `inputs.WAYS`
 
     @property
     def integrated(self) -> list[str]:
         return self.states + [f"{name}_dot" for name in self.states if self.order == 2]
 
     @property
-    def names(self) -> list[str]:
-        """Of the columns of a rate's formula."""
-        return self.integrated + self.inputs + ([] if self.autonomous else [self.time])
+    def driving(self) -> list[str]:
+        return self.inputs + ([] if self.autonomous else [self.time])
 
     @property
-    def left_sides(self) -> list[str]:
-        return [quoted(name) + "'" * self.order for name in self.states]
+    def names(self) -> list[str]:
+        """Of the columns of a rate's formula, if the measured states are all that there are."""
+        return self.integrated + self.driving
+
+    @property
+    def ways(self) -> tuple[str, ...]:
+        return self.between + ("time",) * (not self.autonomous)
 
     def drive(self, t: FloatArray, inputs: FloatArray) -> FloatArray:
         """The columns that are not integrated."""
@@ -65,19 +72,23 @@ class Record(NamedTuple):
     drive: FloatArray  # [row, column]
     weight: FloatArray  # like y; it multiplies each residual, and each state's median is 1
     positions: IntArray  # of these rows among the user's
+    ways: tuple[str, ...]  # of each column of the drive between the rows
+    doses: FloatArray = NO_DOSES  # [dose, 4]: time, variable, amount, and whether a reading at that time includes it
 
     @classmethod
-    def unmeasured(cls, t: FloatArray, drive: FloatArray) -> Record:
-        return cls(t, np.empty((len(t), 0)), drive, np.empty((len(t), 0)), np.arange(len(t)))
+    def unmeasured(cls, variables: Variables, t: FloatArray, inputs: FloatArray, doses: FloatArray) -> Record:
+        nothing = np.empty((len(t), 0))
+        return cls(t, nothing, variables.drive(t, inputs), nothing, np.arange(len(t)), variables.ways, doses)
 
     def drive_at(self, t: FloatArray) -> FloatArray:
-        """[time, value or slope, column], by Akima's curve, which does not ring beside a step."""
-        times, firsts = np.unique(self.t, return_index=True)
-        if not self.drive.shape[1] or len(times) < 3:
-            slope = (self.drive[-1] - self.drive[0]) / (np.ptp(times) or 1.0)
-            return np.stack([self.drive[0] + np.outer(t - times[0], slope), np.tile(slope, (len(t), 1))], axis=1)
-        curve, inside = interpolate.Akima1DInterpolator(times, self.drive[firsts]), t.clip(times[0], times[-1])
-        return np.stack([curve(inside), curve(inside, 1)], axis=1)
+        """[time, 4, column], as `between_rows` has them."""
+        found = np.empty((len(t), 4, len(self.ways)))
+        for j, way in enumerate(self.ways):
+            if way == "time":
+                found[:, ::2, j], found[:, 1::2, j] = t[:, None], 1.0
+            else:
+                found[..., j] = between_rows(self.t, self.drive[:, j], way, t)
+        return found
 
     def measured(self, state: int) -> tuple[FloatArray, FloatArray, FloatArray]:
         """The distinct times at which a state has a value, the mean at each, and the rows that it is worth."""
@@ -87,7 +98,17 @@ class Record(NamedTuple):
         return times, np.bincount(place, worth * self.y[known, state]) / counts, counts
 
     def rows(self, which: slice | BoolArray) -> Record:
-        return Record(self.t[which], self.y[which], self.drive[which], self.weight[which], self.positions[which])
+        parts: dict[str, Any] = {name: part[which] for name, part in zip(self._fields, self[:5], strict=False)}
+        return self._replace(**parts)
+
+    def thinned(self, stride: int) -> Record:
+        """It keeps the rows at which an input jumps."""
+        is_kept, is_held = np.arange(len(self.t)) % stride == 0, np.array(self.ways, str) == "held"
+        changes = np.diff(self.drive, axis=0) != 0
+        at_one_time = changes.any(axis=1) & (np.diff(self.t) == 0)
+        is_kept[1:] |= changes[:, is_held].any(axis=1) | at_one_time
+        is_kept[:-1] |= at_one_time
+        return self.rows(is_kept)
 
     @property
     def fewest_times(self) -> int:
@@ -105,14 +126,14 @@ class Series:
     def of(cls, table: Dataset, variables: Variables) -> Series:
         """From the rows of `as_table`."""
         groups = np.asarray(table.groups)
-        whole = Record(table.inputs[:, 0], table.y, table.inputs[:, 1:], table.weight, table.positions)
+        whole = Record(table.inputs[:, 0], table.y, table.inputs[:, 1:], table.weight, table.positions, variables.ways)
         return cls(variables, [whole.rows(groups == place) for place in range(len(table.labels))], table.labels)
 
     def as_table(
         self, units: Mapping[str, str | None] | None = None, labels: Mapping[str, str] | None = None
     ) -> Dataset:
         """Its inputs are the time and the drive, and y has all states. Its names are those of a rate's columns."""
-        t, y, drive, weight, positions = map(np.concatenate, zip(*self.runs, strict=True))
+        t, y, drive, weight, positions = map(np.concatenate, zip(*(run[:5] for run in self.runs), strict=True))
         variables, groups = self.variables, np.arange(len(self.runs)).repeat([len(run.t) for run in self.runs])
         table = Dataset(np.c_[t, drive], y, weight, [variables.time, *variables.inputs], "", positions)
         names = [*table.names, *variables.states]
@@ -121,6 +142,37 @@ class Series:
         )
         named: dict[str, Any] = {"names": variables.names, "target": ", ".join(variables.states), "group_name": "run"}
         return replace(with_units(table, units, labels), **named, clocks={}, groups=groups, labels=self.labels)
+
+    def with_time(self) -> Series:
+        """As a column that the rates may depend on."""
+        if not self.variables.autonomous:
+            return self
+        variables = self.variables._replace(autonomous=False)
+        runs = [run._replace(drive=variables.drive(run.t, run.drive), ways=variables.ways) for run in self.runs]
+        return replace(self, variables=variables, runs=runs)
+
+    def with_doses(self, by_run: list[FloatArray]) -> Series:
+        return replace(self, runs=[run._replace(doses=own) for run, own in zip(self.runs, by_run, strict=True)])
+
+    @property
+    def has_doses(self) -> bool:
+        return any(len(run.doses) for run in self.runs)
+
+    @cached_property
+    def can_be_smoothed(self) -> bool:
+        return not self.has_doses and all(run.fewest_times >= MIN_TIMES for run in self.runs)
+
+    def require_enough_to_search(self) -> None:
+        for run, label in zip(self.runs, self.labels, strict=True):
+            for j, state in enumerate(self.variables.states):
+                if (count := len(run.measured(j)[0])) < MIN_TIMES:
+                    where = f" in the run {label}" * (len(self.runs) > 1)
+                    raise ValueError(f"too few rows: {state} has {count} times{where}, where {MIN_TIMES} are needed")
+
+    @cached_property
+    def is_amount(self) -> BoolArray:
+        """For each state, whether it never falls under 0 by more than a blank might."""
+        return np.nanmin(self.y, axis=0) > -0.05 * np.nanmax(self.y, axis=0)
 
     def without(self, cells: BoolArray) -> Series:
         """A run that would be left too short keeps all of its cells."""
@@ -149,7 +201,7 @@ class Series:
         for place in places:
             run = self.runs[place]
             stride = min(strides[place], -(-len(run.t) // share))
-            tries = [run.rows(slice(0, stride * share, stride)), run.rows(slice(0, share)), run]
+            tries = [run.thinned(stride).rows(slice(0, share)), run.rows(slice(0, share)), run]
             runs.append(next(own for own in tries if own.fewest_times >= MIN_TIMES))
         return replace(self, runs=runs, labels=[self.labels[place] for place in places])
 
@@ -180,16 +232,6 @@ def _names(values: Any, count: int, letter: str) -> list[str]:
     return own or [f"{letter}{j + 1}" for j in range(count)]
 
 
-def filled(t: FloatArray, inputs: FloatArray, names: list[str]) -> FloatArray:
-    """Gaps in the inputs are bridged by straight lines."""
-    inputs = inputs.copy()
-    for name, column in zip(names, inputs.T, strict=True):
-        if (gaps := np.isnan(column)).all():
-            raise ValueError(f"the input {name!r} has no value in a whole run")
-        column[gaps] = np.interp(t[gaps], t[~gaps], column[~gaps])
-    return inputs
-
-
 def _check_sizes(variables: Variables, lengths: dict[str, int]) -> None:
     if len(set(lengths.values())) > 1:
         raise ValueError(f"the lengths differ: {', '.join(f'{name} has {n} rows' for name, n in lengths.items())}")
@@ -216,7 +258,14 @@ def _weights(sample_weight: Any, y: FloatArray, states: list[str]) -> FloatArray
 
 
 def time_series(
-    t: Any, states: Any, runs: Any, inputs: Any, order: int, autonomous: bool, sample_weight: Any = None
+    t: Any,
+    states: Any,
+    runs: Any,
+    inputs: Any,
+    order: int,
+    autonomous: bool,
+    sample_weight: Any = None,
+    between: Between = None,
 ) -> Series:
     if order not in (1, 2):
         raise ValueError(f"order must be 1 or 2, not {order!r}")
@@ -230,23 +279,25 @@ def time_series(
     times = variables.elapsed(t)
     _check_sizes(variables, {"t": len(times), "states": len(y)} | ({"inputs": len(u)} if u.size else {}))
     places, labels = (np.zeros(len(y), int), [0]) if runs is None else coded(runs, len(y), np.arange(len(y)))
-    if len(labels) > MAX_RUNS:
-        raise ValueError(f"there are {len(labels)} runs, and the limit is {MAX_RUNS}")
+    if len(labels) > MAX_RUNS or len(labels) * np.bincount(places).max() > _MOST_PADDED_ROWS:
+        raise ValueError(
+            f"there are {len(labels)} runs; the limits are {MAX_RUNS}, and {_MOST_PADDED_ROWS:,} for their number "
+            "times the rows of the longest"
+        )
+    by_run = [np.flatnonzero(places == place) for place in range(len(labels))]
+    variables = variables._replace(between=ways_between(variables.inputs, [(times[r], u[r]) for r in by_run], between))
     weight, found = _weights(sample_weight, y, variables.states), []
     y, weight = np.where(weight > 0, y, np.nan), np.where((weight > 0) & ~np.isnan(y), weight, 1.0)
-    for place, label in enumerate(labels):
-        rows, where = np.flatnonzero(places == place), "" if runs is None else f" in the run {label}"
+    for rows, label in zip(by_run, labels, strict=True):
+        where = "" if runs is None else f" in the run {label}"
         if len(falls := rows[1:][np.diff(times[rows]) < 0]):
             raise ValueError(
                 f"time goes backwards{where} at row {falls[0]} (counted from 0); sort the rows, or label the runs"
             )
-        run = Record(times[rows], y[rows], u[rows], weight[rows], rows)
-        for j, state in enumerate(variables.states):
-            if (count := len(run.measured(j)[0])) < MIN_TIMES:
-                raise ValueError(f"too few rows: {state} has {count} times{where}, where {MIN_TIMES} are needed")
-        found.append(run._replace(drive=variables.drive(run.t, filled(run.t, run.drive, variables.inputs))))
+        drive = variables.drive(times[rows], filled(times[rows], u[rows], variables.between))
+        found.append(Record(times[rows], y[rows], drive, weight[rows], rows, variables.ways))
     series = Series(variables, found, list(labels))
     for state, values in zip(variables.states, series.y.T, strict=True):
-        if np.nanmin(values) == np.nanmax(values):
+        if len(np.unique(values[~np.isnan(values)])) < 2:
             raise ValueError(f"the state {state!r} never changes; leave it out")
     return series

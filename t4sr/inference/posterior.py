@@ -9,6 +9,7 @@ from t4sr.data.labels import UNSEEN
 from t4sr.expression.evaluate import evaluate, value_and_jacobian
 from t4sr.expression.formula import Formula
 from t4sr.expression.operators import CONSTANT
+from t4sr.model.layout import Layout
 from t4sr.model.model import Model
 from t4sr.noise.noise import Noise
 from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
@@ -31,12 +32,17 @@ class ByGroup(NamedTuple):
 class Flow(NamedTuple):
     """What a system needs to be integrated as it was fitted: a start for each piece of each run."""
 
-    titles: list[str | None]  # of its rates, in the catalogue
+    layout: Layout
+    titles: list[str | None]  # of its equations, in the catalogue
     sizes: FloatArray  # of the integrated variables
     runs: IntArray  # of the pieces
     times: FloatArray  # at which they start
     starts: FloatArray  # [piece, variable]
     factors: FloatArray  # [piece, n, n] of the covariance of the constants and then the start
+    doses: FloatArray  # like `Record.doses`, with the run as a further column
+
+    def doses_of(self, run: int) -> FloatArray:
+        return self.doses[self.doses[:, -1] == run, :-1]
 
     def first_piece(self, run: int) -> int:
         return int(np.argmax(self.runs == run))
@@ -51,7 +57,7 @@ class Posterior(NamedTuple):
     noise: Noise
     freedom: int  # rows, less constants
     by_group: ByGroup | None = None  # only if some constant varies
-    flow: Flow | None = None  # only for a system, whose formula is the sum of its rates
+    flow: Flow | None = None  # only for a system, whose formula is the sum of its equations
 
     @property
     def formula(self) -> Formula:

@@ -162,6 +162,13 @@ class _Drawer:
         return np.nan_to_num(((misses - allowed * (design * change).sum(1)) ** 2).sum(1), nan=np.inf, posinf=np.inf)
 
 
+def drawn_starts(model: Model, objective: Objective, rng: np.random.Generator, draws: int) -> FloatArray:
+    """[draw, constant], with no fit. Only constants that are NaN are drawn."""
+    drawer = _Drawer(model, objective, draws, rng)
+    drawer.draw()
+    return drawer.starts
+
+
 def best_starts(model: Model, objective: Objective, rng: np.random.Generator, draws: int, rows: int) -> list[Model]:
     """The distinct optima that the most promising of many draws lead to on a few rows, best first.
 

@@ -73,7 +73,7 @@ def with_stated_values(
     start, bounds = {**own_start, **(start or {})}, {**own_bounds, **(bounds or {})}
     _require_known([*start, *bounds], start, model.names)
     usual = zip(model.names, model.bounds, strict=True)
-    table = np.array([_limits(name, start.get(name), bounds.get(name, own)) for name, own in usual])
+    table = np.array([_limits(name, start.get(name), bounds.get(name, own)) for name, own in usual]).reshape(-1, 3)
     return model._replace(bounds=table[:, 1:].copy()).with_values(table[:, 0])
 
 

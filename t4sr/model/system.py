@@ -62,3 +62,10 @@ def tied(system: Model, kept: int, dropped: int) -> Model:
     ties = (others.cumsum() - 1)[np.where(system.ties == dropped, kept, system.ties)]
     names = tuple(name for j, name in enumerate(system.names) if j != dropped)
     return Model(system.formula, ties, system.bounds[others], names).with_values(system.values[others])
+
+
+def sum_of(system: Model, nodes: list[int], order: list[int]) -> Model:
+    """With the equations that start at these nodes in another order."""
+    ties = ties_by_rate(system, len(nodes))
+    formula = apply(ADD, *(system.formula.subtree(nodes[i]) for i in order))
+    return system._replace(formula=formula, ties=np.concatenate([ties[i] for i in order]))

@@ -52,6 +52,11 @@ def size_near(noise: Noise, measured: FloatArray, fitted: FloatArray) -> FloatAr
     return noise.size_at(fitted).clip(0.7 * own, own / 0.7)
 
 
+def has_one_size(series: Series) -> bool:
+    """All columns share the size of a noise that the user names, as in least squares, unless they have weights."""
+    return series.noise != "auto" and not np.ptp(series.weight)
+
+
 def noises_for(series: Series) -> list[ByColumn]:
     """Those that it may have, additive noise first. The user's own weights leave nothing to choose."""
     found, y, name = [], series.y, series.noise
@@ -61,6 +66,8 @@ def noises_for(series: Series) -> list[ByColumn]:
             found.append(ByColumn(columns=tuple(noise for noise, _ in members), cost=members[0][1]))
     if not found or name in structures():
         raise ValueError(f"the noise {name} is for tables; a system's is additive or relative, and may always drift")
+    if series.noise != "auto" and (np.nan_to_num(y, nan=1.0) > 0).all():  # no value is near enough to 0 to need a floor
+        return [ByColumn(columns=tuple(family_named(name).requested(state[~np.isnan(state)]) for state in y.T))]
     return found
 
 
@@ -71,5 +78,7 @@ def likeliest_noise(series: Series, fitted: FloatArray) -> ByColumn:
     for noise in noises_for(series)[: 1 if is_clean else None]:
         sizes = np.where(np.isnan(y), np.nan, size_near(noise, y, fitted) / series.weight)
         scales = np.sqrt(np.nanmean(((y - fitted) / sizes) ** 2, axis=0)) + 1e-300
+        if has_one_size(series):
+            scales[:] = np.sqrt(np.nanmean(((y - fitted) / sizes) ** 2)) + 1e-300
         found.append((np.nansum(np.log(scales * sizes)) + noise.cost, noise.with_scales(scales)))
     return min(found, key=lambda pair: pair[0])[1]

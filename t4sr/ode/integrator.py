@@ -10,8 +10,7 @@ import numpy as np
 from numpy import uint64 as uint
 
 from t4sr.expression.formula import variable
-from t4sr.model.model import Model
-from t4sr.ode.registers import assembled, execute
+from t4sr.ode.registers import Program, assembled, execute
 from t4sr.runtime.arrays import FloatArray, IntArray
 from t4sr.runtime.compiled import elementwise, inner, nogil
 
@@ -29,31 +28,43 @@ _TABLEAU = np.array(
     ]
 )
 _SHARES = _TABLEAU[:7].sum(axis=1)  # of the step, at which each stage stands
-_WILD = 1e9  # times a state's usual size
+WILD = 1e9  # times a state's usual size
 
 
 class Lanes(NamedTuple):
     """Each array ends in an axis of lanes."""
 
     times: FloatArray  # [time]
-    drive: FloatArray  # [time, value or slope, column]
+    drive: FloatArray  # [time, 4, column], as `Record.drive_at` gives it
+    doses: FloatArray  # [time, integrated variable], which arrive at that time; with no times if there are none
     starts: FloatArray  # [integrated variable]
     constants: FloatArray
 
 
+class Accuracy(NamedTuple):
+    """Errors are held under `tolerance` times each variable's value, or its floor if that is larger."""
+
+    sizes: FloatArray
+    floors: FloatArray
+    tolerance: float
+    most_steps: int
+
+
 @inner
-def _set_drive(registers: FloatArray, drive: FloatArray, share: float, span: FloatArray) -> None:
+def set_drive(registers: FloatArray, drive: FloatArray, share: float, span: FloatArray) -> None:
     """By the cubic through the values and slopes at both ends of the interval."""
     rise, early, late = share * share * (3 - 2 * share), share * (1 - share) ** 2, share * share * (share - 1)
     width = drive.shape[3]
     for j in range(drive.shape[2]):
         for lane in range(width):
-            bend = span[lane] * (early * drive[0, 1, j, lane] + late * drive[1, 1, j, lane])
-            registers[j * width + lane] = (1 - rise) * drive[0, 0, j, lane] + rise * drive[1, 0, j, lane] + bend
+            bend = span[lane] * (early * drive[0, 1, j, lane] + late * drive[1, 3, j, lane])
+            registers[j * width + lane] = (1 - rise) * drive[0, 0, j, lane] + rise * drive[1, 2, j, lane] + bend
 
 
 @elementwise
-def _slopes(instructions: IntArray, sources: IntArray, registers: FloatArray, width: int, result: FloatArray) -> None:
+def set_slopes(
+    instructions: IntArray, sources: IntArray, registers: FloatArray, width: int, result: FloatArray
+) -> None:
     lanes, first = uint(width), len(registers) - len(instructions) * width
     for i in range(len(instructions)):
         a, b = uint(instructions[i, 1] * width), uint(instructions[i, 2] * width)
@@ -81,7 +92,9 @@ def _integrate(
     registers: FloatArray,
     times: FloatArray,
     drive: FloatArray,
+    doses: FloatArray,
     sizes: FloatArray,
+    floors: FloatArray,
     tolerance: float,
     most_steps: int,
     paths: FloatArray,
@@ -94,27 +107,31 @@ def _integrate(
     stages = np.empty((10, size))
     state, span, total = stages[7], stages[8], stages[9]
     steps, step = 0, 1.0  # as a share of the interval between two times
+    is_known = False  # the first stage: the last of one step is the first of the next, unless something jumps
     for at in range(len(paths) - 1):
         for j in range(len(sources)):
             for lane in range(width):
                 span[j * width + lane] = times[at + 1, lane] - times[at, lane]
                 state[j * width + lane] = paths[at, j * width + lane]
-        done = 0.0
+        done, is_known = 1.0, is_known and not (drive.shape[2] or len(doses))
+        for lane in range(width):
+            done = 0.0 if span[lane] else done
         while done < 1.0:
             pieces = np.ceil((1.0 - done) / step - 1e-9)
             share, error = (1.0 - done) / max(pieces, 1.0), 0.0
-            for stage in range(1 if steps else 0, 8):  # the last stage of a step is the first of the next
+            for stage in range(1 if is_known else 0, 8):
                 _combine(stages, stage, total)
                 if stage < 7:
                     for i in range(size):
                         registers[i] = state[i] + share * span[i] * total[i]
                     if drive.shape[2]:
-                        _set_drive(registers[size:], drive[at:], done + share * _SHARES[stage], span)
-                    _slopes(instructions, sources, registers, width, stages[stage])
+                        set_drive(registers[size:], drive[at:], done + share * _SHARES[stage], span)
+                    set_slopes(instructions, sources, registers, width, stages[stage])
             for i in range(size):
-                own = abs(share * span[i] * total[i]) / ((abs(state[i]) + sizes[i]) * tolerance)
-                error = max(error, own if own < 1e9 and abs(registers[i]) < _WILD * sizes[i] else 1e9)
+                own = abs(share * span[i] * total[i]) / ((abs(state[i]) + floors[i]) * tolerance)
+                error = max(error, own if own < 1e9 and abs(registers[i]) < WILD * sizes[i] else 1e9)
             steps, step = steps + 1, share * min(max(0.9 * (error + 1e-9) ** -0.2, 0.2), 5.0)
+            is_known = True
             if error <= 1.0:
                 done = 1.0 if pieces <= 1 else done + share
                 for i in range(size):
@@ -122,37 +139,36 @@ def _integrate(
             if steps >= most_steps or step < 1e-12:
                 return steps
         for i in range(size):
-            paths[at + 1, i] = state[i]
+            paths[at + 1, i] = state[i] + (doses[at + 1, i] if len(doses) else 0.0)
     return steps
 
 
-def integrate(
-    system: Model, rates: int, lanes: Lanes, sizes: FloatArray, tolerance: float, most_steps: int
-) -> tuple[FloatArray, int]:
-    """The paths [time, variable, lane] and the steps tried. Paths are NaN from where any lane blows up or turns stiff.
+def loaded(program: Program, lanes: Lanes) -> tuple[IntArray, IntArray, FloatArray]:
+    """The instructions, the register of each variable's slope, and the registers with the constants in them."""
+    count, width = lanes.starts.shape
+    fixed = np.vstack([lanes.constants, np.tile(program.numbers[:, None], width)])
+    registers = np.zeros((count + lanes.drive.shape[2] + len(fixed) + len(program.instructions), width))
+    registers[count + lanes.drive.shape[2] :][: len(fixed)] = fixed
+    velocities = np.arange(len(program.rates), count)  # in the second order, they are the slopes of the positions
+    return program.instructions, np.append(velocities, program.rates), registers.ravel()
 
-    Errors are held under `tolerance` times each variable's value, or its entry in `sizes` if that is larger.
-    """
-    (count, width), driven = lanes.starts.shape, lanes.drive.shape[2]
-    numbers, instructions, own = assembled(
-        system.as_inputs(count + driven), count + driven + len(lanes.constants), rates
-    )
-    fixed = np.vstack([lanes.constants, np.tile(numbers[:, None], width)])
-    registers = np.pad(fixed, ((count + driven, len(instructions)), (0, 0))).ravel()
-    sources = np.append(np.arange(rates, count), own)  # in the second order, velocities are the slopes of positions
-    paths, (times, drive) = (
+
+def integrate(program: Program, lanes: Lanes, accuracy: Accuracy) -> tuple[FloatArray, int]:
+    """The paths [time, variable, lane] and the steps tried. They are NaN from where a lane blows up or turns stiff."""
+    count, width = lanes.starts.shape
+    paths, (times, drive, doses) = (
         np.full((len(lanes.times), count * width), np.nan),
-        (np.array(a, float, order="C") for a in lanes[:2]),
+        (np.array(a, float, order="C") for a in lanes[:3]),
     )
-    paths[0] = lanes.starts.ravel()
-    steps = _integrate(
-        instructions, sources, registers, times, drive, sizes.repeat(width), tolerance, most_steps, paths
-    )
+    paths[0], (sizes, floors, tolerance, most) = lanes.starts.ravel(), accuracy
+    doses, sizes, floors = doses.reshape(len(doses), count * width), sizes.repeat(width), floors.repeat(width)
+    steps = _integrate(*loaded(program, lanes), times, drive, doses, sizes, floors, tolerance, most, paths)
     return paths.reshape(-1, count, width), steps
 
 
 @cache
 def load_integrator() -> None:
     """Loads or compiles it, which should not happen in the middle of a search."""
-    lanes = Lanes(np.array([[0.0], [1.0]]), np.empty((2, 2, 0, 1)), np.ones((1, 1)), np.empty((0, 1)))
-    integrate(Model.of(variable(0)), 1, lanes, np.ones(1), 1e-3, 10)
+    times, one = np.array([[0.0], [1.0]]), np.ones(1)
+    lanes = Lanes(times, np.empty((2, 4, 0, 1)), np.empty((0, 1, 1)), one[None], np.empty((0, 1)))
+    integrate(assembled(variable(0), 1, 1), lanes, Accuracy(one, one, 1e-3, 10))

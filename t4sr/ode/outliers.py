@@ -5,6 +5,7 @@ import numpy as np
 from t4sr.data.series import Series
 from t4sr.noise.by_column import NEARLY_CLEAN
 from t4sr.ode.smoothing import Path, divided_differences
+from t4sr.ode.trajectories import Shooting, SystemFit
 from t4sr.runtime.arrays import BoolArray, FloatArray
 
 _ORDER = 4  # of the differences: each compares a value with the cubic through two neighbours on either side
@@ -53,3 +54,20 @@ def far_cells(series: Series, path: Path, constants: int) -> BoolArray:
     for state, (noise, is_known) in enumerate(zip(path.noise.columns, ~np.isnan(y.T), strict=True)):
         found[is_known, state] = noise.outliers(residuals[is_known, state], constants, floors[state])
     return found
+
+
+def without_spikes(whole: Series) -> Series:
+    return whole.without(spikes(whole)) if whole.noise == "auto" and whole.can_be_smoothed else whole
+
+
+def cells_set_aside(whole: Series, kept: Series) -> BoolArray:
+    return np.isnan(kept.y) & ~np.isnan(whole.y)
+
+
+def without_far_cells(whole: Series, shooting: Shooting, fit: SystemFit) -> Shooting | None:
+    """None if those are the cells set aside already. While a system leaves more than noise, only spikes can be told."""
+    if whole.noise != "auto" or not (path := shooting.path_of(fit)):
+        return None
+    aside = cells_set_aside(whole, shooting.series)
+    far = far_cells(whole, path, len(fit.varies)) & (aside | shooting.leaves_only_noise(fit))
+    return None if np.array_equal(far, aside) else Shooting(whole.without(far), path, shooting.reach, shooting.origin)

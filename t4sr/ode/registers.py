@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from t4sr.expression.formula import Formula
-from t4sr.expression.operators import NUMBER, OPERATORS, VARIABLE, Operator
+from t4sr.expression.formula import Formula, apply, number
+from t4sr.expression.operators import BY_NAME, NEG, NUMBER, OPERATORS, POW, SQRT, VARIABLE, Operator
 from t4sr.model.system import roots
 from t4sr.runtime.arrays import FloatArray, IntArray
 from t4sr.runtime.compiled import elementwise
@@ -49,6 +49,19 @@ def _dispatcher(operators: Sequence[Operator]) -> Callable[..., None]:
 
 #: Its places and its number of lanes are unsigned, which spares the test for an index from the end.
 execute = _dispatcher([operator for operator in OPERATORS if operator.arity])
+
+
+def _is_whole(formula: Formula, node: int) -> bool:
+    node += formula.tokens[node] == NEG
+    return bool(formula.tokens[node] == NUMBER and formula.values[node] % 1 == 0)
+
+
+def with_roots_floored(formula: Formula) -> Formula:
+    """What falls under 0 beneath a root counts as 0, as when a tank runs empty."""
+    for node in reversed(np.flatnonzero((formula.tokens == SQRT) | (formula.tokens == POW)).tolist()):
+        if formula.tokens[node] == SQRT or not _is_whole(formula, formula.end_of(node + 1)):
+            formula = formula.replaced(node + 1, apply(BY_NAME["max"].token, formula.subtree(node + 1), number(0.0)))
+    return formula
 
 
 @lru_cache(maxsize=64)

@@ -6,7 +6,8 @@ import numpy as np
 
 from t4sr.data.series import Record
 from t4sr.inference.posterior import Posterior
-from t4sr.ode.integrator import Lanes, integrate
+from t4sr.ode.equations import Course, Equations
+from t4sr.ode.integrator import Accuracy
 from t4sr.runtime.arrays import FloatArray
 
 _NUDGE = 1e-7
@@ -14,23 +15,26 @@ _NUDGE = 1e-7
 
 def simulated(
     system: Posterior,
+    run: Record,
+    first: float,
     t: FloatArray,
-    drive: FloatArray,
     start: FloatArray,
     factor: FloatArray | None = None,
-    most_steps: int = 300_000,
-    tolerance: float = 1e-9,
+    is_rough: bool = False,
 ) -> tuple[FloatArray, FloatArray]:
-    """The variables [time, variable], and their standard deviations by a `factor` of the constants and the start."""
+    """[time, variable or output] from `start` at `first`, under the inputs and doses of `run`; and their standard
+    deviations by a `factor` of the constants and the start."""
     assert system.flow
-    values, count = system.model.values, len(system.factor)
+    values, count, flow = system.model.values, len(system.factor), system.flow
     moves = np.empty((count + len(start), 0)) if factor is None else factor
-    sizes = np.r_[np.abs(values), system.flow.sizes][:, None] + 1e-300
+    sizes = np.r_[np.abs(values), flow.sizes][:, None] + 1e-300
     shares = _NUDGE / (np.abs(moves) / sizes).max(axis=0, initial=1e-200)
     own = np.r_[values, start][:, None] + np.c_[np.zeros(len(moves)), moves * shares]
-    times, drive = (a[..., None].repeat(own.shape[1], axis=-1) for a in (t, drive))
-    lanes, typical = Lanes(times, drive, own[count:], own[:count]), 0.1 * system.flow.sizes + 1e-6 * np.abs(start)
-    paths = integrate(system.model, len(system.flow.titles), lanes, typical, tolerance, most_steps + 4 * len(t))[0]
+    course, typical = Course.of(run, first, t, len(start)), 0.1 * flow.sizes + 1e-6 * np.abs(start)
+    tolerance, most_steps = (1e-5, 600) if is_rough else (1e-9, 300_000)
+    accuracy = Accuracy(typical, typical, tolerance, most_steps + 4 * len(course.times))
+    lanes = course.lanes(own[count:], own[:count][system.model.free])
+    paths = Equations(system.model, flow.layout, not is_rough).solve(lanes, accuracy)[0][course.places]
     return paths[..., 0], np.hypot.reduce((paths[..., 1:] - paths[..., :1]) / shares, axis=-1, initial=0.0)
 
 
@@ -43,14 +47,6 @@ def fitted_pieces(
     own = np.flatnonzero(flow.runs == place)
     edges = np.append(flow.times[own], run.t[-1] + past * np.ptp(run.t))
     for piece, first, last in zip(own, edges, edges[1:], strict=False):
-        t = np.linspace(first, last, max(points // len(own), 60))
-        yield (
-            t,
-            *simulated(
-                system.of_group(place),
-                t,
-                run.drive_at(t),
-                flow.starts[piece],
-                flow.factors[piece] if with_std else None,
-            ),
-        )
+        t, factor = np.linspace(first, last, max(points // len(own), 60)), flow.factors[piece] if with_std else None
+        dosed = run._replace(doses=flow.doses_of(place))
+        yield t, *simulated(system.of_group(place), dosed, first, t, flow.starts[piece], factor)

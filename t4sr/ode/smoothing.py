@@ -17,6 +17,9 @@ _ORDER = 3  # of the derivative that is taken for white noise
 _ROUGHNESS = 10.0 ** np.arange(-8, 5.1, 1.0)  # its variance against that which the errors of measurement give it
 _DECADES = 20  # the ratio of a state's largest value to its least
 _HOPELESS = 0.35  # noise, as a share of the deviation, that is more likely a swing which few rows fall on
+_GEOMETRIC = 60  # the last gap between times over the first: a spline would ring through such rows
+_ROUGH = 0.02  # noise, as a share of the deviation, where nothing shows it yet
+_ROWS_TO_SEARCH_ON, _ROWS_PER_DEVIATION = 450, 6  # that a state travels: more than enough to follow it
 _NEIGHBOURS = np.array([1, 2, 3, 4, 3, 2, 1]) / 16
 
 
@@ -53,7 +56,11 @@ class _Smoother:
     """
 
     def __init__(self, run: Record, state: int, noise: Noise) -> None:
-        self.t, y, self.counts = run.measured(state)
+        t, y, self.counts = run.measured(state)
+        gaps, self.first, self.last = np.diff(t), t[0], t[-1]
+        is_geometric = gaps[-1] > _GEOMETRIC * gaps[0] and np.median(gaps[1:] / gaps[:-1]) > 1.05
+        self.lead = float(gaps[0]) if is_geometric else 0.0  # with it, the time counts by its logarithm
+        self.t = self._clock(t)[0]
         sizes = noise.size_at(y)
         self.is_logarithmic = bool(np.ptp(sizes) and 0 < _DECADES * y.min() < y.max())
         self.y: FloatArray = np.log(y) if self.is_logarithmic else y
@@ -66,6 +73,10 @@ class _Smoother:
         self.loss = self.fit.loss + self.is_logarithmic * len(self.weights) * self.y.mean()
         is_clean = self.fit.largest_scale * np.median(self.sizes) < NEARLY_CLEAN * self.y.std()
         self.scale = self.fit.scale if is_clean or is_hopeless else self.fit.largest_scale
+
+    def _clock(self, t: FloatArray) -> tuple[FloatArray, FloatArray | float]:
+        """The time as the smoother counts it, and how fast that runs."""
+        return (np.log(t - self.first + self.lead), 1 / (t - self.first + self.lead)) if self.lead else (t, 1.0)
 
     def _derivative(self, values: FloatArray) -> FloatArray:
         return (self.weights * values[self.rows]).sum(axis=1)
@@ -100,10 +111,11 @@ class _Smoother:
         spline = make_interp_spline(self.t, self.fit.values, degree - 2 * (len(self.t) < 10))
 
         def derivative(t: FloatArray, order: int) -> FloatArray:
-            t = t.clip(self.t[0], self.t[-1])
-            if not self.is_logarithmic:
-                return spline(t, order)
-            return np.exp(spline(t)) * (spline(t, 1) ** order + (spline(t, 2) if order == 2 else 0.0))
+            t, speed = self._clock(t.clip(self.first, self.last))
+            found = spline(t, order) - (spline(t, 1) if order == 2 and self.lead else 0.0)
+            if self.is_logarithmic:
+                found = np.exp(spline(t)) * (spline(t, 1) ** order + (found if order == 2 else 0.0))
+            return found * speed**order
 
         return derivative
 
@@ -128,3 +140,38 @@ def smooth_path(series: Series) -> Path:
     return Path(
         lambda run, t: derivatives(run, t, *range(order)), lambda run, t: derivatives(run, t, order), doubt, noise, 1.0
     )
+
+
+def rough_path(series: Series) -> Path:
+    """Straight lines between the rows, where they are too few to be smoothed, or jump with doses."""
+    means, kind = np.nanmean(series.y, axis=0), noises_for(series)[0]
+
+    def states(place: int, t: FloatArray) -> FloatArray:
+        found = np.zeros((len(t), len(series.variables.integrated)))
+        for j, mean in enumerate(means):
+            times, values, _ = series.runs[place].measured(j)
+            found[:, j] = np.interp(t, times, values) if len(times) else mean
+        return found
+
+    noise = kind.with_scales(_ROUGH * series.std / kind.size_at(np.nanmax(np.abs(series.y), axis=0)))
+    return Path(states, lambda run, t: 0 * states(run, t), lambda _, t: np.zeros(len(t)), noise, 1.0)
+
+
+def _distance(values: FloatArray, std: FloatArray) -> float:
+    return float((np.abs(np.diff(values, axis=0)).sum(axis=0) / (std + 1e-300)).max(initial=0.0))
+
+
+def distance_travelled(series: Series, path: Path, run: int) -> float:
+    """By the state that moves most, in standard deviations. One full swing is about 6."""
+    return _distance(path.states(run, series.runs[run].t)[:, : len(series.std)], series.std)
+
+
+def excerpt(series: Series, path: Path) -> tuple[Series, Path]:
+    """Few enough rows to try many systems on, as far apart as the states and the smooth inputs allow."""
+    strides = []
+    for place, run in enumerate(series.runs):
+        inputs = run.drive[:, np.array(run.ways, str) != "held"]
+        distance = max(distance_travelled(series, path, place), _distance(inputs, inputs.std(axis=0)))
+        strides.append(max(int(len(run.t) / (_ROWS_PER_DEVIATION * distance + 1)), 1))
+    some = series.excerpt(_ROWS_TO_SEARCH_ON, strides)
+    return (series, path) if some is series else (some, smooth_path(some))

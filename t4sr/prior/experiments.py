@@ -15,7 +15,7 @@ from t4sr.runtime.arrays import FloatArray
 from t4sr.tables.names import bare
 
 GENERAL = "general"  # none of the kinds
-_KEYS = {"within", "inputs", "targets", "designs", "usual", "also", "names"}
+_KEYS = {"within", "inputs", "targets", "designs", "usual", "also", "rates", "names"}
 _STEM = 5  # letters, from which a word also counts as the start of a longer one
 
 
@@ -27,6 +27,7 @@ class Kind(NamedTuple):
     designs: set[str]
     usual: list[str]  # titles in the catalogue
     also: list[str]
+    rates: list[str]  # titles of rate laws and of hidden states
     names: dict[str, tuple[str, dict[str, str]]]  # by title: its title in this field, and its constants' names
 
     def weights(self, titles: Sequence[str | None], own: Sequence[str | None]) -> FloatArray:
@@ -60,14 +61,14 @@ def read_kinds(listed: Any, known: Mapping[str, Kind]) -> dict[str, Kind]:
     for name, keys in listed.items():
         if not (isinstance(keys, dict) and set(keys) <= _KEYS and isinstance(keys.get("names", {}), dict)):
             raise ValueError(f"the experiment {name!r} may have the keys {', '.join(sorted(_KEYS))}")
-        old, names = kinds.get(name, Kind(name, name, set(), set(), set(), [], [], {})), {}
+        old, names = kinds.get(name, Kind(name, name, set(), set(), set(), [], [], [], {})), {}
         for title, text in keys.get("names", {}).items():
             own, _, constants = str(text).partition(";")
             names[title] = own.strip(), dict(re.findall(r"(\w+)=([^\W\d]\w*)", constants))
         inputs, targets, designs = (getattr(old, key) | set(_words(keys.get(key, []))) for key in Kind._fields[2:5])
-        usual, also = (getattr(old, key) + _titles(keys.get(key, [])) for key in ("usual", "also"))
+        usual, also, rates = (getattr(old, key) + _titles(keys.get(key, [])) for key in ("usual", "also", "rates"))
         kinds[name] = Kind(
-            name, str(keys.get("within", old.within)), inputs, targets, designs, usual, also, old.names | names
+            name, str(keys.get("within", old.within)), inputs, targets, designs, usual, also, rates, old.names | names
         )
     return kinds
 

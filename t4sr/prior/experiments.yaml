@@ -34,6 +34,9 @@ units: # what each says of a column whose name does not
 
 kinds:
   growth:
+    rates: [Exponential growth, Logistic growth, Gompertz growth, Richards growth, Monod growth, Von Bertalanffy growth,
+            First-order approach to a steady level, Exponential growth with mass-action loss,
+            Mass-action growth with first-order loss, Logistic growth with mass-action loss, Depleted pool]
     inputs: time age
     targets: size population yield
     usual: [Logistic growth, Gompertz growth, Exponential growth, Von Bertalanffy length, Exponential decay with baseline,
@@ -59,6 +62,8 @@ kinds:
       Three-parameter log-logistic: Farazdaghi-Harris yield-density; Top=wmax IC50=x50
       Redlich-Peterson isotherm: Shepherd recruitment
   decay:
+    rates: [First-order decay, First-order approach to a steady level, First-order formation and loss, Second-order decay,
+            Second compartment, Depot]
     inputs: time age
     targets: remaining concentration population temperature
     usual: [Exponential decay, Exponential decay with baseline, Biexponential decay]
@@ -82,6 +87,7 @@ kinds:
       Logistic growth: Logistic dose-response; K=Top r=slope t0=ED50
       Logistic decay: Falling logistic dose-response; A=Top k=slope t50=ED50
   enzyme kinetics:
+    rates: [Michaelis-Menten depletion, Mass-action formation with first-order loss, Mass-action loss with first-order return]
     inputs: substrate concentration
     targets: rate
     designs: dilution
@@ -96,6 +102,7 @@ kinds:
       Two-site binding: Two-enzyme Michaelis-Menten; Bmax1=Vmax1 Kd1=Km1 Bmax2=Vmax2 Kd2=Km2
       Exponential decay with baseline: Asymptotic regression; y0=Asym
   binding:
+    rates: [Langmuir binding kinetics, First-order approach to a steady level, Second-order approach to a steady level]
     inputs: ligand concentration
     targets: bound
     designs: dilution
@@ -110,6 +117,9 @@ kinds:
       Emax model: One-site binding with background; E0=y0 Emax=Bmax EC50=Kd
       Competitive inhibition: Competitive binding; Vmax=Bmax Km=Kd
   pharmacokinetics:
+    rates: [First-order decay, First-order formation and loss, First-order approach to a steady level,
+            Michaelis-Menten depletion, Parallel first-order and saturable loss, Second compartment, Depot,
+            Second compartment behind an input]
     inputs: time
     targets: concentration
     designs: dilution
@@ -124,6 +134,8 @@ kinds:
       Exponential rise to maximum: One-compartment infusion; A=Css
       Ricker: Bateman function with equal rates; a=A b=k
   reaction kinetics:
+    rates: [First-order decay, Second-order decay, Decay of order n, First-order approach to a steady level,
+            First-order formation and loss, Mass-action loss, Mass-action formation with first-order loss, Depot]
     inputs: time temperature
     targets: product concentration rate
     usual: [Exponential decay, Exponential rise to maximum, Exponential decay with baseline, Second-order decay, Arrhenius,
@@ -161,6 +173,8 @@ kinds:
     also: [Pseudo-Voigt, Log-normal peak, Exponentially modified Gaussian, Fano resonance, Driven oscillator resonance,
            Planck's law, First-order low-pass response, Cauchy dispersion]
   thermodynamics:
+    rates: [First-order approach to a steady level, First-order lag behind an input, First-order response to an input,
+            Fourth-power approach to a steady level, Second lag]
     inputs: temperature
     targets: property
     usual: [Arrhenius, Antoine equation, Straight line, Reciprocal with offset, Ideal gas law, Van der Waals equation]

@@ -34,6 +34,14 @@ First-order lag behind an input:
   use: usual
   also: Newton's law of cooling with a varying ambient, effect compartment, stirred-tank mixing, RC low-pass filter
 
+First-order response to an input:
+  field: decay and relaxation
+  formula: (K*u + y0 - y)/tau
+  inputs: y u
+  positive: tau
+  use: common
+  also: first-order process with a gain, heated body with Newton cooling
+
 First-order formation and loss:
   field: decay and relaxation
   formula: k1*A - k2*B

@@ -28,10 +28,10 @@ class RateTemplate(NamedTuple):
 
 def read_rate_templates(given: GivenRates, variables: Variables) -> dict[int, RateTemplate]:
     (rates, clauses), partial_forms, width = rates_by_state(given, variables), {}, len(variables.names)
-    unused = [clause for clause in clauses.split(";") if clause.strip()]
+    unused = [clause for clause in clauses if clause.strip()]
     for state, text in rates.items():
         names = read_template(text, variables.names, width, {})[0].skeleton.names
-        own = [clause for clause in clauses.split(";") if set(re.findall(r"[^\W\d]\w*", clause)) & set(names)]
+        own = [clause for clause in clauses if set(re.findall(r"[^\W\d]\w*", clause)) & set(names)]
         template, arguments = read_template(";".join([text, *own]), variables.names, width, {})
         partial_forms[state], unused = (
             RateTemplate(template, Origins(width, {}, arguments=tuple(arguments))),

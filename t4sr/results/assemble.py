@@ -80,15 +80,13 @@ class Assembler:
     def _inliers(self, far: BoolArray, most: int) -> Dataset:
         return self.data.rows(self.order[~far[self.order]][:most])
 
-    def _balanced(self, model: Model) -> Model:
-        """What has to have the unit of the target."""
-        return model
+    def _to_balance(self, found: Finding) -> tuple[Units | None, Model]:
+        """The units, and what has to have that of their target."""
+        return self.units, (found.searched or found.posterior.model).with_values(found.posterior.model.values)
 
     def _law(self, found: Finding, far: BoolArray) -> Law:
-        law, model = self._measured(found, far), found.posterior.model
-        units = self.units and self.units.of_constants(
-            self._balanced((found.searched or model).with_values(model.values))
-        )
+        law, (stated, model) = self._measured(found, far), self._to_balance(found)
+        units = stated and stated.of_constants(model)
         for (name, row), unit, varies in zip(law._intervals.items(), units or (), found.posterior.varies, strict=False):
             law.units[name] = unit.text
             if not varies and (product := known_product(row.value, row.high - row.value, unit)):
@@ -150,6 +148,7 @@ class Assembler:
                 result.warnings += [f"The usual models of {kind.name} do not fit these data."] * bool(
                     result.usual_models
                 )
-        if answer.stopped == "given" and self.units and not self.units.judge(self._balanced(law._posterior.model))[1]:
+        units, model = self._to_balance(answer.chosen)
+        if answer.stopped == "given" and units and not units.judge(model)[1]:
             result.warnings.append("The formula does not balance in these units, whatever those of its constants are.")
         return result

@@ -10,6 +10,7 @@ import numpy as np
 
 from t4sr.data.clocks import Clock
 from t4sr.data.dataset import Dataset, typical_size
+from t4sr.data.inputs import WAYS
 from t4sr.data.labels import UNSEEN, Label, places, places_by_row
 from t4sr.data.series import Variables
 from t4sr.data.validation import as_pandas, column_names, inputs_to_predict, is_table
@@ -115,8 +116,12 @@ class Columns:
         clocks = {names.index(name): Clock(**clock) for name, clock in saved["times"].items()}
         if variables := saved["variables"]:
             variables = Variables(
-                **fields_from_json(variables, _VARIABLES), clock=variables["clock"] and Clock(**variables["clock"])
+                **fields_from_json(variables, _VARIABLES),
+                clock=variables["clock"] and Clock(**variables["clock"]),
+                between=tuple(way for way in variables["between"] if way in WAYS),
             )
+            if len(variables.between) != len(variables.inputs):
+                raise ValueError("its inputs are damaged")
             if variables.order not in (1, 2) or not variables.states or variables.names != names:
                 raise ValueError("its order or its states are damaged")
         ranges = np.where(np.isnan(ranges), (-np.inf, np.inf), ranges)

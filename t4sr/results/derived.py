@@ -44,7 +44,7 @@ def starts(posterior: Posterior, columns: Columns) -> pd.DataFrame:
     flow, by_run = posterior.flow, {}
     for run, label in enumerate(columns.labels):
         errors = np.hypot.reduce(flow.factors[piece := flow.first_piece(run), len(posterior.factor) :], axis=1)
-        by_run[label] = as_frame(columns.variables.integrated, intervals(posterior, flow.starts[piece], errors))
+        by_run[label] = as_frame(flow.layout.integrated, intervals(posterior, flow.starts[piece], errors))
     return pd.concat(by_run, names=["run", "state"])
 
 

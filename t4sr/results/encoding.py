@@ -10,13 +10,22 @@ from t4sr.data.series import Variables
 from t4sr.expression.formula import MAX_SIZE, Formula
 from t4sr.expression.operators import ADD
 from t4sr.inference.posterior import ByGroup, Flow, Posterior
+from t4sr.model.layout import Layout
 from t4sr.model.model import Model
 from t4sr.model.system import roots
 from t4sr.noise.stored import noise_from_json
 
+_LAYOUT: dict[str, Any] = dict.fromkeys(("states", "outputs", "started"), list[str]) | {"origin": float | int | None}
+_MOST_EQUATIONS = 200
 
-def _as_lists(parts: ByGroup | Flow | None) -> dict[str, Any] | None:
-    return parts and {key: np.array(part).tolist() for key, part in parts._asdict().items()}
+
+def _as_lists(parts: ByGroup | Flow | Layout | None) -> dict[str, Any] | None:
+    """A layout's variables are stored once, with the columns."""
+    return parts and {
+        key: _as_lists(part) if isinstance(part, Layout) else np.array(part).tolist()
+        for key, part in parts._asdict().items()
+        if not isinstance(part, Variables)
+    }
 
 
 def posterior_to_json(posterior: Posterior) -> dict[str, Any]:
@@ -49,21 +58,34 @@ def _by_group_from_json(saved: dict[str, Any], groups: int, count: int) -> ByGro
     return ByGroup(varies, values, factors, between_sd, shrunk, mean_error, is_log > 0, prior_sd, prior_mean)
 
 
-def _flow_from_json(saved: dict[str, Any], model: Model, variables: Variables) -> Flow:
-    count, width, runs = len(variables.states), len(variables.integrated), _array(saved, "runs", -1, kind=int)
+def _layout_from_json(saved: dict[str, Any], variables: Variables) -> Layout:
+    states, outputs, started, origin = fields_from_json(saved, _LAYOUT).values()
+    layout = Layout(variables, tuple(states), tuple(outputs), tuple(started), origin)
+    if not 0 < len(states) <= layout.equations <= _MOST_EQUATIONS or max(layout.places(started), default=0) >= len(
+        layout.integrated
+    ):
+        raise ValueError("a system's states are damaged")
+    layout.places(variables.states)  # raises if one has no equation
+    return layout
+
+
+def _flow_from_json(saved: dict[str, Any], model: Model, layout: Layout) -> Flow:
+    count, width, runs = layout.equations, len(layout.integrated), _array(saved, "runs", -1, kind=int)
     titles, size = fields_from_json(saved, {"titles": list[str | None]})["titles"], len(model.bounds) + width
     if len(titles) != count or (model.formula.tokens[np.array(roots(model.formula, count)[:-1], int) - 1] != ADD).any():
         raise ValueError("a system does not have a rate for each state")
     times, starts = _array(saved, "times", len(runs)), _array(saved, "starts", len(runs), width)
     if 0 not in runs or np.isnan(times).any():
         raise ValueError("a system's starts are damaged")
-    return Flow(
-        titles, _array(saved, "sizes", width), runs, times, starts, _array(saved, "factors", len(runs), size, size)
-    )
+    if not (np.isfinite(doses := _array(saved, "doses", -1, 5)).all() and np.isin(doses[:, 1], range(width)).all()):
+        raise ValueError("a system's doses are damaged")
+    factors = _array(saved, "factors", len(runs), size, size)
+    return Flow(layout, titles, _array(saved, "sizes", width), runs, times, starts, factors, doses)
 
 
 def posterior_from_json(saved: dict[str, Any], width: int, groups: int, variables: Variables | None) -> Posterior:
-    most = 4 * MAX_SIZE * (len(variables.states) if variables else 1)
+    layout = variables and _layout_from_json(saved["flow"]["layout"], variables)
+    most, width = (4 * MAX_SIZE * layout.equations, len(layout.names)) if layout else (4 * MAX_SIZE, width)
     formula, ties = Formula.from_words(saved["prefix"][:most]), np.array(saved["ties"], np.int64)
     count = len(names := tuple(str(constant["name"]) for constant in saved["constants"]))
     if max(formula.columns, default=0) >= width or ties.shape != formula.constants.shape or {*ties} != {*range(count)}:
@@ -79,7 +101,7 @@ def posterior_from_json(saved: dict[str, Any], width: int, groups: int, variable
         noise_from_json(saved["noise"], len(variables.states) if variables else 0),
         int(saved["freedom"]),
         _by_group_from_json(saved["by_group"], groups, count) if saved["by_group"] else None,
-        variables and _flow_from_json(saved["flow"], model, variables),
+        layout and _flow_from_json(saved["flow"], model, layout),
     )
 
 

@@ -55,16 +55,21 @@ class Law:
     @property
     def names(self) -> list[str | None]:
         """The same for each rate of a system."""
+        return self._one_or_all(self._titles) if self._posterior.flow else [self.name]
+
+    @property
+    def _titles(self) -> list[str | None]:
+        """Of all equations, a system's starts included."""
         return self._posterior.flow.titles if self._posterior.flow else [self.name]
 
     @property
     def _names(self) -> list[str]:
-        return self._columns.names
+        return self._posterior.flow.layout.names if self._posterior.flow else self._columns.names
 
     @property
     def size(self) -> int:
         """Operators, variables and numbers."""
-        return self._posterior.formula.size - len(self.names) + 1
+        return self._posterior.formula.size - len(self._titles) + 1
 
     @property
     def _constant_names(self) -> list[str]:
@@ -169,16 +174,25 @@ class Law:
             raise ValueError(f"{method} is for a formula; a system of differential equations has simulate and sympy")
 
     def simulate(
-        self, t: Any, start: Any = None, return_std: bool = False, inputs: Any = None, group: Any = None
+        self,
+        t: Any,
+        start: Any = None,
+        return_std: bool = False,
+        inputs: Any = None,
+        group: Any = None,
+        doses: Any = None,
+        columns: Sequence[str] | None = None,
     ) -> Any:
-        """A system's states [time, state] from `start` at the first time; NaN from where it blows up.
+        """A system's measured columns [time, column] from `start` at the first time; NaN from where it blows up.
 
-        Without a `start`, it goes on from the fitted start of the first run, or of the run labelled `group`. `inputs`
-        has a row for each time. The standard deviation is that of a new measurement, given the form.
+        Without a `start`, it goes on from the fitted start of the first run, or of the run labelled `group`, with that
+        run's doses unless others are given. `inputs` has a row for each time. `columns` may name unmeasured states too.
+        The standard deviation is that of a new measurement, given the form.
         """
-        from t4sr.results.simulation import simulate
+        from t4sr.results.simulation import Request, simulate
 
-        paths, std = simulate(self._posterior, self._columns, t, start, return_std, inputs, group)
+        asked = Request(t, start, inputs, group, doses, columns)
+        paths, std = simulate(self._posterior, self._columns, asked, return_std)
         return (paths, std) if return_std else paths
 
     def _read(self, X: Any, groups: Any) -> tuple[FloatArray, IntArray | None]:
@@ -208,12 +222,13 @@ class Law:
         return model.free_part().as_inputs(len(self._names), self._posterior.varies[model.free])
 
     def _one_or_all(self, by_equation: list[Any]) -> Any:
-        return by_equation if self._posterior.flow else by_equation[0]
+        flow = self._posterior.flow
+        return by_equation[: flow.layout.equations - len(flow.layout.started)] if flow else by_equation[0]
 
     def sympy(self, group: Any = None) -> Any:
         """As in the other written forms, a constant that varies is a symbol, unless a `group` is named.
 
-        A system gives a list, with the rate of each state: in the second order, its acceleration.
+        A system gives a list, with the rate of each state (in the second order, its acceleration), then each output.
         """
         from t4sr.expression.symbolic import to_sympy
 
@@ -264,7 +279,7 @@ class Law:
         elif constants == "full":
             formula, is_shown, texts = self._formula, model.free & ~varies, list(map(repr, model.values.tolist()))
             inputs = inputs + self._varying_names
-        count, as_typed = len(self.names), self.names if self._posterior.flow else [model.names]
+        count, as_typed = len(self._titles), self._titles if self._posterior.flow else [model.names]
         return [
             Written(formula.subtree(root), inputs, [texts[j] for j in ties if is_shown[j]], bool(typed))
             for root, ties, typed in zip(roots(formula, count), ties_by_rate(model, count), as_typed, strict=True)
@@ -273,7 +288,7 @@ class Law:
     @property
     def _left_sides(self) -> list[str]:
         """Of a system's equations."""
-        return [f"{left} = " for left in self._columns.variables.left_sides] if self._columns.variables else [""]
+        return [f"{left} = " for left in self._posterior.flow.layout.left_sides] if self._posterior.flow else [""]
 
     def __repr__(self) -> str:
         return ", ".join(map(str.__add__, self._left_sides, (own.text() for own in self._equations("rounded"))))

@@ -35,10 +35,10 @@ def _table(section: Section) -> str:
 
 
 def fragment(result: Findings, picture: str = "") -> str:
-    variables, parts = result.law._columns.variables, []
-    lefts = [f"<mi>{escape(name)}</mi>" for name in result.states or [result.target]]
-    for left, written, name in zip(lefts, result.law._equations("rounded"), result.law.names, strict=True):
-        left = f"<msup>{left}<mo>{'′″'[variables.order - 1]}</mo></msup>" if variables else left
+    law, parts = result.law, []
+    lefts = [left.removesuffix(" = ").replace("''", "″").replace("'", "′") for left in law._left_sides]
+    for text, written, name in zip(lefts, law._equations("rounded"), law._titles, strict=True):
+        left = f"<mi>{escape(text or result.target)}</mi>"
         title = f'<div class="name">{escape(name)}</div>' if name else ""
         parts.append(f'<div class="law"><math>{left}<mo>=</mo></math> {written.mathml()}{title}</div>')
     parts += [f'<p class="warning"><b>Warning.</b> {escape(warning)}</p>' for warning in result.warnings]
@@ -59,7 +59,7 @@ def report_files(result: Findings) -> dict[str, str]:
     svg, law = as_svg(partial(figure_of, result)), result.law
     if result.states:
         title, shown = "Equations", "The simulated paths over the data, and a phase portrait"
-        forms = {f"LaTeX, the rate of {state}": rate for state, rate in zip(result.states, law.latex(), strict=True)}
+        forms = {f"LaTeX, {left[:-3]}": rate for left, rate in zip(law._left_sides, law.latex(), strict=False)}
     else:
         title, shown = "A formula", "The fit, its residuals and the front"
         cells = f"Spreadsheet, with {', '.join(result.columns + law._varying_names)} in row 2 from column A on"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -30,16 +31,28 @@ class Result(Findings):
         return (values, self._band(inputs, places)) if return_std else values
 
     def simulate(
-        self, t: Any, start: Any = None, return_std: bool = False, inputs: Any = None, group: Any = None
+        self,
+        t: Any,
+        start: Any = None,
+        return_std: bool = False,
+        inputs: Any = None,
+        group: Any = None,
+        doses: Any = None,
+        columns: Sequence[str] | None = None,
     ) -> Any:
         """By the chosen system, as `law.simulate` does. Here the standard deviation covers what the rivals say."""
-        paths = self.law.simulate(t, start, False, inputs, group)
+        paths = self.law.simulate(t, start, False, inputs, group, doses, columns)
         if (is_lost := np.isnan(paths[:, 0])).any():
-            warnings.warn(f"The system blows up or turns stiff before row {is_lost.argmax()}.", stacklevel=2)
+            warnings.warn(f"The system blows up before row {is_lost.argmax()}.", stacklevel=2)
         if not return_std:
             return paths
-        laws = self._alternatives or [self.law]
-        values, deviations = np.swapaxes([law.simulate(t, start, True, inputs, group) for law in laws], 0, 1)
+        laws = [
+            law
+            for law in self._alternatives
+            if law._names == self.law._names or not (columns or start is not None or doses is not None)
+        ] or [self.law]
+        by_law = [law.simulate(t, start, True, inputs, group, doses, columns) for law in laws]
+        values, deviations = np.swapaxes(by_law, 0, 1)
         with np.errstate(all="ignore"):
             return paths, mixed(
                 laws, np.abs(values - paths).reshape(len(laws), -1), deviations.reshape(len(laws), -1)

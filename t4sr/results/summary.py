@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from t4sr.data.inputs import WAYS
 from t4sr.expression.parse import quoted
 from t4sr.expression.writing import Written
 from t4sr.noise.noise import KNOWN
@@ -51,7 +52,7 @@ def _laws(title: str, laws: list[Law], chosen: Law, measure: str) -> Section:
     for law in laws:
         value = "" if getattr(law, measure) is None else f"{getattr(law, measure):.{2 if measure == 'support' else 3}g}"
         cells = ["*" if law is chosen else "", str(law.size), value, f"{law.rmse:.3g}"]
-        rows += _by_equation(law, "rounded", cells, [name or "" for name in law.names])
+        rows += _by_equation(law, "rounded", cells, [name or "" for name in law._titles])
     return _table_of_laws(title, ["", "size", measure, "RMSE"], "name", rows)
 
 
@@ -83,11 +84,14 @@ def _lead(law: Law) -> Written | None:
 
 
 def _system(law: Law) -> list[Section]:
-    if not law._posterior.flow:
+    if not (flow := law._posterior.flow):
         return []
     starts, labels = derived.starts(law._posterior, law._columns), law._columns.labels
     titles = {label: f"The fitted start{f' of the run {label}' * (len(labels) > 1)}" for label in labels[:_MOST_RUNS]}
-    rates = _table_of_laws("The system", [], "name", _by_equation(law, "named", [], [name or "" for name in law.names]))
+    titles = titles if len(flow.layout.started) < len(flow.sizes) else {}
+    rates = _table_of_laws(
+        "The system", [], "name", _by_equation(law, "named", [], [name or "" for name in law._titles])
+    )
     return [*(interval_section(title, derived.rows_of(starts.loc[label])) for label, title in titles.items()), rates]
 
 
@@ -178,6 +182,15 @@ def remarks(result: Findings) -> list[str]:
         lines.append(
             f"The means of replicates {verdict} their scatter suggests (lack of fit, p = {result.lack_of_fit:.2g})."
         )
+    for way, words in WAYS.items() if variables else ():
+        if variables and (
+            names := [name for name, own in zip(variables.inputs, variables.between, strict=True) if own == way]
+        ):
+            lines.append(f"Inputs {words}: {', '.join(names)}.")
+    if flow and flow.layout.hidden:
+        lines.append(f"Not measured: {', '.join(flow.layout.hidden)}.")
+    if flow and flow.doses[:, 3].any():
+        lines.append("Readings at the time of a dose fit better as taken after it.")
     if flow and len(flow.runs) > len(labels):
         lines.append(
             f"It was fitted in {len(flow.runs)} pieces, each from its own start, "
@@ -216,7 +229,7 @@ def as_text(result: Findings) -> str:
     lines = [*(line for section in sections(result) for line in aligned(section)), *remarks(result)]
     lines += [f"Warning: {warning}" for warning in result.warnings]
     for left, written, name in zip(
-        result.law._left_sides, result.law._equations("rounded"), result.law.names, strict=True
+        result.law._left_sides, result.law._equations("rounded"), result.law._titles, strict=True
     ):
         lines.append((left or f"{quoted(result.target)} = ") + written.text() + (f"   ({name})" if name else ""))
     return "".join(

@@ -1,5 +1,6 @@
 """The simulated paths over the data, and a phase portrait."""
 
+from dataclasses import replace
 from itertools import cycle
 
 import numpy as np
@@ -9,13 +10,19 @@ from matplotlib.figure import Figure
 from t4sr.data.series import Series, Variables
 from t4sr.expression.evaluate import evaluate
 from t4sr.expression.formula import Formula
+from t4sr.model.layout import Layout
 from t4sr.ode.simulation import fitted_pieces
 from t4sr.results.findings import Findings
 from t4sr.results.law import Law
 from t4sr.results.plots import COLOURS, RIVAL, label
 
 _POINTS, _PAST = 600, 0.15  # of a run, and the share of it that the paths go on for, so that the rivals part
-_ARROWS = 17
+_ARROWS, _MOST_RUNS = 17, 50
+
+
+def _layout(law: Law) -> Layout:
+    assert law._posterior.flow
+    return law._posterior.flow.layout
 
 
 def _draw_state(axes: Axes, found: Findings, series: Series, state: int, paths: dict[tuple[int, int], list]) -> None:
@@ -26,7 +33,9 @@ def _draw_state(axes: Axes, found: Findings, series: Series, state: int, paths: 
     axes.set_ylim(axes.get_ylim())
     for (rank, place), pieces in paths.items():
         colour = COLOURS[place % len(COLOURS)]
-        for t, values, doubt in pieces:
+        measured = _layout([found.law, *found.rivals][rank]).places(found.states)
+        for t, *both in pieces:
+            values, doubt = (part[:, measured] for part in both)
             line = values[:, state]
             axes.plot(t, line, color=RIVAL if rank else colour, lw=0.7 if rank else 1.3, zorder=1 if rank else 2)
             if not rank:
@@ -44,7 +53,7 @@ def _draw_state(axes: Axes, found: Findings, series: Series, state: int, paths: 
 
 def _rates(law: Law) -> list[Formula]:
     """With the means of any constants that vary."""
-    return [rate.formula for rate in law._equations("named")]
+    return [rate.formula for rate in law._equations("named")[: len(_layout(law).states)]]
 
 
 def _draw_arrows(axes: Axes, law: Law) -> None:
@@ -58,28 +67,25 @@ def _draw_arrows(axes: Axes, law: Law) -> None:
 
 def _draw_portrait(axes: Axes, found: Findings, series: Series, paths: dict[tuple[int, int], list]) -> None:
     """Of the first two variables, or the first state and its slope."""
-    law, variables, count = found.law, series.variables, len(found.states)
-    second = 1 if variables.order == 1 else count
+    law, layout = found.law, _layout(found.law)
+    count, names = len(layout.states), layout.integrated
+    second = 1 if layout.variables.order == 1 else count
     for (place, run), colour in zip(enumerate(series.runs), cycle(COLOURS)):
         for t, values, _ in paths[0, place]:
-            t, values = t[t <= run.t[-1]], values[t <= run.t[-1]]
+            t, values = t[t <= run.t[-1]], values[t <= run.t[-1], : len(names)]
             if values.shape[1] == 1 and len(t):
                 values = np.c_[values, evaluate(_rates(law)[0], np.c_[values, run.drive_at(t)[:, 0]])]
             axes.plot(values[:, 0], values[:, min(second, values.shape[1] - 1)], color=colour, lw=1.3)
-        if second < count:
-            axes.plot(run.y[:, 0], run.y[:, 1], ".", color=colour, markersize=4)
-    if len(variables.names) == len(variables.integrated) == 2:
+        if second < count and {*names[:2]} <= {*found.states}:
+            axes.plot(*(run.y[:, found.states.index(name)] for name in names[:2]), ".", color=colour, markersize=4)
+    if len(layout.names) == len(names) == 2:
         _draw_arrows(axes, law)
-    label(
-        axes,
-        "Phase portrait",
-        variables.states[0],
-        variables.states[1] if second < count else f"{variables.states[0]}′",
-    )
+    label(axes, "Phase portrait", names[0], names[1] if second < count else f"{names[0]}′")
 
 
 def figure(found: Findings, variables: Variables) -> Figure:
     count, series = len(found.states), Series.of(found._sample, variables)
+    series = replace(series, runs=series.runs[:_MOST_RUNS])
     height, past = max(2.1 * count + 0.8, 4.0), 0.0 if series.variables.names != series.variables.integrated else _PAST
     drawing = Figure(figsize=(12, height))
     margins = {"left": 0.075, "right": 0.99, "bottom": 0.6 / height, "top": 1 - 0.4 / height}

@@ -132,14 +132,17 @@ def _from_system_format_1(saved: Saved) -> Saved:
             else {"family": "additive", "scale": scale}
             for knee, scale in zip(own["knees"], own["scatters"], strict=True)
         ]
-        flow = pieces | {"titles": own["names"], "sizes": own["sizes"], "factors": factors}
+        flow = pieces | {"titles": own["names"], "sizes": own["sizes"], "factors": factors, "doses": []}
+        flow["layout"] = {"states": saved["states"], "outputs": [], "started": [], "origin": None}
         noise = {"noise": {"columns": columns}, "freedom": own["noise"]["freedom"]}
         unknown = dict.fromkeys(("rmse", "misfit", "chi_squared", "by_group", "aicc"))
         return (
             unknown | noise | {"flow": flow, "limits": [], "constant_units": {}, "consistent_with": {}, "derived": {}}
         )
 
-    variables = {key: saved[key] for key in Variables._fields}
+    variables: Saved = {key: saved[key] for key in Variables._fields[:-1]} | {
+        "between": ["smooth"] * len(saved["inputs"])
+    }
     names = Variables(**variables).names
     saved = saved | {
         "format": 3,

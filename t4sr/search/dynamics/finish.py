@@ -15,12 +15,15 @@ from t4sr.model.model import Model
 from t4sr.model.system import roots, tied, ties_by_rate
 from t4sr.noise.by_column import EXACT
 from t4sr.ode.final_fit import posterior_of_system
-from t4sr.ode.outliers import far_cells
+from t4sr.ode.outliers import cells_set_aside, without_far_cells
 from t4sr.ode.smoothing import Path
 from t4sr.ode.trajectories import REACH, Shooting
+from t4sr.ode.weak_form import Nodes
 from t4sr.prior.rates import TIE_COST
-from t4sr.runtime.arrays import BoolArray, FloatArray
+from t4sr.runtime.arrays import FloatArray
 from t4sr.runtime.run import Run
+from t4sr.search.dynamics.flows import networks
+from t4sr.search.dynamics.hidden import with_a_hidden_state
 from t4sr.search.dynamics.rounds import SystemSearch
 from t4sr.search.dynamics.systems import System, Systems
 from t4sr.search.options import OPTIONS
@@ -41,8 +44,10 @@ def _tied(model: Model, kept: int, dropped: int) -> Model:
     return tied(model._replace(formula=formula.with_constants(model.formula.constants)), kept, dropped)
 
 
-def _with_fewer_constants(system: System, inputs: FloatArray) -> Iterator[tuple[Model, float]]:
-    """Each with the change in cost. A term that is in two rates gets one constant; a bare state, none."""
+def _with_fewer_constants(system: System, inputs: FloatArray) -> Iterator[tuple[Model, float, set[int]]]:
+    """Each with the change in cost, and the states whose rates it ties.
+
+    A term that is in two rates gets one constant; a bare state, none."""
     model, count = system.fit.model, len(system.rates)
     values, errors, owners = model.values, system.errors + 30 * EXACT, ties_by_rate(model, count)
     for root, ties in zip(roots(model.formula, count), owners, strict=True):
@@ -53,7 +58,7 @@ def _with_fewer_constants(system: System, inputs: FloatArray) -> Iterator[tuple[
             and not model.names[ties[0]]
             and abs(values[ties[0]] - 1) < min(_ERRORS_TO_TIE * errors[ties[0]], _SHARP)
         ):
-            yield model.holding(ties[0], 1.0), -op.COST[op.CONSTANT]  # that state is this one's velocity
+            yield model.holding(ties[0], 1.0), -op.COST[op.CONSTANT], set()  # that state is this one's velocity
     slopes = value_and_jacobian(model.formula, inputs)[1]
     effects = np.array([slopes[:, np.argmax(model.ties == j)] for j in range(len(values))])
     effects /= np.linalg.norm(effects, axis=-1, keepdims=True) + 1e-300
@@ -70,20 +75,44 @@ def _with_fewer_constants(system: System, inputs: FloatArray) -> Iterator[tuple[
             yield (
                 _tied(model, *((j, i) if model.names[j] and not model.names[i] else (i, j))),
                 TIE_COST - op.COST[op.CONSTANT],
+                {state for state, own in enumerate(owners) if i in own or j in own},
             )
 
 
-def _tidied(search: SystemSearch, system: System) -> System:
-    systems = search.systems
+def _tidied(search: SystemSearch, system: System, for_any_reason: bool = False) -> System:
+    """That two constants are near each other depends on the units. So a tie needs exact rows or a conserved total."""
+    systems, variant = search.systems, " tied" * for_any_reason
     while not search.run.is_late():
         trials = (
-            systems.fitted(system.rates, model, system.cost + change, system.fit.starts)
-            for model, change in _with_fewer_constants(system, search.nodes.inputs[::3])
+            systems.fitted(system.rates, model, system.cost + change, system.fit.starts, variant=variant)
+            for model, change, states in _with_fewer_constants(system, search.nodes.inputs[::3])
+            if for_any_reason or systems.is_exact(system) or (states and states <= {*systems.prior.total})
         )
         if not (better := next((new for new in trials if new and systems.score(new) < systems.score(system)), None)):
             break
         system = better
     return system
+
+
+def _with_whole_systems(search: SystemSearch) -> Systems:
+    """Those that cannot be put together rate by rate."""
+    systems, run, found = search.systems, search.run, list[System | None]()
+    if not any(rates.partial_form for rates in search.rates):
+        if systems.prior.total:
+            found += networks(systems, Nodes(search.series, search.smooth), systems.prior.total, run)
+        if search.has_catalogue:
+            found += with_a_hidden_state(systems, search.experiment, run)
+    leader = systems.leader
+    for system in found:
+        systems.keep(system)
+    if systems.leader is not leader and not run.is_late():
+        systems = systems.with_its_noise()
+    leader = systems.leader
+    if not (leader.is_guess or leader.fit.setup.layout.hidden):
+        search.systems = systems
+        systems.keep(_tidied(search, leader, True))
+    systems.known = {system.key: system for system in systems.best(_FINALISTS + 2)}
+    return systems
 
 
 def on_all_rows(systems: Systems, series: Series, path: Path, run: Run) -> Systems:
@@ -107,27 +136,16 @@ def with_longer_pieces(systems: Systems, run: Run) -> Systems:
             break
         for system in some[3:]:
             if system.is_guess or not run.is_late():
-                longer.keep(longer.fitted(system.rates, system.fit.model, system.cost))
+                longer.keep(longer.refitted(system, shooting))
         if any(system.is_guess and system.key not in longer.known for system in some):
             break
         systems = longer
     return systems
 
 
-def with_outliers_judged(systems: Systems, series: Series, run: Run) -> Systems:
-    """`series` has all cells. While the leader leaves more than noise, only spikes can be told from its own errors."""
-    shooting, fit = systems.shooting, systems.leader.fit
-    if series.noise != "auto" or run.is_late() or not (path := shooting.path_of(fit)):
-        return systems
-    aside = cells_set_aside(series, shooting)
-    far = far_cells(series, path, len(fit.varies)) & (aside | shooting.leaves_only_noise(fit))
-    if np.array_equal(far, aside):
-        return systems
-    return systems.under(Shooting(series.without(far), path, shooting.reach), systems.ranked(), run.is_late)
-
-
-def cells_set_aside(series: Series, shooting: Shooting) -> BoolArray:
-    return np.isnan(shooting.series.y) & ~np.isnan(series.y)
+def with_outliers_judged(systems: Systems, whole: Series, run: Run) -> Systems:
+    shooting = None if run.is_late() else without_far_cells(whole, systems.shooting, systems.leader.fit)
+    return systems.under(shooting, systems.ranked(), run.is_late) if shooting else systems
 
 
 class SystemShortlist(Shortlist):
@@ -139,19 +157,24 @@ class SystemShortlist(Shortlist):
         self.systems = systems = search.systems
         if not systems.known:
             raise ValueError("no system was found that can be integrated over these data")
+        if broken := systems.leader.conduct[1]:
+            raise ValueError(f"no system was found that keeps to {broken}; check that, or allow more time")
         self.tempering, guesses = 1 / systems.weight, systems.best(0)
         finalists = ranked(self, map(self._hypothesis, systems.ranked()), 2.5 * OPTIONS.rival_margin)[:_FINALISTS]
         kept = [*guesses, *(_tidied(search, own.source) for own in finalists if not own.source.is_guess)]
         systems.known = {system.key: system for system in kept}
-        systems = with_longer_pieces(on_all_rows(systems, series, path, search.run), search.run)
+        systems = with_longer_pieces(on_all_rows(_with_whole_systems(search), series, path, search.run), search.run)
         self.systems = systems = with_outliers_judged(systems, whole, search.run)
-        self.tempering, self.outliers = 1 / systems.weight, cells_set_aside(whole, systems.shooting)
+        self.tempering, self.outliers = 1 / systems.weight, cells_set_aside(whole, systems.shooting.series)
         self.hypotheses, self.guesses = (
             list(map(self._hypothesis, own)) for own in (systems.ranked(), systems.best(0))
         )
 
     def _hypothesis(self, system: System) -> Hypothesis:
-        fits = [(self.tempering * self.systems.score(system), system)]
+        """A tie that has no reason is a rival of its untied form, however well it fits."""
+        score, untied = self.systems.score(system), self.systems.known.get(tuple(rate.key for rate in system.rates))
+        score = max(score, self.systems.score(untied) + TIE_COST) if system.variant and untied else score
+        fits = [(self.tempering * score, system)]
         return Hypothesis(
             str(system.key), system.fit.model, self.systems.shooting.typical_error(system.fit), system, lambda: fits
         )
@@ -159,7 +182,12 @@ class SystemShortlist(Shortlist):
     def losses(self, hypothesis: Hypothesis) -> dict[Hashable, float]:
         return {None: hypothesis.source.fit.loss}
 
+    def is_usable(self, hypothesis: Hypothesis) -> bool:
+        system = hypothesis.source
+        return not system.conduct[1] and tuple(rate.key for rate in system.rates) in self.systems.known
+
     def fit_chosen(self, hypothesis: Hypothesis) -> Posterior:
+        self.notes = [hypothesis.source.said] * bool(hypothesis.source.said)
         self.is_exact = self.systems.is_exact(system := hypothesis.source)
         self.is_approximation = not (self.is_exact or self.systems.shooting.leaves_only_noise(system.fit))
         return self.fit_other(hypothesis, system, True)

@@ -84,7 +84,7 @@ def best_sums(weak: WeakForm, state: int, terms: list[Formula], allowed: BoolArr
     )
     values = np.array([evaluate_columns(term, nodes.columns)[: len(nodes.inputs)] for term in terms])
     values[~(np.abs(values) < 1e100).all(axis=1)] = 0.0
-    costs = np.array([cost_of_rate(term, state, nodes.inputs.shape[1]) for term in terms])
+    costs = np.array([cost_of_rate(term, state, nodes.series.variables) for term in terms])
     costs += op.COST[[op.ADD, op.MUL, op.CONSTANT]].sum() + 2.0  # and about what a constant's digits cost
     found = best_subsets(values @ weak.operator.T, weak.target, costs, lambda s: loss_of(s, rows), _BEAM, _MOST_TERMS)
     by_size = [[entry for entry in found if len(entry[1]) == size][:_KEPT_OF_A_SIZE] for size in range(1, 6)]

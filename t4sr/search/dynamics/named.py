@@ -12,6 +12,7 @@ from t4sr.inference.objective import Objective
 from t4sr.inference.starts import best_starts
 from t4sr.model.model import Model
 from t4sr.prior.catalogue import MAX_INPUTS, Catalogue
+from t4sr.prior.experiments import Experiment
 from t4sr.prior.rates import cost_of_rate_law
 from t4sr.runtime.run import Run
 from t4sr.search.dynamics.rates import Rate, Rates
@@ -24,7 +25,8 @@ _WORK_PER_FIT, _WORK_PER_KEY = 3e-3, 4e-4
 class NamedRates:
     """`own` is the variable whose rate it is, which is the first input of every entry."""
 
-    def __init__(self, catalogue: Catalogue, rates: Rates, own: int, run: Run) -> None:
+    def __init__(self, catalogue: Catalogue, rates: Rates, own: int, run: Run, experiment: Experiment) -> None:
+        self.experiment = experiment
         self.catalogue, self.rates, self.own, self.run = catalogue, rates, own, run
         self.fitted: set[str] = set()
         self.polynomials: dict[str, str | None] = {}  # the key of the searched rate that each entry is, if it is one
@@ -38,7 +40,7 @@ class NamedRates:
                     yield Rate(
                         key,
                         entry.model._replace(formula=formula),
-                        cost_of_rate_law(entry) + picking * (1 + len(columns)),
+                        cost_of_rate_law(entry, self.experiment) + picking * (1 + len(columns)),
                     )
 
     def _polynomial(self, model: Model) -> str | None:

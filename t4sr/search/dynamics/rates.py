@@ -72,7 +72,9 @@ class Rates:
         formula = to_formula(tuple(term._replace(coefficient=Free(term.coefficient)) for term in terms))
         if not self.prior.permits(formula):
             return None
-        return Rate(skeleton(terms), Model.of(formula), cost_of_rate(formula, self.state, len(self.prior.positive)))
+        return Rate(
+            skeleton(terms), Model.of(formula), cost_of_rate(formula, self.state, self.weak.nodes.series.variables)
+        )
 
     def add(self, rate: Rate | None, prune: bool = True) -> None:
         if not (rate and rate.is_templated == bool(self.partial_form) and (fit := self.weak.fit(rate.model))):

@@ -13,7 +13,9 @@ from t4sr.ode.smoothing import Path
 from t4sr.ode.trajectories import REACH, Shooting
 from t4sr.ode.weak_form import Nodes, WeakForm
 from t4sr.prior.catalogue import Catalogue
+from t4sr.prior.experiments import Experiment
 from t4sr.prior.knowledge import Knowledge
+from t4sr.prior.paths import PathPrior
 from t4sr.prior.prior import Prior
 from t4sr.prior.rate_templates import RateTemplate
 from t4sr.runtime.run import Run
@@ -47,16 +49,19 @@ class SystemSearch:
         catalogue: Catalogue,
         proposer: Proposer,
         run: Run,
+        path_prior: PathPrior,
+        experiment: Experiment,
     ) -> None:
         self.series, self.smooth, self.make_prior = series, path, make_prior
         self.proposer, self.run, self.rng = proposer, run, run.rng
-        self.nodes, self.systems = Nodes(series, path), Systems(Shooting(series, path, REACH))
+        self.nodes, self.systems = Nodes(series, path), Systems(Shooting(series, path, REACH), path_prior)
+        self.experiment, self.has_catalogue = experiment, catalogue.has_bundled
         self.prior = make_prior(self.table(0))
         self.rates = [
             Rates(k, WeakForm(self.nodes, k), self.prior, partial_forms.get(k)) for k in range(len(series.std))
         ]
         positions = len(self.rates) * (series.variables.order - 1)
-        self.named = [NamedRates(catalogue, rates, positions + rates.state, run) for rates in self.rates]
+        self.named = [NamedRates(catalogue, rates, positions + rates.state, run, experiment) for rates in self.rates]
         self.followed: System | None = None
         self.knows_the_noise = False
 
@@ -80,6 +85,9 @@ class SystemSearch:
     def _add_sums(self, rates: Rates, further: Sequence = ()) -> None:
         terms = [*library.products(self.prior.columns, *((36, 3) if further else ())), *further]
         rates.add_formulas(library.best_sums(rates.weak, rates.state, terms, self.prior.allowed))
+        if not further:
+            linear = library.products(self.prior.columns, degree=1)
+            rates.add_formulas(library.best_sums(rates.weak, rates.state, linear, self.prior.allowed))
         self.run.spend(0.025 + _WORK_PER_TERM * len(terms))
 
     def _add_waves(self, rates: Rates) -> None:
@@ -144,11 +152,12 @@ class SystemSearch:
         for place in range(max(map(len, fronts))):
             if not self.systems.known or place == 1:
                 yield [front[min(place, len(front) - 1)] for front in fronts]
-        lists = []
+        lists, is_rough = [], self.systems.weight < 1  # the weak form takes a law for exact, and then prefers a heap
         for own, front in zip(ranked, fronts, strict=True):
             close = [rate for rate in own[:_CONFIRMED] if rate.score < own[0].score + _MARGIN]
             place = sum(rate.cost < own[0].cost for rate in front)
-            lists.append(list(dict.fromkeys([*own[:3], *front[max(place - 2, 0) : place + 3], *close])))
+            short = [rate for rate in own if rate.cost < _PLAIN_COST][:_CONFIRMED] + front[:place] if is_rough else []
+            lists.append(list(dict.fromkeys([*own[:3], *front[max(place - 2, 0) : place + 3], *close, *short])))
         for turn in zip_longest(*lists) if self.systems.known else ():
             for state, rate in enumerate(turn):
                 yield from [self._replaced(state, rate)] if rate else ()

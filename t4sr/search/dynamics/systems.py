@@ -12,7 +12,8 @@ from t4sr.inference.objective import occam_factor
 from t4sr.model.model import Model
 from t4sr.model.system import split, ties_by_rate
 from t4sr.noise.by_column import EXACT, NEARLY_CLEAN
-from t4sr.ode.trajectories import Shooting, SystemFit
+from t4sr.ode.trajectories import Setup, Shooting, SystemFit
+from t4sr.prior.paths import PathPrior
 from t4sr.prior.rate_templates import sharing_names
 from t4sr.search.dynamics.rates import Rate, deserves_its_name
 from t4sr.search.engine import is_guess
@@ -30,10 +31,13 @@ class System:
     rates: tuple[Rate, ...]
     cost: float
     fit: SystemFit
+    conduct: tuple[float, str]  # what `PathPrior.judge` says
+    said: str = ""  # of it to the user, if it is chosen
+    variant: str = ""  # what sets it apart from another system of the same rates
 
     @property
     def key(self) -> tuple[str, ...]:
-        return tuple(rate.key for rate in self.rates)
+        return tuple(rate.key + self.variant for rate in self.rates)
 
     @property
     def is_guess(self) -> bool:
@@ -48,11 +52,11 @@ class System:
 
     @cached_property
     def errors_by_rate(self) -> list[np.ndarray]:
-        return [self.errors[np.unique(ties)] for ties in ties_by_rate(self.fit.model, len(self.rates))]
+        return [self.errors[np.unique(ties)] for ties in ties_by_rate(self.fit.model, self.fit.setup.layout.equations)]
 
     @cached_property
     def cost_with_constants(self) -> float:
-        return self.cost + occam_factor(self.fit.precision)
+        return self.cost + self.conduct[0] + occam_factor(self.fit.precision)
 
     @cached_property
     def misfit(self) -> float:
@@ -60,7 +64,8 @@ class System:
 
 
 class Systems:
-    def __init__(self, shooting: Shooting) -> None:
+    def __init__(self, shooting: Shooting, prior: PathPrior) -> None:
+        self.prior = prior
         self.shooting, self.shorter = shooting, Shooting(shooting.series, shooting.path, shooting.reach / _SHORTER)
         self.known: dict[tuple[str, ...], System] = {}
         self.tried: set[tuple[str, ...]] = set()
@@ -70,7 +75,7 @@ class Systems:
     def score(self, system: System) -> float:
         """In nats of prior cost."""
         cost = system.cost_with_constants + len(system.fit.precision) * math.log(self.weight) / 2
-        return self.weight * score_of(cost, system.misfit, 1 / self.weight)
+        return self.weight * score_of(cost, system.misfit, 1 / self.weight, system.conduct[1])
 
     def ranked(self) -> list[System]:
         return sorted(self.known.values(), key=self.score)
@@ -82,11 +87,11 @@ class Systems:
     def is_exact(self, system: System) -> bool:
         return bool(self.shooting.relative_errors(system.fit).max() < 3 * EXACT)
 
-    def _fit(self, model: Model, cost: float, starts: np.ndarray | None) -> SystemFit | None:
+    def _fit(self, model: Model, cost: float, starts: np.ndarray | None, setup: Setup | None) -> SystemFit | None:
         limit = math.inf
-        if self.known:
+        if self.known and not self.leader.conduct[1]:
             limit = self.leader.fit.loss + (max(self.leader.cost_with_constants - cost, 0) + _MARGIN) / self.weight
-        fit = self.shooting.fit(model, starts, loss_to_beat=limit)
+        fit = self.shooting.fit(model, starts, loss_to_beat=limit, setup=setup)
         is_astray = (
             not fit or self.shooting.relative_errors(fit).max() > _ASTRAY and not self.shooting.leaves_only_noise(fit)
         )
@@ -94,23 +99,35 @@ class Systems:
             return fit
         if not (rough := self.shorter.fit(model, steps=8)):
             return fit
-        firsts = zip(self.shooting.pieces, self.shooting.times[:, :1], strict=True)
-        starts = np.vstack([self.shorter.along(rough, run, time) for (run, _), time in firsts])
-        again = self.shooting.fit(rough.model, starts, loss_to_beat=limit)
+        again = self.shooting.fit(rough.model, self.shooting.starts_along(self.shorter, rough), loss_to_beat=limit)
         return min(filter(None, (fit, again)), key=lambda own: own.loss, default=None)
 
     def fitted(
-        self, rates: Sequence[Rate], model: Model, cost: float, starts: np.ndarray | None = None
+        self,
+        rates: Sequence[Rate],
+        model: Model,
+        cost: float,
+        starts: np.ndarray | None = None,
+        setup: Setup | None = None,
+        said: str = "",
+        variant: str = "",
     ) -> System | None:
         if np.count_nonzero(model.free) + self.shooting.starts.size >= self.shooting.cells.sum() - 1:
             return None
-        if not (fit := self._fit(model, cost, starts)) or not np.isfinite(fit.precision).all():
+        if not (fit := self._fit(model, cost, starts, setup)) or not np.isfinite(fit.precision).all():
             return None
         own = [
             part._replace(title=rate.model.title)
-            for rate, part in zip(rates, split(fit.model, len(rates)), strict=True)
+            for rate, part in zip(rates, split(fit.model, fit.setup.layout.equations), strict=False)
         ]
-        system = System(tuple(replace(rate, model=part) for rate, part in zip(rates, own, strict=True)), cost, fit)
+        system = System(
+            tuple(replace(rate, model=part) for rate, part in zip(rates, own, strict=True)),
+            cost,
+            fit,
+            self.prior.judge(fit, self.shooting),
+            said,
+            variant,
+        )
         try:
             is_sound = math.isfinite(system.cost_with_constants + system.misfit) and all(
                 map(deserves_its_name, own, system.errors_by_rate)
@@ -118,6 +135,18 @@ class Systems:
         except np.linalg.LinAlgError:
             return None
         return system if is_sound else None
+
+    def refitted(self, system: System, before: Shooting) -> System | None:
+        """One that was fitted with other rows, pieces or noise. Only its own fit knows where a hidden state is."""
+        fit, shooting, starts, setup = system.fit, self.shooting, None, None
+        if fit.setup.layout.hidden:
+            setup, has_its_runs = fit.setup, len(before.series.runs) == len(shooting.series.runs)
+            starts = (
+                shooting.starts_along(before, fit)
+                if has_its_runs
+                else shooting.starts_with(setup.layout, fit.starts[0])
+            )
+        return self.fitted(system.rates, fit.model, system.cost, starts, setup, system.said, system.variant)
 
     def keep(self, system: System | None) -> None:
         if not system or (system.key in self.known and self.score(self.known[system.key]) <= self.score(system)):
@@ -127,7 +156,8 @@ class Systems:
             alike = 0.0 if self.is_exact(system) else max(self.shooting.correlation(system.fit) - 0.2, 0.0) / 0.8
             least = min(_FEWEST_INDEPENDENT / self.shooting.cells.mean(), 1.0)
             is_fine = self.shooting.relative_errors(system.fit).max() < 30 * EXACT
-            self.closest, self.weight = system, least if is_fine else max((1 - alike) / (1 + alike), least)
+            share = min((1 - alike) / (1 + alike), self.shooting.independent_share(system.fit))
+            self.closest, self.weight = system, least if is_fine else max(share, least)
 
     def confirm(self, rates: Sequence[Rate]) -> bool:
         """False if these rates have been tried together before."""
@@ -149,11 +179,11 @@ class Systems:
 
     def under(self, shooting: Shooting, some: Sequence[System], is_late: Callable[[], bool] = bool) -> "Systems":
         """Only these, with other rows, pieces or noise. All as they are, if none can be fitted so."""
-        other = Systems(shooting)
+        other = Systems(shooting, self.prior)
         for system in some:
             if system.is_guess or not (other.known and is_late()):
                 other.tried.add(system.key)
-                other.keep(other.fitted(system.rates, system.fit.model, system.cost))
+                other.keep(other.refitted(system, self.shooting))
         return other if other.known else self
 
     def is_cleaner_than_expected(self) -> bool:

@@ -1,0 +1,46 @@
+"""Amounts that are added to a state at an instant."""
+
+from typing import Any
+
+import numpy as np
+
+from t4sr.data.labels import UNSEEN, Label, places
+from t4sr.data.series import Variables, as_numbers
+from t4sr.data.validation import as_pandas
+from t4sr.runtime.arrays import FloatArray
+from t4sr.runtime.lazy import pd
+from t4sr.tables.names import meant
+
+MAX_DOSES = 20_000
+
+
+def _states(given: Any, count: int, names: list[str]) -> list[int]:
+    """A whole number counts the equations from 1, as compartments are counted."""
+    known: dict[Any, int] = {str(j + 1): j for j in range(len(names))} | {name: j for j, name in enumerate(names)}
+    if given is None:
+        if len(names) > 1:
+            raise ValueError(f"doses needs a column state, to say which of {', '.join(names)} each goes into")
+        return [0] * count
+    texts = [f"{own:g}" if isinstance(own, float) else str(own) for own in given]
+    if unknown := [text for text in texts if text not in known]:
+        raise ValueError(f"a dose goes into {unknown[0]!r}, but the states are {', '.join(names)}")
+    return [known[text] for text in texts]
+
+
+def doses_by_run(given: Any, variables: Variables, names: list[str], labels: list[Label]) -> list[FloatArray]:
+    """Like `Record.doses`, into the variables with these names. With no column `run`, every run gets them all."""
+    try:
+        frame = pd.DataFrame(as_pandas(given)).rename(columns=str)
+    except (TypeError, ValueError):
+        raise ValueError("doses must be a table with the columns time, state, amount and run") from None
+    time, state, amount, run = (frame.get(meant(key, frame.columns)) for key in ("time", "state", "amount", "run"))
+    if time is None or amount is None or len(frame) > MAX_DOSES:
+        raise ValueError(f"doses needs the columns time and amount, and may have state and run, in {MAX_DOSES:,} rows")
+    if np.isnan(amounts := as_numbers(amount, "the amount of a dose")).any():
+        raise ValueError(f"the dose in row {np.isnan(amounts).argmax()} (counted from 0) has no amount")
+    table = np.column_stack([variables.elapsed(time), _states(state, len(frame), names), amounts, 0 * amounts])
+    if run is None or (len(labels) == 1 and run.nunique() == 1):
+        return [table] * len(labels)
+    if ((runs := places(run.tolist(), labels)) == UNSEEN).any():
+        raise ValueError(f"a dose is for the run {run.iloc[np.argmax(runs == UNSEEN)]!r}, which has no rows")
+    return [table[runs == place] for place in range(len(labels))]
