@@ -198,10 +198,13 @@ class Shooting:
         """Each state's misfit, as a share of its standard deviation."""
         return fit.scales / self.units
 
-    def typical_error(self, fit: SystemFit) -> float:
-        """The same over all states, whatever the noise and the weights are."""
+    def plain_errors(self, fit: SystemFit) -> FloatArray:
+        """The same, whatever the noise and the weights are."""
         misses = (fit.point.mean - self.y) * (self.weight > 0) / self.series.std
-        return float(np.sqrt(np.mean((misses**2).sum(axis=(0, 1)) / self.cells)))
+        return np.sqrt((misses**2).sum(axis=(0, 1)) / self.cells)
+
+    def typical_error(self, fit: SystemFit) -> float:
+        return float(np.sqrt(np.mean(self.plain_errors(fit) ** 2)))
 
     def correlation(self, fit: SystemFit) -> float:
         """Of each residual with the next: near 0 for noise, and near 1 for what the system gets wrong."""
@@ -213,12 +216,13 @@ class Shooting:
         return float(products / (np.sum(scaled**2) + 1e-300))
 
     def independent_share(self, fit: SystemFit) -> float:
-        """Of the rows, by Bartlett's sum of squared autocorrelations, which also sees errors that swing."""
+        """Of the rows: by the neighbours' correlation, or by Bartlett's sum, which also sees errors that swing."""
         scaled, total = (fit.point.mean - self.y) * self.weight / fit.scales, 0.0
         for own in (scaled[..., j][self.weight[..., j] > 0] for j in range(self.count)):
             lags = np.correlate(own, np.append(own, np.zeros(min(_LAGS, len(own) // 4))))[-2::-1] / (own @ own + 1e-300)
             total += 2 * (lags**2 - _BY_CHANCE / len(own)).clip(0).sum()
-        return 1 / (1 + total / self.count)
+        alike = max(self.correlation(fit) - _WHITE, 0.0) / (1 - _WHITE)
+        return min(1 / (1 + total / self.count), (1 - alike) / (1 + alike))
 
     def leaves_only_noise(self, fit: SystemFit) -> bool:
         return bool(self.correlation(fit) < _WHITE + 1.5 / np.sqrt(self.cells.sum()))
@@ -234,7 +238,9 @@ class Shooting:
             if len(times):
                 course = Course.of(self.series.runs[run], self.times[piece, 0], times, equations.width)
                 lanes = course.lanes(*np.split(fit.point.values[piece, :, None], [len(fit.precision)])[::-1])
-                found.append(equations.solve(lanes, accuracy)[0][course.places, :, 0])
+                paths, steps = equations.solve(lanes, accuracy)
+                found.append(paths[course.places, :, 0])
+                self.work += 3e5 + 17 * steps * (equations.size + 4 * equations.width)
         return np.vstack(found)
 
     def growth(self, fit: SystemFit) -> float:

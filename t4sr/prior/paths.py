@@ -22,6 +22,7 @@ from t4sr.runtime.arrays import FloatArray
 from t4sr.tables.names import bare
 
 _PAST, _LONG_AFTER, _TIMES, _RUNS, _STEPS = 0.5, 30, 60, 3, 4000  # the first two in spans of a run
+_ACCUMULATED = 4  # times the discrepancy of a rate is that of its path
 _STEADY = 0.08  # the most that a total may vary, as a share of what its parts do
 _SLACK, _LEVEL = 1e-6, 1e-2  # shares of a state's deviation
 
@@ -119,6 +120,8 @@ class PathPrior:
         faults += 2 * (bool(layout.hidden) and not shooting.leaves_only_noise(fit))  # it was brought in to mend that
         units = units_of(self.table, layout)
         cost, is_balanced = units.judge(balanced(fit.model, layout)) if units else (0.0, True)
+        drift = shooting.plain_errors(fit).clip(max=1.0) ** 2 * max(shooting.correlation(fit), 0.0)
+        cost += drift.sum() / (2 * (_ACCUMULATED * beliefs.DISCREPANCY) ** 2)  # no law is exact, but none is far off
         return float(beliefs.WILD * faults + cost), self._broken_by(
             fit, shooting, paths
         ) if is_balanced else "the units"

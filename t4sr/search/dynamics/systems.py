@@ -21,7 +21,9 @@ from t4sr.search.selection import score_of
 
 _ASTRAY = 0.05  # a misfit, as a share of a standard deviation, at which a fit may be trapped
 _SHORTER = 4  # times, are the pieces that such a fit starts from
-_FEWEST_INDEPENDENT = 15  # what a state's rows count as when their errors are all alike
+#: What a state's rows count as when their errors are all alike; and at most, while even the closest system is inexact.
+_FEWEST_INDEPENDENT, _MOST_INDEPENDENT = 15, 40
+_NEARLY = 1.5  # times the closest system's misfit: a heap may have soaked up what the plainest of these leaves
 _KEPT = 12  # when the noise changes
 _MARGIN = 25.0  # in nats
 
@@ -31,6 +33,7 @@ class System:
     rates: tuple[Rate, ...]
     cost: float
     fit: SystemFit
+    independent_share: float  # of the rows, by its residuals
     conduct: tuple[float, str]  # what `PathPrior.judge` says
     said: str = ""  # of it to the user, if it is chosen
     variant: str = ""  # what sets it apart from another system of the same rates
@@ -69,8 +72,7 @@ class Systems:
         self.shooting, self.shorter = shooting, Shooting(shooting.series, shooting.path, shooting.reach / _SHORTER)
         self.known: dict[tuple[str, ...], System] = {}
         self.tried: set[tuple[str, ...]] = set()
-        self.closest: System | None = None
-        self.weight = 1.0  # of a row's evidence: less than 1 if even the closest system's errors are alike
+        self.weight = 1.0  # of a row's evidence: less than 1 if the closest systems' errors are alike
 
     def score(self, system: System) -> float:
         """In nats of prior cost."""
@@ -124,6 +126,7 @@ class Systems:
             tuple(replace(rate, model=part) for rate, part in zip(rates, own, strict=True)),
             cost,
             fit,
+            self.shooting.independent_share(fit),
             self.prior.judge(fit, self.shooting),
             said,
             variant,
@@ -152,12 +155,16 @@ class Systems:
         if not system or (system.key in self.known and self.score(self.known[system.key]) <= self.score(system)):
             return
         self.known[system.key] = system
-        if not self.closest or system.fit.loss < self.closest.fit.loss:
-            alike = 0.0 if self.is_exact(system) else max(self.shooting.correlation(system.fit) - 0.2, 0.0) / 0.8
-            least = min(_FEWEST_INDEPENDENT / self.shooting.cells.mean(), 1.0)
-            is_fine = self.shooting.relative_errors(system.fit).max() < 30 * EXACT
-            share = min((1 - alike) / (1 + alike), self.shooting.independent_share(system.fit))
-            self.closest, self.weight = system, least if is_fine else max(share, least)
+        closest = min(self.known.values(), key=lambda own: own.fit.loss)
+        cells, reach = self.shooting.cells, self.shooting.cells.sum() * math.log(_NEARLY)
+        plainest = min(
+            (own for own in self.known.values() if own.fit.loss < closest.fit.loss + reach), key=lambda own: own.cost
+        )
+        share = 1.0 if self.is_exact(closest) else closest.independent_share
+        rows = cells.mean() * min(share, plainest.independent_share)
+        rows /= 1 + rows * (1 - share) ** 2 / _MOST_INDEPENDENT
+        is_fine = self.shooting.relative_errors(closest.fit).max() < 30 * EXACT
+        self.weight = min(max(0.0 if is_fine else rows, _FEWEST_INDEPENDENT) / cells.mean(), 1.0)
 
     def confirm(self, rates: Sequence[Rate]) -> bool:
         """False if these rates have been tried together before."""
