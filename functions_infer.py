@@ -179,15 +179,15 @@ def _read(keys: DictConfig) -> "Table":
     return read_table(keys.data_path, keys.target, inputs, **options)
 
 
-def _read_series(keys: DictConfig) -> tuple["Series", "Dataset"]:
+def _read_series(keys: DictConfig) -> tuple["Series", "Dataset", Any]:
+    """And its doses, if it has any."""
     from t4sr.api.settings import as_list
     from t4sr.data.series import time_series
+    from t4sr.tables.dosing import read_doses
     from t4sr.tables.series import read_series
 
     unused = {"absolute_sigma": False, "dimensional_constants": True, "at": {}}
-    for key, default in (
-        dict.fromkeys(("target", "invert", "readings", "constraints", "trials", "experiment")) | unused
-    ).items():
+    for key, default in (dict.fromkeys(("target", "invert", "readings", "trials")) | unused).items():
         if keys[key] != default:
             raise ValueError(f"INFER.{key} is for tables, and cannot be honoured with INFER.time")
     if not keys.data_path:
@@ -196,9 +196,16 @@ def _read_series(keys: DictConfig) -> tuple["Series", "Dataset"]:
     read = read_series(
         keys.data_path, str(keys.time), states, inputs, keys.group, keys.uncertainty, **reading_options(keys)
     )
-    series = time_series(read.t, read.states, read.runs, read.inputs, keys.order, keys.autonomous, read.sample_weight)
+    between = keys.between if keys.between is None or isinstance(keys.between, str) else dict(keys.between)
+    shape = keys.order, keys.autonomous, read.sample_weight, between
+    series, doses = time_series(read.t, read.states, read.runs, read.inputs, *shape), read.doses
+    if keys.doses is not None and doses is not None:
+        raise ValueError(f"{keys.data_path} has dosing rows, and INFER.doses gives others; keep one of the two")
+    if keys.doses is not None:
+        unit, group = read.units.get(read.t.name, ""), None if read.runs is None else read.runs.name
+        doses = read_doses(keys.doses, read.t.name, unit, group, **reading_options(keys) | {"sheet": None})
     table = series.as_table(stated_units(keys), read.units)
-    return series, replace(table, notes=(*read.notes, *table.notes), lines=read.t.index.to_numpy())
+    return series, replace(table, notes=(*read.notes, *table.notes), lines=read.t.index.to_numpy()), doses
 
 
 def _print_notes(notes: list[str]) -> None:
@@ -215,9 +222,9 @@ def _search(cfg: DictConfig, settings: "Settings", folder: Folder, run: Run) -> 
     if cfg.INFER.time is not None:
         from t4sr.api.discover_system import discover_system
 
-        series, rows = _read_series(cfg.INFER)
+        series, rows, doses = _read_series(cfg.INFER)
         _print_notes(notes := list(rows.notes))
-        result = discover_system(series, rows, prepare, settings, cfg.seed, time.perf_counter(), run)
+        result = discover_system(series, rows, prepare, settings, cfg.seed, time.perf_counter(), run, doses)
     else:
         from t4sr.api.discover import discover_in_table
 
@@ -232,13 +239,13 @@ def _search(cfg: DictConfig, settings: "Settings", folder: Folder, run: Run) -> 
 
 def inference(cfg: DictConfig) -> None:
     keys, request = cfg.INFER, _request(cfg.INFER)
-    folder = Folder(cfg.output_dir, [keys.data_path, keys.result_path, request.unknowns])
+    folder = Folder(cfg.output_dir, [keys.data_path, keys.doses, keys.result_path, request.unknowns])
     if keys.result_path:
         return _use_saved_result(keys, request, folder)
     folder.set_aside(*RESULT_FILES, *SIDE_FILES)
     settings = search_settings(keys, verbose=True)
-    if keys.time is None and (keys.states or keys.order != 1 or not keys.autonomous):
-        raise ValueError("INFER.states, order and autonomous need INFER.time, the column of times")
+    if keys.time is None and (keys.states or keys.order != 1 or not keys.autonomous or keys.doses or keys.between):
+        raise ValueError("INFER.states, order, autonomous, between and doses need INFER.time, the column of times")
     with cancelled_by(signal.SIGTERM, run := Run()):  # a scheduler's warning leaves time to save the best so far
         result = (_search if keys.data_path or keys.time is not None else _demo)(cfg, settings, folder, run)
     _follow_up(result, request, folder)

@@ -109,7 +109,9 @@ INFER:
   time: null # the column of times
   states: null # the columns that get an equation; null is all others of numbers
   order: 1 # 2 finds accelerations
-  autonomous: true # false lets time itself enter the rates
+  autonomous: true # false lets time itself enter the rates of a search
+  between: null # what the inputs do between rows: held, lines, smooth or spline; null goes by their values
+  doses: null # a file with the columns time, state, amount and run, for `formula`; or put dosing rows in the table
 
   # A model to fit, in the place of a search
   formula: null # a name in the catalogue, a formula, or with `time` a system

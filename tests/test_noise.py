@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import sympy
 from formulas import is_law, table
+from scipy import stats
 from scipy.optimize import curve_fit
 
 from t4sr import SymbolicRegressor, fit_formula
@@ -40,10 +41,15 @@ def test_weights_are_inverse_variances(rng):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_pure_noise_gives_a_constant(seed):
-    rng = np.random.default_rng(seed)
-    with pytest.warns(UserWarning, match="Nothing fits"):
-        assert not fit(rng.random((15 + 40 * seed, 1 + seed)), rng.normal(seed, 1, 15 + 40 * seed)).sympy().free_symbols
+def test_pure_noise_gives_a_constant_unless_a_regression_is_significant(seed):
+    rng, rows, width = np.random.default_rng(seed), 15 + 40 * seed, 1 + seed
+    x, y = rng.random((rows, width)), rng.normal(seed, 1, rows)
+    left = np.linalg.lstsq(np.c_[x, np.ones(rows)], y, rcond=None)[1][0]
+    is_significant = (
+        stats.f.sf((rows * y.var() / left - 1) * (rows - width - 1) / width, width, rows - width - 1) < 0.05
+    )
+    with pytest.warns(UserWarning, match="explains little" if is_significant else "Nothing fits"):
+        assert bool(fit(x, y).sympy().free_symbols) == is_significant
 
 
 def test_six_planets_give_keplers_law():

@@ -1,5 +1,6 @@
 # What textbooks put behind a measured state x, compiled by a language model. h is not measured, and u is an input.
-# All constants are positive, except those under `signed`.
+# All constants are positive, except those under `signed`. One that `rises` is tried only if x begins under half of
+# its peak: a depot behind a falling x is a second compartment by another name.
 
 Second compartment:
   system: x' = -(k10 + k12)*x + k21*h, h' = k12*x - k21*h; h(start) = 0
@@ -13,6 +14,7 @@ Second compartment behind an input:
 
 Depot:
   system: x' = ka*h - ke*x, h' = -ka*h
+  rises: true
   name: depot
   said: a depot or precursor that empties into it
 

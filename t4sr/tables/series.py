@@ -10,6 +10,7 @@ import pandas as pd
 from t4sr.runtime.files import PathLike
 from t4sr.runtime.wording import on_lines
 from t4sr.tables.columns import RUN_NAME
+from t4sr.tables.dosing import columns_of_doses, dosing_rows
 from t4sr.tables.formats import open_sheet
 from t4sr.tables.labels import groups_in, may_label_runs
 from t4sr.tables.replicates import with_replicates_stacked
@@ -34,6 +35,7 @@ class SeriesTable:
     notes: list[str]
     sample_weight: pd.DataFrame | None  # of each cell of the states
     units: dict[str, str]
+    doses: pd.DataFrame | None = None  # from dosing rows
 
 
 def _in_order_of_time(file: Sheet, t: pd.Series, runs: pd.Series | None, unused: list[str]) -> np.ndarray:
@@ -70,6 +72,19 @@ def _cell_weights(
     return found, notes
 
 
+def _notes_on_gaps(file: Sheet, y: pd.DataFrame, u: pd.DataFrame) -> list[str]:
+    notes, gaps = [], int(y.isna().to_numpy().sum())
+    for name in y:
+        if (limits := file.limits(name)) and len(lines := y.index[limits[1][y.index] != 0]):
+            gaps -= len(lines)
+            notes.append(f"Left out {len(lines)} values of {name} that are out of range ({on_lines(lines)}).")
+    notes += [f"{gaps} of the states' cells are missing; their rows are kept."] * bool(gaps)
+    blanks = u.isna().sum()
+    return notes + [
+        f"The {n} blanks of the input {name} are filled from its other rows." for name, n in blanks.items() if n
+    ]
+
+
 def read_series(
     path: PathLike,
     time: str,
@@ -82,6 +97,7 @@ def read_series(
     """With no `states`, they are all the other columns of numbers. `written` are the keys of `read_table` for that.
 
     Columns such as `x_err` give weights. `uncertainty` names such a column, if there is only one state.
+    Rows with an `amt`, `amount` or `dose` are doses, into the state in a column `state` or `cmt`.
     """
     asked = [time, *states, *inputs, *filter(None, [group, uncertainty])]
     file = with_replicates_stacked(open_sheet(path, Writing(**written), asked), asked, as_runs=True)
@@ -97,23 +113,30 @@ def read_series(
         group = named[0]
         notes.append(f"Took {group} to label runs, as INFER.group={group} does; if it is a state, name it in states.")
     taken = [group, *count_columns(file, measured), *error_columns(file, measured, None)]
+    t, remarks = file.times(time) if time in file.timed else (file.numbers(time), [])
+    (labels, of_labels), roles = groups_in(file, group), columns_of_doses(file, [time, *states, *inputs, str(group)])
+    of_doses = [name for role in ("amount", "state", "event", "unread") for name in roles[role]]
+    readings = pd.DataFrame({name: file.numbers(name) for name in states or spare if name not in (*taken, *of_doses)})
+    doses, is_idle = (not readings.empty and dosing_rows(file, roles, t, readings, labels)) or (None, False)
+    taken += [] if doses is None else of_doses
     if not (states := states or [name for name in spare if name not in taken]):
         raise ValueError(f"{file.path} has no column of numbers for a state, beside {time}")
     used = [time, *states, *inputs, *filter(None, [group])]
     if repeated := [name for name in used if used.count(name) > 1]:
         raise ValueError(f"{repeated[0]!r} can be only one of time, state, input and group")
-    t, remarks = file.times(time) if time in file.timed else (file.numbers(time), [])
     y, u = (pd.DataFrame({name: file.numbers(name) for name in names}) for names in (states, inputs))
     if uncertainty and len(states) > 1:
         raise ValueError(f"uncertainty is for one state; name the columns after theirs, as in {states[0]}_err")
     weight, sources = _cell_weights(file, y, measured, uncertainty)
-    labels, of_labels = groups_in(file, group)
     notes += [
         *remarks,
         *of_labels,
         *sources.values(),
         *unit_notes(file, [name for name in used if name in file.numeric]),
     ]
+    if doses is not None:
+        used, y = used + of_doses, y.mask(pd.DataFrame(dict.fromkeys(y, is_idle)))
+        notes.append(f"Took {len(doses)} values of {roles['amount'][0]} as doses ({on_lines(doses.index)}).")
     if unused := [name for name in file.cells if name not in (*used, *sources, file.group) and name not in file.timed]:
         notes.append(f"Left out columns: {', '.join(unused)}.")
     if labels is None and like_runs:
@@ -123,8 +146,8 @@ def read_series(
         notes.append(
             f"Left out {len(lacking)} rows that have no {time}{f' or {group}' * bool(group)} ({on_lines(lacking)})."
         )
-    if gaps := int(y[is_kept].isna().to_numpy().sum()):
-        notes.append(f"{gaps} of the states' cells are missing; their rows are kept.")
+    is_kept &= ~(is_idle & u.isna().all(axis=1)) if inputs else ~pd.Series(is_idle, t.index)
+    notes += _notes_on_gaps(file, y[is_kept], u[is_kept] if inputs else u)
     rows = np.flatnonzero(is_kept)
     order = rows[_in_order_of_time(file, t.iloc[rows], None if labels is None else labels.iloc[rows], like_runs)]
     if (order != rows).any():
@@ -132,4 +155,6 @@ def read_series(
     runs = None if labels is None else labels.iloc[order]
     by_cell = pd.DataFrame(weight, y.index, y.columns, float).fillna(1.0).iloc[order] if weight else None
     units = {name: unit for name in used if name in file.numeric and (unit := file.unit_of_numbers(name))}
-    return SeriesTable(t.iloc[order], y.iloc[order], runs, u.iloc[order] if inputs else None, notes, by_cell, units)
+    return SeriesTable(
+        t.iloc[order], y.iloc[order], runs, u.iloc[order] if inputs else None, notes, by_cell, units, doses
+    )

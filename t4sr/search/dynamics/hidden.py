@@ -64,7 +64,10 @@ def with_a_hidden_state(systems: Systems, experiment: Experiment, run: Run) -> I
     inputs = sorted(
         range(count, count + len(variables.inputs)), key=lambda j: j not in leader.rates[state].model.formula.columns
     )
+    first = shooting.starts[shooting.is_first, state].min()
     for title, keys in _listed().items():
+        if keys.get("rises") and first > np.nanmax(shooting.series.y[:, state]) / 2:
+            continue
         for column in inputs[:_MOST_INPUTS] if "u" in names_in(keys["system"]) else [0]:
             if run.is_late():
                 return
