@@ -17,14 +17,15 @@ NO_KIND = 0.55
 
 # The constants
 #: In nats: a constant's prior is this much wider than its own size, or than what would move the whole signal.
-RANGE = 0.9
+RANGE = 0.2
 #: In nats, for each constant that the rows do not fix: experiments are laid out so that a law's constants show.
 UNSEEN_CONSTANT = 4.0
 
 # No real law is exact
 #: The chance that a law is off by a smooth discrepancy; and its typical size, as a share of the signal's.
-CHANCE_OF_DISCREPANCY, DISCREPANCY = 0.5, 0.04
+CHANCE_OF_DISCREPANCY, DISCREPANCY = 0.1, 0.04
 
 # What no prior on symbols sees
-#: In nats, of a pole among the rows, a wall just past them, a value only as a limit, or a degenerate named model.
+#: In nats, of a pole among the rows, a wall just past them or a degenerate named model. A value only as a limit
+#: costs half of it, and a turn that no row shows a third.
 WILD = 9.0

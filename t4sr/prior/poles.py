@@ -11,6 +11,7 @@ from t4sr.runtime.arrays import FloatArray
 _POINTS = 256
 _JUST_PAST = 0.03  # of a column's range
 _WILD = 30  # ranges of y
+_STEPS, _UNSEEN_TURN, _CLEAR_TURN = 20, 0.05, 0.5  # over the rows; and falls, as shares of the rise over them
 
 
 def points_between(inputs: FloatArray, rng: np.random.Generator) -> FloatArray:
@@ -58,3 +59,16 @@ def has_wall(formula: Formula, data: Dataset) -> bool:
     return bool(
         (np.abs(evaluate(formula, np.array(past)) - evaluate(formula, np.array(edges))) > _WILD * np.ptp(data.y)).any()
     )
+
+
+def turns_unseen(formula: Formula, data: Dataset) -> bool:
+    """Whether a curve that only rises or falls over the rows turns back soon past them, as half of a bell does."""
+    if len(formula.columns) != 1:
+        return False
+    (column,), rows = formula.columns, np.tile(data.inputs[0], (3 * _STEPS + 1, 1))
+    low, high = data.inputs[:, column].min(), data.inputs[:, column].max()
+    rows[:, column] = low + (high - low) * np.linspace(0, 3, len(rows))
+    values = evaluate(formula, rows)
+    values = (values - values[0]) / (values[_STEPS] - values[0])
+    fallen = np.maximum.accumulate(values) - values
+    return bool(fallen[: _STEPS + 1].max() < _UNSEEN_TURN and fallen.max() > _CLEAR_TURN)

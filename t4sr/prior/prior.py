@@ -19,7 +19,7 @@ from t4sr.prior.catalogue import Catalogue
 from t4sr.prior.cost import cost_of_numbers, cost_of_symbols, credit_for_linear_terms
 from t4sr.prior.forms import cost_of_unnamed
 from t4sr.prior.knowledge import Knowledge
-from t4sr.prior.poles import has_pole, has_wall, points_between
+from t4sr.prior.poles import has_pole, has_wall, points_between, turns_unseen
 from t4sr.runtime.arrays import BoolArray, FloatArray
 
 _SIGNS = {"+": "add", "-": "add", "sub": "add", "*": "mul", "/": "inv", "div": "inv", "**": "pow", "^": "pow"}
@@ -157,7 +157,8 @@ class Prior:
         formula, traced = model.formula, trace(model.formula, as_columns(data.inputs))[0]
         only_as_a_limit = not (model.names or np.isfinite(traced).all())  # as at log(0); a named model means it so
         is_wild = has_pole(formula, self.between, data.y, self.origins.width == 1) + 2 * has_wall(formula, data)
-        return self.cost_of_form(model) + beliefs.WILD * (is_wild + only_as_a_limit / 2 + is_at_a_limit)
+        is_doubtful = only_as_a_limit / 2 + turns_unseen(formula, data) / 3
+        return self.cost_of_form(model) + beliefs.WILD * (is_wild + is_doubtful + is_at_a_limit)
 
     def cost_of_shape(self, formula: Formula, y: FloatArray) -> float:
         """Of what the fitted formula does where nothing was measured."""

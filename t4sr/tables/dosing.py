@@ -65,6 +65,6 @@ def read_doses(path: PathLike, time: str, unit: str, group: str | None, **writte
         raise ValueError(f"{path} needs the columns time and amount, and may have state and run")
     t = file.times(times[0])[0] if times[0] in file.timed else file.numbers(times[0])
     if times[0] not in file.timed:
-        t = t * converter(times[0], file.unit_of_numbers(times[0]), unit, str(path)).factor
+        t = converter(times[0], file.unit_of_numbers(times[0]), unit, str(path))(t)
     column = next(iter([name for name in file.cells if name == group] + roles["run"]), None)
     return _doses(file, roles, t, groups_in(file, column)[0])
