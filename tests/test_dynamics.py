@@ -17,7 +17,8 @@ from t4sr.expression import operators as op
 from t4sr.expression.evaluate import evaluate
 from t4sr.inference.subsets import best_subsets
 from t4sr.model.given import given_model
-from t4sr.ode.integrator import Lanes, integrate
+from t4sr.ode.integrator import Accuracy, Lanes, integrate
+from t4sr.ode.registers import assembled
 from t4sr.search.dynamics.rounds import SystemSearch
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -48,8 +49,9 @@ def search(*data, work=0.6, **options):
 
 def one_lane(text, t, start, most_steps=10**5):
     model = given_model(text, [f"x{j + 1}" for j in range(len(start))])
-    lanes = Lanes(t[:, None], np.empty((len(t), 2, 0, 1)), np.array(start, float)[:, None], np.empty((0, 1)))
-    return integrate(model, len(start), lanes, np.ones(len(start)), 1e-10, most_steps)[0][..., 0]
+    count, ones = len(start), np.ones(len(start))
+    lanes = Lanes(t[:, None], np.empty((len(t), 4, 0, 1)), np.empty((0, count, 1)), np.c_[start], np.empty((0, 1)))
+    return integrate(assembled(model.formula, count, count), lanes, Accuracy(ones, ones, 1e-10, most_steps))[0][..., 0]
 
 
 @pytest.fixture(scope="module")
@@ -102,11 +104,19 @@ def test_subsets_are_found_where_the_greedy_choice_fails():
     assert sorted(best[1]) == [0, 1] and np.allclose(np.abs(best[2]), 50)
 
 
-def test_a_term_that_leaves_one_state_and_enters_another_has_one_constant(outbreak):
+def test_two_constants_that_are_only_near_each_other_are_tied_in_a_rival(outbreak):
     S, I = sympy.Symbol("S"), sympy.Symbol("<b>I</b>")  # noqa: E741
     first, second = map(terms, outbreak.sympy())
-    assert set(first) == {S * I} and set(second) == {S * I, I} and first[S * I] == -second[S * I]
-    assert len(outbreak.result_.law.constants) == 2 and second[I] == pytest.approx(-0.35, rel=0.02)
+    assert first == pytest.approx({S * I: -1.6}, 0.02) and second == pytest.approx({S * I: 1.6, I: -0.35}, 0.02)
+    tied = outbreak.result_.rivals[0]
+    assert len(outbreak.result_.law.constants) == 3 and len(tied.constants) == 2 and 0.1 < tied.support < 1
+
+
+def test_a_total_that_the_data_conserve_is_conserved():
+    y = path(epidemic, [0.97, 0.03])
+    model = search(T, np.c_[y, 1 - y.sum(axis=1)] + 0.005 * np.random.default_rng(0).standard_normal((60, 3)))
+    assert sympy.expand(sum(model.sympy())) == 0
+    assert sorted(np.abs(model.result_.law.constants.value)) == pytest.approx([0.35, 1.6], 0.02)
 
 
 def test_a_simulation_from_a_new_start_lies_in_its_band(outbreak):

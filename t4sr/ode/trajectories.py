@@ -230,6 +230,7 @@ class Shooting:
     def along(self, fit: SystemFit, run: int, t: FloatArray, most_steps: int = 10**5) -> FloatArray:
         """[time, variable or output] at rising times of a run, each from the last start before it."""
         own, found = [i for i, (place, _) in enumerate(self.pieces) if place == run], []
+        most_steps = 0 if fit.setup.is_given else most_steps  # SciPy takes over sooner
         equations, accuracy = (
             Equations(fit.model, fit.setup.layout, fit.setup.is_given),
             self.accuracy(fit.setup, most_steps),

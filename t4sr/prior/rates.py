@@ -18,7 +18,7 @@ RATE_LAWS = Path(__file__).with_name("rate_laws.yaml")
 _COST_BY_USE = {"common": 5.8, "usual": 8.3, "rare": 9.8}  # of a named law with two or three constants, before those
 TIE_COST = 1.0  # of saying that two rates share a constant
 _ODD_POWER_COST = 3.0  # of a root, a fitted exponent, a division by a bare state, or an input that is not added
-_LINEAR_COST, _LINEAR_TERM_COST = 4.2, 2.0
+_LINEAR_COST, _LINEAR_TERM_COST = 2.6, 2.3
 _OWN_CREDIT = 0.5  # the share of the cost of picking a variable that a state is spared in its own rate
 
 
@@ -28,7 +28,7 @@ def _cost_as_linear(formula: Formula, width: int) -> float:
     terms = [formula.subtree(node).tokens.tolist() for node in parts.terms_of(0)]
     if any(term not in ([op.CONSTANT], [op.MUL, op.CONSTANT, op.VARIABLE]) for term in terms) or len(terms) > width + 1:
         return math.inf
-    return _LINEAR_COST + _LINEAR_TERM_COST * len(terms) + math.log(math.comb(width + 1, len(terms)))
+    return _LINEAR_COST + (_LINEAR_TERM_COST + math.log(width + 1) / 2) * len(terms)
 
 
 def cost_of_rate(formula: Formula, state: int, variables: Variables) -> float:

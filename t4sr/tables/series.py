@@ -109,12 +109,14 @@ def read_series(
     measured = [name for name in file.numeric if name not in file.left_out]
     spare = [name for name in measured if name not in (time, group, uncertainty, *states, *inputs)]
     like_runs = [name for name in may_label_runs(file, spare) if name != time]
-    if not (group or file.group) and (named := list(filter(RUN_NAME.fullmatch, like_runs))):
+    roles = columns_of_doses(file, [time, *states, *inputs, str(group)])
+    of_subjects = roles["run"] if roles["amount"] else []
+    if not (group or file.group) and (named := [*filter(RUN_NAME.fullmatch, like_runs), *of_subjects]):
         group = named[0]
         notes.append(f"Took {group} to label runs, as INFER.group={group} does; if it is a state, name it in states.")
     taken = [group, *count_columns(file, measured), *error_columns(file, measured, None)]
     t, remarks = file.times(time) if time in file.timed else (file.numbers(time), [])
-    (labels, of_labels), roles = groups_in(file, group), columns_of_doses(file, [time, *states, *inputs, str(group)])
+    labels, of_labels = groups_in(file, group)
     of_doses = [name for role in ("amount", "state", "event", "unread") for name in roles[role]]
     readings = pd.DataFrame({name: file.numbers(name) for name in states or spare if name not in (*taken, *of_doses)})
     doses, is_idle = (not readings.empty and dosing_rows(file, roles, t, readings, labels)) or (None, False)

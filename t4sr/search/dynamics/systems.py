@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from t4sr.inference.evidence import occam_of_constants
 from t4sr.inference.fit import relative_errors
-from t4sr.inference.objective import occam_factor
 from t4sr.model.model import Model
 from t4sr.model.system import split, ties_by_rate
 from t4sr.noise.by_column import EXACT, NEARLY_CLEAN
@@ -33,10 +33,12 @@ class System:
     rates: tuple[Rate, ...]
     cost: float
     fit: SystemFit
+    signal: float  # the sum of squares of the states about their means, in units of its residuals
     independent_share: float  # of the rows, by its residuals
     conduct: tuple[float, str]  # what `PathPrior.judge` says
     said: str = ""  # of it to the user, if it is chosen
     variant: str = ""  # what sets it apart from another system of the same rates
+    _priced = (math.nan, math.nan)
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -57,9 +59,12 @@ class System:
     def errors_by_rate(self) -> list[np.ndarray]:
         return [self.errors[np.unique(ties)] for ties in ties_by_rate(self.fit.model, self.fit.setup.layout.equations)]
 
-    @cached_property
-    def cost_with_constants(self) -> float:
-        return self.cost + self.conduct[0] + occam_factor(self.fit.precision)
+    def cost_with_constants(self, weight: float) -> float:
+        """With so much `weight` on each row's evidence."""
+        if self._priced[0] != weight:
+            occam = occam_of_constants(weight * self.fit.precision, weight * self.signal)
+            self._priced = weight, self.cost + self.conduct[0] + occam
+        return self._priced[1]
 
     @cached_property
     def misfit(self) -> float:
@@ -76,7 +81,7 @@ class Systems:
 
     def score(self, system: System) -> float:
         """In nats of prior cost."""
-        cost = system.cost_with_constants + len(system.fit.precision) * math.log(self.weight) / 2
+        cost = system.cost_with_constants(self.weight)
         return self.weight * score_of(cost, system.misfit, 1 / self.weight, system.conduct[1])
 
     def ranked(self) -> list[System]:
@@ -92,7 +97,10 @@ class Systems:
     def _fit(self, model: Model, cost: float, starts: np.ndarray | None, setup: Setup | None) -> SystemFit | None:
         limit = math.inf
         if self.known and not self.leader.conduct[1]:
-            limit = self.leader.fit.loss + (max(self.leader.cost_with_constants - cost, 0) + _MARGIN) / self.weight
+            limit = (
+                self.leader.fit.loss
+                + (max(self.leader.cost_with_constants(self.weight) - cost, 0) + _MARGIN) / self.weight
+            )
         fit = self.shooting.fit(model, starts, loss_to_beat=limit, setup=setup)
         is_astray = (
             not fit or self.shooting.relative_errors(fit).max() > _ASTRAY and not self.shooting.leaves_only_noise(fit)
@@ -126,13 +134,14 @@ class Systems:
             tuple(replace(rate, model=part) for rate, part in zip(rates, own, strict=True)),
             cost,
             fit,
+            float(self.shooting.cells @ self.shooting.relative_errors(fit) ** -2.0),
             self.shooting.independent_share(fit),
             self.prior.judge(fit, self.shooting),
             said,
             variant,
         )
         try:
-            is_sound = math.isfinite(system.cost_with_constants + system.misfit) and all(
+            is_sound = math.isfinite(system.cost_with_constants(self.weight) + system.misfit) and all(
                 map(deserves_its_name, own, system.errors_by_rate)
             )
         except np.linalg.LinAlgError:
