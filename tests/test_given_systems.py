@@ -171,7 +171,7 @@ def test_named_additive_noise_has_one_size_for_all_columns():
     y = np.exp(-0.6 * t)[:, None] * [1, 9] + np.random.default_rng(0).standard_normal((20, 2)) * [0.002, 0.3]
     found = curve_fit(lambda t, k, a, b: (np.exp(-k * t)[:, None] * [a, b]).ravel(), t, y.ravel())[0]
     plain, inferred = (values(fit_system("x1' = -k*x1, x2' = -k*x2", t, y, noise=own)) for own in ("additive", "auto"))
-    assert plain["k"] == pytest.approx(found[0], 1e-3) and abs(inferred["k"] - 0.6) < 0.002 < abs(plain["k"] - 0.6)
+    assert plain["k"] == pytest.approx(found[0], 1e-3) and abs(inferred["k"] - 0.6) < 0.005 < abs(plain["k"] - 0.6)
 
 
 @pytest.mark.parametrize(

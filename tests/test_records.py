@@ -5,12 +5,11 @@ import pandas as pd
 import pytest
 import sympy
 from conftest import FIXTURES, ROOT
-from test_dynamics import epidemic, noisy, path, search, terms
+from test_dynamics import T, epidemic, noisy, path, search, terms
 
 from t4sr import DynamicsRegressor, load_result, read_series
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-T = np.linspace(0, 8, 40)
 
 
 def case(name):
@@ -111,16 +110,25 @@ def test_units_speak_against_a_function_of_a_bare_state():
     assert bare == [True, False]
 
 
-@pytest.mark.parametrize("constraint", ["x1 < 6", "x1 levels off with t", "x1' falls with x1"])
-def test_a_constraint_holds(constraint):
+def test_a_constraint_on_a_path_holds():
+    y = 5 * np.exp(-0.7 * T) - 0.1 + 0.02 * np.random.default_rng(0).standard_normal(len(T))
+    free, bound = (search(T, y, constraints=own).simulate(1.5 * T) for own in (None, ["x1 > 0"]))
+    assert free.min() < 0 < bound.min() and np.abs(free - bound).max() < 0.2
+
+
+def test_a_constraint_on_a_rate_holds():
+    t = np.linspace(0, 6, 25)
+    y, levels = noisy(path(lambda t, x: x * (1 - x / 5), [1.0], t), 0.02), np.linspace(1, 4.9, 9)
+    free, bound = (search(t, y, constraints=own).sympy()[0] for own in (None, ["x1' falls with x1"]))
+    changes = [np.diff([float(rate.subs("x1", level)) for level in levels]).max() for rate in (free, bound)]
+    assert changes[0] > 0 >= changes[1]
+
+
+def test_a_path_levels_off_if_it_is_said_to():
     t = np.linspace(0, 3, 20)
-    y, far = noisy(2 + t, 0.02), np.linspace(0, 4.5 if "<" in constraint else 3000, 50)
-    free, bound = (search(t, y, constraints=own) for own in (None, [constraint]))
-    assert free.simulate(far)[-1, 0] > 6 and not free.sympy()[0].free_symbols
-    if "'" in constraint:
-        assert (np.diff(sympy.lambdify("x1", bound.sympy()[0])(np.linspace(2, 5, 9)) + np.zeros(9)) <= 0).all()
-    else:
-        assert bound.simulate(far)[-1, 0] < (6 if "<" in constraint else 1000)
+    y = noisy(2 + t - 0.01 * t**2, 0.02)
+    free, bound = (search(t, y, constraints=own).simulate([0, 500, 1000]) for own in (None, ["x1 levels off with t"]))
+    assert free[2] > 1.5 * free[1] and bound[2] == pytest.approx(bound[1], 0.01)
 
 
 @pytest.mark.parametrize(

@@ -54,20 +54,21 @@ def _stretch(program: Program, lanes: Lanes, accuracy: Accuracy) -> FloatArray:
     if not times[-1]:
         return np.tile(lanes.starts, (len(times), 1, 1))
     drive, band = np.array(lanes.drive, float, order="C"), count - 1 if width > 1 else None
+    distinct, places = np.unique(times, return_inverse=True)
     found = odeint(
         _slopes,
         lanes.starts.T.ravel(),
-        times,
+        distinct,
         (*loaded(program, lanes), times, drive, WILD * accuracy.sizes),
         ml=band,
         mu=band,
         rtol=accuracy.tolerance / 10,
         atol=np.tile(accuracy.tolerance / 10 * accuracy.floors, width),
-        tcrit=times if drive.shape[2] else times[-1:],
+        tcrit=distinct if drive.shape[2] else times[-1:],
         mxstep=_MOST_STEPS,
         tfirst=True,
     )
-    return found.reshape(len(times), width, count).swapaxes(1, 2)
+    return found[places].reshape(len(times), width, count).swapaxes(1, 2)
 
 
 def integrate_stiff(program: Program, lanes: Lanes, accuracy: Accuracy) -> FloatArray:
