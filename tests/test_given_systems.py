@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from conftest import FIXTURES, config
 from scipy.integrate import solve_ivp
+from scipy.linalg import expm
 from scipy.optimize import curve_fit
 from test_dynamics import epidemic, noisy, path
 
@@ -206,3 +207,38 @@ def test_constants_that_cannot_be_told_apart_are_named(system, message):
 def test_a_failure_names_its_cause(system, options, message):
     with pytest.raises(ValueError, match=message):
         fit_system(system, 1990 + np.arange(8), pd.DataFrame({"y": np.exp(-np.arange(8) / 3)}), **options)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_two_compartments_in_clearances_need_no_starting_values(seed):
+    def levels(t, ka, CL, Q, V1, V2):
+        rates = np.array([[-ka, 0, 0], [ka, -(CL + Q) / V1, Q / V2], [0, Q / V1, -Q / V2]])
+        return np.array([expm(rates * own)[1, 0] * 500 / V1 for own in t])
+
+    t, truth = np.array([0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 36, 48]), [1.5, 5, 8, 20, 60]
+    y = noisy(levels(t, *truth), 0.04, seed)
+    system = "gut' = -ka*gut, A' = ka*gut - (CL + Q)/V1*A + Q/V2*P, P' = Q/V1*A - Q/V2*P, c = A/V1"
+    law = fit_system(
+        system, t, pd.DataFrame({"c": y}), doses={"time": [0], "amount": 500, "state": "gut"}, noise="additive"
+    ).law
+    assert law.rmse < 1.01 * np.sqrt(np.mean((levels(t, *curve_fit(levels, t, y, truth)[0]) - y) ** 2))
+
+
+def test_a_mirror_fit_is_named_and_repeats_of_a_dose_are_refused():
+    t, doses = (
+        np.array([0.5, 1, 2, 4, 8, 13, 16, 24]),
+        pd.DataFrame({"time": [0, 12], "state": "gut", "amount": [100, 50]}),
+    )
+    rows = t, pd.DataFrame({"conc": noisy(oral(t), 0.02)})
+    assert "Other constants fit as well" in fit_system(ORAL.partition(";")[0], *rows, doses=doses).warnings[0]
+    assert not fit_system(ORAL, *rows, doses=doses).warnings
+    with pytest.raises(ValueError, match="cannot honour ADDL"):
+        fit_system(ORAL, *rows, doses=doses.assign(ADDL=2))
+
+
+def test_every_run_may_be_one_row_and_typeset_signs_are_read():
+    t = np.linspace(0.5, 6, 12)
+    result = fit_system(
+        "dx/dt = −k*x; x(0) = c", t, pd.DataFrame({"x": noisy(7 * np.exp(-0.4 * t), 0.01)}), runs=range(12)
+    )
+    assert values(result) == pytest.approx({"k": 0.4, "c": 7}, 0.02)

@@ -15,6 +15,7 @@ from t4sr.expression.formula import apply, number
 from t4sr.expression.operators import ADD
 from t4sr.inference.answer import Answer, Finding
 from t4sr.model.given import Bounds, with_fixed
+from t4sr.model.model import Model
 from t4sr.model.system import roots
 from t4sr.ode.final_fit import posterior_of_system
 from t4sr.ode.given import GivenRates, GivenSystem, given_system, require_whole, with_time_if_named
@@ -23,6 +24,15 @@ from t4sr.ode.outliers import cells_set_aside
 from t4sr.results.assemble_system import SystemAssembler
 from t4sr.results.result import Result
 from t4sr.search.warm_up import numerical_work
+
+_FAR_OFF = "A better fit may have been missed; starting values, as in '; k ~ 2', would help."
+
+
+def _about(twin: Model) -> str:
+    values = ", ".join(
+        f"{name} = {value:.3g}" for name, value, free in zip(twin.names, twin.values, twin.free, strict=True) if free
+    )
+    return f"Other constants fit as well: {values}. A bound or a starting value picks one of the two."
 
 
 def _empty_at_first(given: GivenSystem) -> GivenSystem:
@@ -42,10 +52,16 @@ def fit_given_system(
     require_whole(given, whole)
     varies = varying_constants(given.model, varying, len(whole.labels), "runs")
     with numerical_work():
-        fit, shooting, shrinkage = fitted_system(given, whole, varies)
+        fit, shooting, shrinkage, twin = fitted_system(given, whole, varies)
         found = Finding(posterior_of_system(fit, shooting, [], shrinkage), error=shooting.typical_error(fit))
         is_rough = not (shooting.leaves_only_noise(fit) or np.all(shooting.relative_errors(fit) < 1e-6))
-        answer = Answer(found, "given", cells_set_aside(whole, shooting.series), is_approximation=is_rough)
+        doubts = [_about(twin)] if twin else []
+        doubts += [_FAR_OFF] * (
+            is_rough and shooting.typical_error(fit) > 0.3 and bool(np.isnan(given.model.values).any())
+        )
+        answer = Answer(
+            found, "given", cells_set_aside(whole, shooting.series), is_approximation=is_rough, warnings=doubts
+        )
         return SystemAssembler(whole, table).result(answer)
 
 

@@ -12,6 +12,7 @@ from t4sr.runtime.lazy import pd
 from t4sr.tables.names import meant
 
 MAX_DOSES = 20_000
+NOT_HONOURED = "rate|addl|ii|ss"  # columns with which pharmacometric programs state infusions and repeats
 
 
 def _states(given: Any, count: int, names: list[str]) -> list[int]:
@@ -36,10 +37,13 @@ def doses_by_run(given: Any, variables: Variables, names: list[str], labels: lis
     time, state, amount, run = (frame.get(meant(key, frame.columns)) for key in ("time", "state", "amount", "run"))
     if time is None or amount is None or len(frame) > MAX_DOSES:
         raise ValueError(f"doses needs the columns time and amount, and may have state and run, in {MAX_DOSES:,} rows")
+    for name in frame.columns[frame.columns.str.fullmatch(NOT_HONOURED, case=False)]:
+        if np.nan_to_num(as_numbers(frame[name], name)).any():
+            raise ValueError(f"cannot honour {name} of the doses: give each dose a row, and an infusion as an input")
     if np.isnan(amounts := as_numbers(amount, "the amount of a dose")).any():
         raise ValueError(f"the dose in row {np.isnan(amounts).argmax()} (counted from 0) has no amount")
     table = np.column_stack([variables.elapsed(time), _states(state, len(frame), names), amounts, 0 * amounts])
-    if run is None or (len(labels) == 1 and run.nunique() == 1):
+    if run is None or (run.nunique() == 1 and (len(labels) == 1)):
         return [table] * len(labels)
     if ((runs := places(run.tolist(), labels)) == UNSEEN).any():
         raise ValueError(f"a dose is for the run {run.iloc[np.argmax(runs == UNSEEN)]!r}, which has no rows")

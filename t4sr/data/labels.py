@@ -45,7 +45,7 @@ def _factorised(groups: Any, rows: int) -> tuple[IntArray, list[Label]]:
     return codes.astype(np.int64), [_plain(label) for label in found]
 
 
-def coded(groups: Any, rows: int, kept: IntArray) -> tuple[IntArray, list[Label]]:
+def coded(groups: Any, rows: int, kept: IntArray, may_all_differ: bool = False) -> tuple[IntArray, list[Label]]:
     """For the rows that are kept: the place of each one's label among the labels, and those, in order."""
     codes, found = _factorised(groups, rows)
     if (lacking := kept[codes[kept] == UNSEEN]).size:
@@ -53,7 +53,7 @@ def coded(groups: Any, rows: int, kept: IntArray) -> tuple[IntArray, list[Label]
     if len(used := np.unique(codes[kept])) > MAX_GROUPS:
         raise ValueError(f"there are {len(used):,} groups, and the limit is {MAX_GROUPS:,}")
     labels = sorted({label_text(found[code]): found[code] for code in used}.values(), key=_rank)
-    if len(labels) == len(kept):
+    if len(labels) == len(kept) and not may_all_differ:
         raise ValueError("every row has a label of its own; a group is a run of several rows")
     return places(found, labels)[codes[kept]], labels
 

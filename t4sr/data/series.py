@@ -278,7 +278,7 @@ def time_series(
     variables = Variables(name[0], *names, int(order), bool(autonomous), clock)
     times = variables.elapsed(t)
     _check_sizes(variables, {"t": len(times), "states": len(y)} | ({"inputs": len(u)} if u.size else {}))
-    places, labels = (np.zeros(len(y), int), [0]) if runs is None else coded(runs, len(y), np.arange(len(y)))
+    places, labels = (np.zeros(len(y), int), [0]) if runs is None else coded(runs, len(y), np.arange(len(y)), True)
     if len(labels) > MAX_RUNS or len(labels) * np.bincount(places).max() > _MOST_PADDED_ROWS:
         raise ValueError(
             f"there are {len(labels)} runs; the limits are {MAX_RUNS}, and {_MOST_PADDED_ROWS:,} for their number "

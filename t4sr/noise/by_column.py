@@ -61,11 +61,11 @@ def noises_for(series: Series) -> list[ByColumn]:
     """Those that it may have, additive noise first. The user's own weights leave nothing to choose."""
     found, y, name = [], series.y, series.noise
     name = Additive.name if name == "auto" and np.ptp(series.weight) else name
-    for family in reversed(families().values()) if name == "auto" else [family_named(name)]:
+    for family in reversed(families().values()) if name == "auto" else filter(None, [families().get(name)]):
         for members in zip(*(family.for_state(state[~np.isnan(state)]) for state in y.T), strict=True):
             found.append(ByColumn(columns=tuple(noise for noise, _ in members), cost=members[0][1]))
     if not found or name in structures():
-        raise ValueError(f"the noise {name} is for tables; a system's is additive or relative, and may always drift")
+        raise ValueError(f"a system's noise is additive, relative or auto, not {name!r}; others are for tables")
     if series.noise != "auto" and (np.nan_to_num(y, nan=1.0) > 0).all():  # no value is near enough to 0 to need a floor
         return [ByColumn(columns=tuple(family_named(name).requested(state[~np.isnan(state)]) for state in y.T))]
     return found

@@ -48,14 +48,14 @@ def first_time(run: Record, layout: Layout) -> float:
 class Equations:
     """Its lanes hold the model's free constants.
 
-    A `patient` one takes roots of what has fallen under 0 as 0, and goes on with SciPy where it is stiff.
+    A `lenient` one takes roots of what has fallen under 0 as 0. One that `may_be_stiff` then goes on with SciPy.
     """
 
-    def __init__(self, model: Model, layout: Layout, patient: bool) -> None:
-        self.layout, self.patient, model = layout, patient, model.free_part()
+    def __init__(self, model: Model, layout: Layout, lenient: bool, may_be_stiff: bool) -> None:
+        self.layout, self.may_be_stiff, model = layout, may_be_stiff, model.free_part()
         self.width, rates = len(layout.integrated), len(layout.states)
         formula = model.as_inputs(columns := self.width + len(layout.variables.driving))
-        formula, self.outputs, self.starts = with_roots_floored(formula) if patient else formula, [], []
+        formula, self.outputs, self.starts = with_roots_floored(formula) if lenient else formula, [], []
         if layout.equations > rates:
             parts = [formula.subtree(root) for root in roots(formula, layout.equations)]
             self.outputs, self.starts = parts[rates:][: len(layout.outputs)], parts[rates + len(layout.outputs) :]
@@ -80,7 +80,7 @@ class Equations:
     def solve(self, lanes: Lanes, accuracy: Accuracy, together: int = 0) -> tuple[FloatArray, int]:
         """[time, variable or output, lane], and the steps tried. Every `together` lanes, or all, share their times."""
         paths, steps = integrate(self.program, lanes, accuracy)
-        if self.patient and steps >= accuracy.most_steps:
+        if self.may_be_stiff and steps >= accuracy.most_steps:
             from t4sr.ode.stiff import integrate_stiff
 
             for first in range(0, paths.shape[2], together := together or paths.shape[2]):

@@ -19,6 +19,7 @@ from t4sr.tables.names import bare
 GivenRates = str | Mapping[str, str]
 _LEFT = r"(?:`((?:[^`]|``)*)`|([^\W\d]\w*))\s*('{0,2})\s*(?:\(\s*(start|[-+]?[\d.]+(?:[eE][-+]?\d+)?)\s*\))?\s*"
 _LEFT_SIDE = re.compile(rf"(?:^|[,\n])\s*{_LEFT}=")
+_TYPESET = {"’": "'", "′": "'", "″": "''", "−": "-"}
 _FAR = 10  # times the span of the rows: a start that is so long before them is a slip
 
 
@@ -53,6 +54,9 @@ def _as_text(given: GivenRates, variables: Variables) -> str:
         return ";".join([", ".join(f"{lefts[name]} = {own[0]}" for name, own in parts.items()), *clauses])
     if not isinstance(given, str):
         raise ValueError(f"a system must be text, or map states to their rates as text, not {given!r}")
+    given = re.sub(
+        r"`[^`]*`|[’′″−]|\bd(\w+)/dt\b", lambda own: f"{own[1]}'" if own[1] else _TYPESET.get(own[0], own[0]), given
+    )
     is_bare = len(variables.states) == 1 and not _LEFT_SIDE.search(split_at_semicolons(given)[0])
     return f"{quoted(variables.states[0])}{primes} = {given}" if is_bare else given
 
@@ -67,9 +71,12 @@ def _read(given: GivenRates, variables: Variables) -> tuple[list[_Equation], lis
             equations += own
         else:
             clauses.append(text)
+    if bounded := next(filter(None, (re.match(r"\s*(\w+)(\([^)]*\))\s*[<>~]", text) for text in clauses)), None):
+        raise ValueError(f"to bound or suggest a start, name it: {bounded[1]}{bounded[2]} = first; first > 0")
     if {own.primes for own in equations if own.primes and not own.at} != {variables.order}:
+        hint = "; all states have one order, which `order` sets" * any(own.primes for own in equations)
         example = quoted(variables.states[0]) + "'" * variables.order
-        raise ValueError(f"cannot read the system {given!r}: write {example} = ..., with commas between")
+        raise ValueError(f"cannot read the system {given!r}: write {example} = ..., with commas between{hint}")
     unnamed = {bare(name): name for name in variables.states if name not in (own.name for own in equations)}
     return [own._replace(name=unnamed.get(own.name, own.name)) for own in equations], clauses
 
@@ -158,7 +165,8 @@ def require_whole(given: GivenSystem, series: Series) -> None:
     layout = given.layout
     if lacking := [name for name in series.variables.states if name not in (*layout.states, *layout.outputs)]:
         raise ValueError(
-            f"the system has no rate for {lacking[0]!r}, and no equation such as {quoted(lacking[0])} = ..."
+            f"the system has no rate for {lacking[0]!r}, and no equation such as {quoted(lacking[0])} = ...; "
+            "if that column is no part of it, name the states that are"
         )
     if layout.origin is None:
         return

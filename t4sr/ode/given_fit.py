@@ -8,22 +8,26 @@ import numpy as np
 
 from t4sr.data.series import Series
 from t4sr.expression.evaluate import evaluate
+from t4sr.inference.fit import relative_errors
 from t4sr.inference.population import Shrinkage
 from t4sr.model.model import Model
 from t4sr.model.system import split
 from t4sr.noise.by_column import EXACT, noises_for
+from t4sr.noise.noise import Additive
 from t4sr.ode.equations import Equations
 from t4sr.ode.given import GivenSystem
 from t4sr.ode.outliers import without_far_cells, without_spikes
 from t4sr.ode.smoothing import Path, excerpt, rough_path, smooth_path
-from t4sr.ode.starts import best_of, from_the_weak_form, promising, sizes_of
+from t4sr.ode.starts import from_the_weak_form, optima, promising, sizes_of
 from t4sr.ode.trajectories import REACH, ByPiece, Setup, Shooting, SystemFit
 from t4sr.ode.weak_form import Nodes
 from t4sr.runtime.arrays import BoolArray
 
-_DRAWS, _TRIED, _STEPS = 160, 8, 100
+_ROUNDS, _DRAWS, _TRIED, _STEPS = 12, 96, 8, 100
+_MOST_WORK = 6e8  # of all rounds, which is about a second; four times that while the best fit is far off
+_ALIKE, _CLEARLY, _NEGATIVE = 0.3, 2.0, 1.5  # in nats. People write their signs out, so a negative constant is suspect
 _LONGER, _WORSE, _CHAOTIC = 3, 2.5, 1e3  # times the pieces; and the misfit and the growth at which that is given up
-_CLOSE = 0.05  # a misfit, as a share of the deviations, that other starting values will hardly improve on
+_CLOSE, _FAIR = 0.05, 0.35  # misfits, as shares of the deviations
 _USUAL_SPREAD = 0.5  # of a constant over the runs, where too few stand alone to show it
 
 
@@ -31,6 +35,7 @@ class Fitted(NamedTuple):
     fit: SystemFit
     shooting: Shooting
     shrinkage: Shrinkage | None = None
+    twin: Model | None = None  # with other constants that fit as well
 
     def under(self, shooting: Shooting) -> "Fitted | None":
         """With other pieces, cells or noise."""
@@ -38,8 +43,12 @@ class Fitted(NamedTuple):
         values = fit.point.values[:, :count]
         by_piece = ByPiece(fit.varies[:count], values, self.shrinkage) if fit.varies[:count].any() else None
         starts = shooting.starts_along(self.shooting, fit)
-        again = shooting.fit(fit.model, starts, _STEPS, setup=fit.setup, by_piece=by_piece)
-        return again and Fitted(again, shooting, self.shrinkage)
+        is_worth_it = (
+            self.error < _FAIR or len(starts) <= 2
+        )  # far off, many pieces may wander among stiff systems for long
+        setup = fit.setup._replace(may_be_stiff=fit.setup.may_be_stiff or is_worth_it)
+        again = shooting.fit(fit.model, starts, _STEPS, setup=setup, by_piece=by_piece)
+        return again and self._replace(fit=again, shooting=shooting)
 
     @property
     def error(self) -> float:
@@ -53,7 +62,7 @@ class Fitted(NamedTuple):
 def _cause(model: Model, shooting: Shooting, setup: Setup) -> str:
     """Why it cannot be integrated, with 1 for each constant that has no starting value."""
     model, layout = model.with_values(np.nan_to_num(model.values, nan=1.0).clip(*model.bounds.T)), setup.layout
-    equations, starts = Equations(model, layout, True), shooting.starts_with(layout, 3 * setup.sizes)
+    equations, starts = Equations(model, layout, True, True), shooting.starts_with(layout, 3 * setup.sizes)
     constants = model.values[model.free, None].repeat(len(starts), axis=1)
     lanes = equations.started(shooting.lanes(starts.T, constants), shooting.is_first)
     rows = np.hstack([lanes.starts.T, shooting.drive[:, 0, 0]])
@@ -66,31 +75,68 @@ def _cause(model: Model, shooting: Shooting, setup: Setup) -> str:
     return f"it blows up, or a rate loses its value, before {layout.variables.time} = {shooting.times[piece, time]:g}"
 
 
-def _from_any_start(given: GivenSystem, shooting: Shooting, rng: np.random.Generator) -> Fitted:
-    """The user's values come first, then the weak form's. Drawn ones are tried unless those leave only noise."""
+def _favoured(given: GivenSystem, shooting: Shooting, setup: Setup, rng: np.random.Generator) -> list[SystemFit]:
+    """From the user's starting values, and from the weak form's."""
     (layout, model), series = given, shooting.series
-    setup, found = Setup(layout, sizes_of(model, layout, shooting), True), None
     own = [model] * bool(np.isfinite(model.values[model.free]).any() or not model.free.any())
-    if series.can_be_smoothed and layout.states == tuple(series.variables.states):
-        own += filter(
-            None, [from_the_weak_form(given, Nodes(series, shooting.path), rng)] * bool(np.isnan(model.values).any())
-        )
-    unknown = model.with_values(np.where(model.free, np.nan, model.values))
-    favoured = [
-        start
-        for one in own
-        for start in promising(one, shooting, setup, rng, 24 if np.isnan(one.values).any() or layout.hidden else 1)[:1]
+    if series.can_be_smoothed and layout.states == tuple(series.variables.states) and np.isnan(model.values).any():
+        own += filter(None, [from_the_weak_form(given, Nodes(series, shooting.path), rng)])
+    starts = [
+        promising(one, shooting, setup, rng, 24 if np.isnan(one.values).any() or layout.hidden else 1) for one in own
     ]
-    for effort in (0, 1, 3):
-        others = promising(unknown, shooting, setup, rng, effort * _DRAWS)[: effort * _TRIED] if effort else []
-        if fit := best_of(favoured, others, shooting, setup):
-            found, favoured = Fitted(fit, shooting), [(fit.model, fit.starts)]
-            is_sure = effort or not layout.hidden  # with unmeasured states, a false optimum may look good too
-            if found.is_good and is_sure or effort and found.error < 4 * _CLOSE:
-                break
-    if not found:
+    return [fit for some in starts if some for fit in optima(some[:1], shooting, setup)]
+
+
+def _twin(best: SystemFit, fits: list[SystemFit]) -> Model | None:
+    """Other constants, of the same signs, that fit as well."""
+    errors = np.abs(values := best.model.values[best.model.free]) * relative_errors(best.precision)
+    for fit in fits if (errors < np.abs(values)).all() else ():
+        others = fit.model.values[best.model.free]
+        if (
+            abs(fit.loss - best.loss) < _ALIKE
+            and (others * values > 0).all()
+            and (abs(others - values) > 5 * errors + 0.1 * abs(values)).any()
+        ):
+            return fit.model
+    return None
+
+
+def _from_any_start(given: GivenSystem, shooting: Shooting, rng: np.random.Generator) -> Fitted:
+    """Values are drawn in rounds until two of them end at the best fit. Where all states are measured, a favoured start
+    that leaves only noise will do; and drawn ones never replace it unless they fit clearly better."""
+    (layout, model), begun = given, shooting.work
+    setup = Setup(layout, sizes_of(model, layout, shooting), True, True)
+    fits, unknown = (
+        _favoured(given, shooting, setup, rng),
+        model.with_values(np.where(model.free, np.nan, model.values)),
+    )
+    favoured, is_stated = len(fits), bool(np.isfinite(model.values).all())
+
+    def best() -> SystemFit:
+        merits = [fit.loss + _NEGATIVE * (fit.model.values[model.free] < 0).sum() for fit in fits]
+        return fits[int(np.argmin(np.array(merits) - _CLEARLY * (np.arange(len(fits)) < favoured)))]
+
+    def is_settled(rounds: int) -> bool:
+        found = Fitted(best(), shooting)
+        if found.is_good and not layout.hidden or is_stated and (rounds or found.is_good or found.error < 3 * _CLOSE):
+            return True
+        if found.error > _FAIR:
+            return shooting.work - begun > 4 * _MOST_WORK
+        is_met_twice = sum(abs(fit.loss - found.fit.loss) < _ALIKE for fit in fits) > 1
+        is_sound = is_met_twice and ((found.fit.model.values[model.free] > 0).all() or not layout.hidden)
+        return is_sound and rounds > (1 if found.is_good else 3) or shooting.work - begun > _MOST_WORK
+
+    for rounds in range(_ROUNDS if model.free.any() else 0):
+        if fits and is_settled(rounds):
+            break
+        lenient = setup._replace(may_be_stiff=not fits)
+        fits += optima(promising(unknown, shooting, lenient, rng, _DRAWS)[:_TRIED], shooting, lenient)
+        if fits and not best().setup.may_be_stiff and (further := Fitted(best(), shooting).under(shooting)):
+            fits += [further.fit] * (further.fit.loss < best().loss - _ALIKE)
+    if not fits:
         raise ValueError(f"the system cannot be integrated from any starting values: {_cause(model, shooting, setup)}")
-    return found
+    found = Fitted(best(), shooting, twin=None if np.isfinite(model.values[model.free]).any() else _twin(best(), fits))
+    return found.under(shooting) or found
 
 
 def _resized(found: Fitted) -> Fitted:
@@ -111,7 +157,7 @@ def _on_all_rows(found: Fitted, series: Series, path: Path) -> Fitted:
     starts = shooting.starts_with(some.origin, fit.starts[0])
     if not (again := shooting.fit(fit.model, starts, _STEPS, setup=fit.setup)):
         raise ValueError(f"the system cannot be integrated over all rows: {_cause(fit.model, shooting, fit.setup)}")
-    return Fitted(again, shooting)
+    return found._replace(fit=again, shooting=shooting)
 
 
 def _joined(found: Fitted) -> Fitted:
@@ -128,12 +174,12 @@ def _joined(found: Fitted) -> Fitted:
 
 def _under_its_noise(found: Fitted) -> Fitted:
     """The weights of relative noise come from the fitted values, so they take a few rounds."""
-    for _ in range(4):
+    for _ in range(0 if found.shooting.series.noise == Additive.name else 4):
         shooting = found.shooting.under(found.shooting.path_of(found.fit))
-        is_same = np.allclose(shooting.weight, found.shooting.weight, 0.01, 0)
-        found = found.under(shooting) or found
-        if is_same:
+        before = found.shooting.weight
+        if shooting.weight.shape == before.shape and np.allclose(shooting.weight, before, 0.01, 0):
             break
+        found = found.under(shooting) or found
     return found
 
 
@@ -155,8 +201,8 @@ def _shared(given: GivenSystem, series: Series, rng: np.random.Generator) -> Fit
 
 
 def _by_run(given: GivenSystem, shared: Fitted, varies: BoolArray, rng: np.random.Generator) -> Fitted:
-    """From the shared fit; and if that leaves more than noise, from each run's own."""
-    (fit, before, _), layout = shared, given.layout
+    """From the shared fit; and if that is far off, from each run's own."""
+    (fit, before, _, twin), layout = shared, given.layout
     shooting, free = before.under(None, math.inf), fit.model.values[fit.model.free]
     values, starts = np.tile(free, (len(shooting.pieces), 1)), fit.starts[before.is_first]
     cells = np.count_nonzero(shooting.weight, axis=(1, 2))
@@ -166,10 +212,10 @@ def _by_run(given: GivenSystem, shared: Fitted, varies: BoolArray, rng: np.rando
         sd = np.where(is_short[:, None] & varies, spread + 1e-300, np.inf)
         shrinkage = Shrinkage(sd, np.tile(mean, (len(sd), 1))) if is_short.any() else None
         own = shooting.fit(fit.model, starts, _STEPS, setup=fit.setup, by_piece=ByPiece(varies, values, shrinkage))
-        return own and Fitted(own, shooting, shrinkage)
+        return own and Fitted(own, shooting, shrinkage, twin)
 
     tries = [fitted(values, starts, free, _USUAL_SPREAD * np.abs(free))]
-    if not (tries[0] and (tries[0].is_good or tries[0].error < _CLOSE)) and shooting.series.can_be_smoothed:
+    if not (tries[0] and tries[0].error < _FAIR) and shooting.series.can_be_smoothed:
         series, values, starts = shooting.series, values.copy(), starts.copy()
         for place, (run, label) in enumerate(zip(series.runs, series.labels, strict=True)):
             if (part := replace(series, runs=[run], labels=[label])).std.all() and not is_short[place]:

@@ -34,7 +34,7 @@ def simulated(
     tolerance, most_steps = (1e-5, 600) if is_rough else (1e-9, 300_000)
     accuracy = Accuracy(typical, typical, tolerance, most_steps + 4 * len(course.times))
     lanes = course.lanes(own[count:], own[:count][system.model.free])
-    paths = Equations(system.model, flow.layout, not is_rough).solve(lanes, accuracy)[0][course.places]
+    paths = Equations(system.model, flow.layout, not is_rough, not is_rough).solve(lanes, accuracy)[0][course.places]
     return paths[..., 0], np.hypot.reduce((paths[..., 1:] - paths[..., :1]) / shares, axis=-1, initial=0.0)
 
 

@@ -18,8 +18,7 @@ from t4sr.runtime.arrays import FloatArray
 
 _DRAWS, _OPTIMA, _ROWS = 256, 4, 64
 _AS_WRITTEN = 0.8  # the share of the draws in which all constants are positive, since people write their signs out
-_FIRST_STEPS, _STEPS = 6, 80
-_SAME, _CLEARLY = 0.05, 2.0  # in nats
+_FIRST_STEPS, _STEPS = 8, 40
 
 
 def from_the_weak_form(given: GivenSystem, nodes: Nodes, rng: np.random.Generator) -> Model | None:
@@ -104,9 +103,9 @@ def promising(
     drawn = _draws(model, shooting, setup, rng, draws)
     firsts = 3 * setup.sizes * np.exp(rng.standard_normal((draws, len(setup.sizes))))
     firsts[:, len(setup.layout.states) :] = 0.0
-    for patient in (False, True)[: 1 + setup.is_given]:  # stiff draws take long, so they are a last resort
-        problem, found = Trajectories(model, shooting, setup._replace(is_given=patient)), []
-        for values, first in zip(drawn[: draws // 4 + 1 if patient else draws], firsts, strict=False):
+    for may_be_stiff in (False, True)[: 1 + setup.may_be_stiff]:  # stiff draws take long, so they are a last resort
+        problem, found = Trajectories(model, shooting, setup._replace(may_be_stiff=may_be_stiff)), []
+        for values, first in zip(drawn[: draws // 4 + 1 if may_be_stiff else draws], firsts, strict=False):
             starts = _starts(problem, values[model.free], first)
             if (loss := problem.loss_at(np.hstack([np.tile(values[model.free], (len(starts), 1)), starts]))) < math.inf:
                 found.append((loss, model.with_values(values), starts))
@@ -115,16 +114,16 @@ def promising(
     return [own[1:] for own in sorted(found, key=lambda own: own[0])]
 
 
-def best_of(
-    favoured: list[tuple[Model, FloatArray]], others: list[tuple[Model, FloatArray]], shooting: Shooting, setup: Setup
-) -> SystemFit | None:
-    """All take a few steps, and the best go on. One that is `favoured` gives way only to a clearly better fit."""
-    hasty = setup._replace(is_given=False)
-    begun = [shooting.fit(*own, _FIRST_STEPS, setup=hasty) or shooting.fit(*own, 2, setup=setup) for own in others]
-    fits = list(filter(None, (shooting.fit(*own, _STEPS, setup=setup) for own in favoured)))
-    merits = [fit.loss - _CLEARLY for fit in fits]
-    for rough in sorted(filter(None, begun), key=lambda fit: fit.loss)[: len(others) // 4 + 1]:
-        least = min((fit.loss for fit in fits), default=math.inf)
-        if fit := shooting.fit(rough.model, rough.starts, _STEPS, least + 20, setup):
-            fits, merits = [*fits, fit], [*merits, fit.loss + _SAME * (fit.model.values < 0).sum()]
-    return fits[int(np.argmin(merits))] if fits else None
+def optima(starts: list[tuple[Model, FloatArray]], shooting: Shooting, setup: Setup) -> list[SystemFit]:
+    """All take a few careful steps, and the best go on. SciPy is called on only if none can do without it."""
+    for may_be_stiff in (False, True)[: 1 + setup.may_be_stiff]:
+        setup = setup._replace(may_be_stiff=may_be_stiff)
+        careful, fits = setup._replace(keeps_signs=True), list[SystemFit]()
+        begun = [shooting.fit(*own, _FIRST_STEPS, setup=careful) for own in starts[: 2 if may_be_stiff else None]]
+        for rough in sorted(filter(None, begun), key=lambda fit: fit.loss)[: len(starts) // 3 + 1]:
+            to_beat = min((fit.loss for fit in fits), default=math.inf) + 20
+            rough = shooting.fit(rough.model, rough.starts, _STEPS, to_beat, careful) or rough
+            fits += filter(None, [shooting.fit(rough.model, rough.starts, _STEPS, to_beat, setup)])
+        if fits:
+            break
+    return fits

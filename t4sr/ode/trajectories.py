@@ -28,7 +28,7 @@ REACH = 9.0  # of a piece in the search: about a swing and a half
 _WHITE = 0.2  # the most correlation between neighbouring residuals that noise shows, beyond chance
 _NOISE_LEFT = 0.4  # in the path of a system that fits
 _LAGS, _BY_CHANCE = 40, 6.0  # and a squared autocorrelation, times the rows, that noise may show
-_NUDGE = 1e-7
+_NUDGE, _MOST_E_FOLDS = 1e-7, 1.2
 _FEWEST_ROWS = 5  # in a piece
 _STEPS_PER_ROW, _SPARE_STEPS = 25, 300  # a system that needs more is stiff
 _CONVERGED = 0.02  # in nats
@@ -40,6 +40,8 @@ class Setup(NamedTuple):
     layout: Layout
     sizes: FloatArray  # of its integrated variables
     is_given: bool = False  # by the user, which is worth more patience than one candidate among thousands
+    may_be_stiff: bool = False
+    keeps_signs: bool = False  # its constants change by modest factors, so that a poor start is not thrown far
 
 
 class SystemFit(NamedTuple):
@@ -232,7 +234,7 @@ class Shooting:
         own, found = [i for i, (place, _) in enumerate(self.pieces) if place == run], []
         most_steps = 0 if fit.setup.is_given else most_steps  # SciPy takes over sooner
         equations, accuracy = (
-            Equations(fit.model, fit.setup.layout, fit.setup.is_given),
+            Equations(fit.model, fit.setup.layout, fit.setup.is_given, fit.setup.is_given),
             self.accuracy(fit.setup, most_steps),
         )
         for piece, times in zip(own, np.split(t, t.searchsorted(self.times[own[1:], 0])), strict=True):
@@ -287,7 +289,10 @@ class Trajectories(Problem):
     def __init__(self, model: Model, shooting: Shooting, setup: Setup, varying: int = 0) -> None:
         """`varying` counts the constants that have a value in each piece."""
         self.shooting, self.setup, layout, pieces = shooting, setup, setup.layout, len(shooting.pieces)
-        self.equations, self.measured = Equations(model, layout, setup.is_given), layout.places(layout.variables.states)
+        self.equations, self.measured = (
+            Equations(model, layout, setup.is_given, setup.may_be_stiff),
+            layout.places(layout.variables.states),
+        )
         self.width = width = self.equations.width
         self.bounds = np.vstack([model.bounds[model.free], np.tile([-np.inf, np.inf], (width, 1))])
         self.firsts = np.arange(pieces) * (shooting.y[0].size + width)
@@ -302,6 +307,14 @@ class Trajectories(Problem):
 
     def sizes_of(self, values: FloatArray) -> FloatArray:
         return np.append(super().sizes_of(values)[: -self.width], self.setup.sizes)
+
+    def moved(self, point: Point, steps: FloatArray, varies: BoolArray, by_factor: bool = True) -> Point:
+        if not self.setup.keeps_signs:
+            return super().moved(point, steps, varies, by_factor)
+        reach = np.where(
+            self.is_geometric & (point.values != 0), _MOST_E_FOLDS * np.abs(point.values) / point.sizes, np.inf
+        )
+        return super().moved(point, steps.clip(-reach, reach), varies)
 
     def scales(self, mean: FloatArray) -> tuple[FloatArray, float]:
         """Of each state's residuals, and the loss at those."""

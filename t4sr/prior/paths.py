@@ -50,6 +50,19 @@ def _keeps(fit: SystemFit, total: list[int], shooting: Shooting) -> bool:
     return bool((np.abs(rates.sum(axis=0)) <= 1e-9 * np.abs(rates).sum(axis=0)).all())
 
 
+def _drains_what_is_empty(fit: SystemFit, shooting: Shooting) -> bool:
+    """Whether an amount would go on falling at 0, with the others at their means and the inputs at their least."""
+    series, layout, formula = shooting.series, fit.setup.layout, fit.model.formula
+    means, nodes = np.nanmean(series.y, axis=0), roots(formula, layout.equations)
+    row = np.r_[means, fit.setup.sizes[len(means) :], series.runs[0].drive.min(axis=0)]
+    for state in np.flatnonzero(series.is_amount) if series.variables.order == 1 else ():
+        rows = np.where(np.arange(len(row)) == state, [[1e-9 * means[state]], [means[state]]], row)
+        empty, usual = evaluate(formula.subtree(nodes[state]), rows)
+        if empty < -0.05 * max(abs(usual), series.std[state] / np.ptp(series.runs[0].t)):
+            return True
+    return False
+
+
 def _holds(own: Statement, path: FloatArray, long_after: FloatArray, std: float) -> bool:
     if own.kind == Kind.BOUNDS:
         return bool(own.low - _SLACK * std <= path.min() and path.max() <= own.high + _SLACK * std)
@@ -118,6 +131,7 @@ class PathPrior:
         faults += (series.is_amount & (lowest < -(3 * shooting.relative_errors(fit) + 0.02) * series.std)).any()
         faults += bool(self.total) and not _keeps(fit, self.total, shooting)
         faults += 2 * (bool(layout.hidden) and not shooting.leaves_only_noise(fit))  # it was brought in to mend that
+        faults += _drains_what_is_empty(fit, shooting) / 2
         units = units_of(self.table, layout)
         cost, is_balanced = units.judge(balanced(fit.model, layout)) if units else (0.0, True)
         drift = shooting.plain_errors(fit).clip(max=1.0) ** 2 * max(shooting.correlation(fit), 0.0)

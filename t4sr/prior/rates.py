@@ -17,7 +17,8 @@ from t4sr.prior.experiments import Experiment
 RATE_LAWS = Path(__file__).with_name("rate_laws.yaml")
 _COST_BY_USE = {"common": 5.8, "usual": 8.3, "rare": 9.8}  # of a named law with two or three constants, before those
 TIE_COST = 1.0  # of saying that two rates share a constant
-_ODD_POWER_COST = 3.0  # of a root, a fitted exponent, a division by a bare state, or an input that is not added
+#: Of a root, a fitted exponent, a power of a sum, a division by a bare state, or an input that is not simply added.
+_ODD_POWER_COST = 3.0
 _LINEAR_COST, _LINEAR_TERM_COST = 2.6, 2.3
 _OWN_CREDIT = 0.5  # the share of the cost of picking a variable that a state is spared in its own rate
 
@@ -44,6 +45,7 @@ def _cost_by_symbols(formula: Formula, state: int, variables: Variables) -> floa
     odd = sum(tokens[node] != op.NUMBER or formula.values[node] % 1 != 0 for node in exponents)
     odd += sum(op.ADD not in formula.subtree(node).tokens for node in np.flatnonzero(tokens == op.INV).tolist())
     odd += np.count_nonzero(tokens == op.SQRT)
+    odd += np.count_nonzero(np.isin(tokens[:-1], (op.SQ, op.CB)) & (tokens[1:] == op.ADD))
     if variables.inputs:
         terms = [formula.subtree(node) for node in TreeIndex(formula).terms_of(0)]
         odd += sum(

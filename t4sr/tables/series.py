@@ -156,7 +156,9 @@ def read_series(
         notes.append("Reversed the rows, since the newest came first.")
     runs = None if labels is None else labels.iloc[order]
     by_cell = pd.DataFrame(weight, y.index, y.columns, float).fillna(1.0).iloc[order] if weight else None
-    units = {name: unit for name in used if name in file.numeric and (unit := file.unit_of_numbers(name))}
+    units = {
+        name: unit for name in (time, *states, *inputs) if name in file.numeric and (unit := file.unit_of_numbers(name))
+    }
     return SeriesTable(
         t.iloc[order], y.iloc[order], runs, u.iloc[order] if inputs else None, notes, by_cell, units, doses
     )

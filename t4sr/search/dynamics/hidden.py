@@ -15,7 +15,7 @@ from t4sr.model.layout import Layout
 from t4sr.model.model import Model
 from t4sr.model.system import joined, roots, sum_of
 from t4sr.ode.given import given_system
-from t4sr.ode.starts import best_of, promising, sizes_of
+from t4sr.ode.starts import optima, promising, sizes_of
 from t4sr.ode.trajectories import Setup
 from t4sr.prior.experiments import Experiment
 from t4sr.prior.rates import RATE_LAWS, cost_by_use
@@ -73,7 +73,8 @@ def with_a_hidden_state(systems: Systems, experiment: Experiment, run: Run) -> I
                 return
             model, layout = _behind(leader, state, keys, column)
             setup = Setup(layout, sizes_of(model, layout, shooting))
-            if fit := best_of([], promising(model, shooting, setup, run.rng, _DRAWS)[:_TRIED], shooting, setup):
+            fits = optima(promising(model, shooting, setup, run.rng, _DRAWS)[:_TRIED], shooting, setup)
+            if fit := min(fits, key=lambda own: own.loss, default=None):
                 own = cost_by_use(title, "usual", int(np.isnan(model.values).sum()), experiment) + _UNSEEN_COST
                 own += math.log(count * (len(inputs) if column else 1))
                 rates = [*leader.rates, Rate(f"{title} {column}", model._replace(title=None), 0.0)]
