@@ -207,7 +207,7 @@ def test_a_template_frames_the_rates_and_shares_its_names():
 
 def test_rivals_part_from_the_advised_start():
     t = np.linspace(0, 3, 25)
-    result = search(t, noisy(path(lambda t, x: 0.5 * x * (1 - x / 12), [1.0], t), 0.03)).result_
+    result = search(t, noisy(path(lambda t, x: 0.5 * x * (1 - x / 12), [1.0], t), 0.03, 1)).result_
     start = list(result.next_start.values())
     gaps = (np.abs(result.law.simulate(t, s) - result.rivals[0].simulate(t, s)) for s in (start, [1.0]))
     there, here = map(np.nanmax, gaps)  # a rival may blow up on the way

@@ -67,6 +67,18 @@ def test_format_2_with_groups_and_a_named_model():
         assert result.law.name == "Michaelis-Menten" and result.law.group_constants.shape == (4, 1)
 
 
+@pytest.mark.filterwarnings("ignore:Extrapolating")
+def test_format_3():
+    folder = FIXTURES / "format_3"
+    expected, groups, system = (
+        json.loads((folder / "expected.json").read_text()),
+        *(load_result(folder / f"{name}.json") for name in ("groups", "system")),
+    )
+    np.testing.assert_allclose(groups.predict([[0.1], [2.0]], True, "wild type"), expected["groups"], 1e-9)
+    np.testing.assert_allclose(system.simulate([1, 13, 30], None, True, group=2), expected["system"], 1e-5)
+    assert pickle.loads((folder / "model.pickle").read_bytes()).predict([[5.0]]) == pytest.approx([75])
+
+
 SECOND = FIXTURES / "release_2"
 
 

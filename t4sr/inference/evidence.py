@@ -24,18 +24,21 @@ class Evidence(NamedTuple):
     far: BoolArray | None = None  # the outliers among the confirming rows
 
 
-def occam_of_constants(precision: FloatArray, of_the_signal: float, effects: FloatArray | None = None) -> float:
+def occam_of_constants(
+    precision: FloatArray, of_the_signal: float, effects: FloatArray | None = None, is_designed: bool = True
+) -> float:
     """A constant's prior is as wide as its own size, or as the change that would move the curve by the whole signal.
 
-    So one that is near 0 is not free; and nor is one that the rows cannot tell from a third more or less. The signal
-    and the constants' `effects` are sums of squares in units of the noise; the latter are as a rule the diagonal.
+    So one that is near 0 is not free; and nor is one that the rows cannot tell from a third more or less, if they were
+    designed to show the law. The signal and the constants' `effects` are sums of squares in units of the noise; the
+    latter are as a rule the diagonal.
     """
     effects = precision.diagonal() if effects is None else effects
     widths = np.sqrt(np.maximum(of_the_signal / (effects + 1e-200), 1.0))
     if not np.isfinite(scaled := precision * widths * widths[:, None]).all():
         return math.inf
     unseen = np.sum(1 / (1 + np.linalg.eigvalsh(precision).clip(0) / 3**2))
-    return occam_factor(scaled) + beliefs.UNSEEN_CONSTANT * float(unseen)
+    return occam_factor(scaled) + beliefs.UNSEEN_CONSTANT * float(unseen) * is_designed
 
 
 def _marginal(fit: Fit, data: Dataset, noise: Noise) -> float:

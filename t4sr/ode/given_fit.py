@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from t4sr.ode.weak_form import Nodes
 from t4sr.runtime.arrays import BoolArray
 
 _ROUNDS, _DRAWS, _TRIED, _STEPS = 12, 96, 8, 100
+_MOST_MIRRORED = 6  # constants
 _MOST_WORK = 6e8  # of all rounds, which is about a second; four times that while the best fit is far off
 _ALIKE, _CLEARLY, _NEGATIVE = 0.3, 2.0, 1.5  # in nats. People write their signs out, so a negative constant is suspect
 _LONGER, _WORSE, _CHAOTIC = 3, 2.5, 1e3  # times the pieces; and the misfit and the growth at which that is given up
@@ -87,6 +89,17 @@ def _favoured(given: GivenSystem, shooting: Shooting, setup: Setup, rng: np.rand
     return [fit for some in starts if some for fit in optima(some[:1], shooting, setup)]
 
 
+def _mirrored(fit: SystemFit, shooting: Shooting) -> list[SystemFit]:
+    """From two constants in each other's places: an unmeasured state cannot show which of two steps is the quicker."""
+    starts, free = [], np.flatnonzero(fit.model.free)
+    for i, j in combinations(free, 2) if fit.setup.layout.hidden and len(free) <= _MOST_MIRRORED else ():
+        values = fit.model.values
+        values[[i, j]] = values[[j, i]]
+        if (model := fit.model.with_values(values)).is_within_bounds:
+            starts.append((model, fit.starts))
+    return optima(starts, shooting, fit.setup._replace(may_be_stiff=False))
+
+
 def _twin(best: SystemFit, fits: list[SystemFit]) -> Model | None:
     """Other constants, of the same signs, that fit as well."""
     errors = np.abs(values := best.model.values[best.model.free]) * relative_errors(best.precision)
@@ -135,7 +148,9 @@ def _from_any_start(given: GivenSystem, shooting: Shooting, rng: np.random.Gener
             fits += [further.fit] * (further.fit.loss < best().loss - _ALIKE)
     if not fits:
         raise ValueError(f"the system cannot be integrated from any starting values: {_cause(model, shooting, setup)}")
-    found = Fitted(best(), shooting, twin=None if np.isfinite(model.values[model.free]).any() else _twin(best(), fits))
+    is_left_open = np.isnan(model.values[model.free]).all()
+    fits += _mirrored(best(), shooting) if is_left_open else []
+    found = Fitted(best(), shooting, twin=_twin(best(), fits) if is_left_open else None)
     return found.under(shooting) or found
 
 

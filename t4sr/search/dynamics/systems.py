@@ -62,7 +62,7 @@ class System:
     def cost_with_constants(self, weight: float) -> float:
         """With so much `weight` on each row's evidence."""
         if self._priced[0] != weight:
-            occam = occam_of_constants(weight * self.fit.precision, weight * self.signal)
+            occam = occam_of_constants(weight * self.fit.precision, weight * self.signal, is_designed=False)
             self._priced = weight, self.cost + self.conduct[0] + occam
         return self._priced[1]
 
