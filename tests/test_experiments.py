@@ -156,7 +156,10 @@ def test_the_discrepancy_is_the_integral_of_a_gaussian_process(rng):
     sizes = np.linspace(0, 0.3, 60)
     averaged = integrate.trapezoid([evidence(size) * stats.halfnorm.pdf(size, scale=0.05) for size in sizes], sizes)
     gain = gain_by_discrepancy(contrasts.T @ left, design, Dataset.of(x[:, None], y), [0], 0.05 / beliefs.DISCREPANCY)
-    assert gain == pytest.approx(math.log(0.5 + 0.5 * averaged / evidence(0)), abs=0.15) and gain > 3
+    assert (
+        gain == pytest.approx(math.log(1 + beliefs.CHANCE_OF_DISCREPANCY * (averaged / evidence(0) - 1)), abs=0.15)
+        and gain > 3
+    )
 
 
 def test_a_faint_smooth_error_does_not_unseat_a_law(rng):

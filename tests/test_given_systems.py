@@ -242,3 +242,12 @@ def test_every_run_may_be_one_row_and_typeset_signs_are_read():
         "dx/dt = −k*x; x(0) = c", t, pd.DataFrame({"x": noisy(7 * np.exp(-0.4 * t), 0.01)}), runs=range(12)
     )
     assert values(result) == pytest.approx({"k": 0.4, "c": 7}, 0.02)
+
+
+def test_the_units_of_doses_are_converted_or_refused():
+    t = pd.Series(np.linspace(0.5, 8, 12), name="t (h)")
+    states = pd.DataFrame({"A (mg)": 500 * (t > 1) * np.exp(-0.3 * (t - 1)) + 0.1 * np.cos(t**2)})
+    result = fit_system("A' = -k*A; A(0) = 0", t, states, doses={"time (min)": [60], "amount (g)": [0.5]})
+    assert values(result)["k"] == pytest.approx(0.3, 1e-3)
+    with pytest.raises(ValueError, match="cannot be converted to mg"):
+        fit_system("A' = -k*A; A(0) = 0", t, states, doses={"time": [1], "amount (mL)": [0.5]})

@@ -276,7 +276,7 @@ def test_a_series_takes_the_noise_that_is_named(rng):
     t = np.linspace(0, 5, 40)
     y = 5 * np.exp(-0.6 * t) + rng.normal(0, 0.02, 40)
     assert "% of" in repr(DynamicsRegressor(work_limit=0.3, noise="relative", random_state=0).fit(t, y).result_)
-    with pytest.raises(ValueError, match="is for tables"):
+    with pytest.raises(ValueError, match="others are for tables"):
         DynamicsRegressor(noise="replicates").fit(t, y)
 
 

@@ -47,7 +47,9 @@ def fit_given_system(
     given: GivenSystem, whole: Series, table: Dataset, varying: Sequence[str] | None, doses: Any = None
 ) -> Result:
     if doses is not None:
-        whole = whole.with_doses(doses_by_run(doses, whole.variables, given.layout.integrated, whole.labels))
+        whole = whole.with_doses(
+            doses_by_run(doses, whole.variables, given.layout.integrated, whole.labels, table.units)
+        )
         given = _empty_at_first(given) if whole.has_doses else given
     require_whole(given, whole)
     varies = varying_constants(given.model, varying, len(whole.labels), "runs")

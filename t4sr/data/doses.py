@@ -1,5 +1,6 @@
 """Amounts that are added to a state at an instant."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ from t4sr.data.series import Variables, as_numbers
 from t4sr.data.validation import as_pandas
 from t4sr.runtime.arrays import FloatArray
 from t4sr.runtime.lazy import pd
-from t4sr.tables.names import meant
+from t4sr.tables.dosing import NOT_HONOURED
+from t4sr.tables.names import meant, name_and_unit
+from t4sr.tables.units import converter
 
 MAX_DOSES = 20_000
-NOT_HONOURED = "rate|addl|ii|ss"  # columns with which pharmacometric programs state infusions and repeats
 
 
 def _states(given: Any, count: int, names: list[str]) -> list[int]:
@@ -28,8 +30,13 @@ def _states(given: Any, count: int, names: list[str]) -> list[int]:
     return [known[text] for text in texts]
 
 
-def doses_by_run(given: Any, variables: Variables, names: list[str], labels: list[Label]) -> list[FloatArray]:
-    """Like `Record.doses`, into the variables with these names. With no column `run`, every run gets them all."""
+def doses_by_run(
+    given: Any, variables: Variables, names: list[str], labels: list[Label], units: Mapping[str, str]
+) -> list[FloatArray]:
+    """Like `Record.doses`, into the variables with these names. With no column `run`, every run gets them all.
+
+    A unit in the name of the times or the amounts is converted to that in `units`, which are the measurements'.
+    """
     try:
         frame = pd.DataFrame(as_pandas(given)).rename(columns=str)
     except (TypeError, ValueError):
@@ -43,6 +50,11 @@ def doses_by_run(given: Any, variables: Variables, names: list[str], labels: lis
     if np.isnan(amounts := as_numbers(amount, "the amount of a dose")).any():
         raise ValueError(f"the dose in row {np.isnan(amounts).argmax()} (counted from 0) has no amount")
     table = np.column_stack([variables.elapsed(time), _states(state, len(frame), names), amounts, 0 * amounts])
+    time_unit, unit = (name_and_unit(str(column.name))[1] for column in (time, amount))
+    table[:, 0] = converter("time", time_unit, units.get(variables.time), "the doses")(table[:, 0])
+    for place in np.unique(table[:, 1]).astype(int):
+        into = table[:, 1] == place
+        table[into, 2] = converter("amount", unit, units.get(names[place]), "the doses").of_differences(table[into, 2])
     if run is None or (run.nunique() == 1 and (len(labels) == 1)):
         return [table] * len(labels)
     if ((runs := places(run.tolist(), labels)) == UNSEEN).any():

@@ -78,7 +78,12 @@ def simulate(system: Posterior, columns: Columns, asked: Request, with_std: bool
     run = columns.place_of(asked.group) if asked.group is not None else 0 if asked.start is None else UNSEEN
     system, doses = system.of_group(run), flow.doses_of(run) if asked.start is None else NO_DOSES
     if asked.doses is not None:
-        doses = doses_by_run(asked.doses, variables, layout.integrated, columns.labels)[max(run, 0)] + [0, 0, 0, 1]
+        doses = doses_by_run(asked.doses, variables, layout.integrated, columns.labels, columns.units)[max(run, 0)] + [
+            0,
+            0,
+            0,
+            1,
+        ]
     if asked.start is None:
         first, start, factor = (part[flow.first_piece(run)] for part in (flow.times, flow.starts, flow.factors))
         if times[0] < first or (variables.inputs and times[0] > first and not layout.started):

@@ -12,11 +12,12 @@ from t4sr.tables.names import bare
 from t4sr.tables.sheet import Sheet, Writing
 from t4sr.tables.units import converter
 
+NOT_HONOURED = "rate|addl|ii|ss"  # columns with which such programs state infusions and repeats
 _NAMES = {
     "amount": "amt|amount|dose",
     "state": "state|cmt|compartment",
     "event": "evid|mdv",
-    "unread": "rate|addl|ii|ss",
+    "unread": NOT_HONOURED,
     "time": "t|time",
     "run": "run|id|subject",
 }
@@ -39,7 +40,8 @@ def _doses(file: Sheet, roles: dict[str, list[str]], t: pd.Series, runs: pd.Seri
             raise ValueError(f"cannot honour {name} of {file.path}: give each dose a row, and an infusion as an input")
     if (is_lacking := frame.isna().any(axis=1)).any():
         raise ValueError(f"the dose on line {frame.index[is_lacking][0]} of {file.path} lacks its time, state or run")
-    return frame
+    unit = file.unit_of_numbers(roles["amount"][0])
+    return frame.rename(columns={"amount": f"amount ({unit})"}) if unit else frame
 
 
 def dosing_rows(
