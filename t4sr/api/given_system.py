@@ -58,9 +58,8 @@ def fit_given_system(
         found = Finding(posterior_of_system(fit, shooting, [], shrinkage), error=shooting.typical_error(fit))
         is_rough = not (shooting.leaves_only_noise(fit) or np.all(shooting.relative_errors(fit) < 1e-6))
         doubts = [_about(twin)] if twin else []
-        doubts += [_FAR_OFF] * (
-            is_rough and shooting.typical_error(fit) > 0.3 and bool(np.isnan(given.model.values).any())
-        )
+        if is_rough and shooting.typical_error(fit) > 0.3 and np.isnan(given.model.values).any():
+            doubts.append(_FAR_OFF)
         answer = Answer(
             found, "given", cells_set_aside(whole, shooting.series), is_approximation=is_rough, warnings=doubts
         )

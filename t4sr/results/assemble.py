@@ -105,9 +105,9 @@ class Assembler:
             result.lack_of_fit = rows.lack_of_fit()
             if difference := rows.strongest_difference():
                 result.strongest_difference = {result.law._constant_names[difference[0]]: difference[1]}
-        result.warnings += (
-            [APPROXIMATION] * answer.is_approximation + contradiction(answer.contradicted) + list(answer.warnings)
-        )
+        if answer.is_approximation:
+            result.warnings.append(APPROXIMATION)
+        result.warnings += [*contradiction(answer.contradicted), *answer.warnings]
         result.warnings += warnings_about(result.law, inliers, answer.stopped == "exact")
         result.next_measurement = next_measurement([result.law, *result.rivals], self.judged.inputs)
 

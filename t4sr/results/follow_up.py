@@ -85,7 +85,7 @@ def _inverted_section(table: pd.DataFrame) -> Section:
         reach = min(row.high - row.x, row.x - row.low) / 2
         cells = [significant(row.x, reach), f"{significant(row.low, reach)} to {significant(row.high, reach)}"]
         cells = ["no reading" if pd.isna(row.y) else "never reached", ""] if pd.isna(row.x) else cells
-        rows.append([", ".join(own[:3]), f"{row.y:g}", *cells, "extrapolated" * row.extrapolated])
+        rows.append([", ".join(own[:3]), f"{row.y:g}", *cells, "extrapolated" if row.extrapolated else ""])
     return Section("Where the law reaches each y", ["", "y", "x", "95% interval", ""], rows)
 
 

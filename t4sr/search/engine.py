@@ -157,7 +157,9 @@ class Search:
 
         name = min(self.schedule, key=progress)
         limit = 2 * progress(name) + options.lead_when_following if progress(name) else 0.0  # the opening comes first
-        followed = [self.population.island.elbow(), *[leader] * (leader.structural_cost < options.heaviest_followed)]
+        followed = [self.population.island.elbow()]
+        if leader.structural_cost < options.heaviest_followed:
+            followed.append(leader)
         for parent, (follower, entry) in product(followed, self.schedule.items()):
             if parent.fit.scale < entry.follows and follower not in parent.visits and progress(follower) < limit:
                 parent.visits[follower] = 1

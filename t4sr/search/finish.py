@@ -120,7 +120,7 @@ class TableShortlist(Shortlist):
             self.is_exact, self.is_approximation, self.longer = True, False, 0
             self.excess = _tied_with(exact, population)
             self.hypotheses = list(map(self._hypothesis, [recognised(self.scorer, exact) or exact, *self.excess]))
-            self.warnings = [_LONG] * is_a_heap(exact.formula, exact.cost)
+            self.warnings = [_LONG] if is_a_heap(exact.formula, exact.cost) else []
         self.guesses = list(map(self._hypothesis, population.guesses))
         others = [*self.hypotheses, *(self._hypothesis(member, member.key) for member in members)]
         self.others = [own for own in others if own.source.defined and self._is_allowed(own.source)]

@@ -108,7 +108,8 @@ def ranked(shortlist: Shortlist, some: Iterable[Hypothesis], margin: float) -> l
             break
         place = next((i for i, earlier in enumerate(kept) if _are_one(shortlist, own, earlier)), None)
         if place is None:
-            kept += [own] * shortlist.is_usable(own)
+            if shortlist.is_usable(own):
+                kept.append(own)
         elif _is_a_better_name(own, kept[place]) and shortlist.is_usable(own):
             kept[place] = own.scored(kept[place].score)
     return kept

@@ -199,9 +199,8 @@ def table_of(
     if totals and total is not None:
         is_whole &= total > 0
         whole = f"{totals.counts} + {totals.column}" if totals.is_rest else totals.column
-        notes += [f"Took {y.name} for counts out of {whole}; if they are not, name {totals.column} in inputs."] * (
-            not trials
-        )
+        if not trials:
+            notes.append(f"Took {y.name} for counts out of {whole}; if they are not, name {totals.column} in inputs.")
     if uncertainty is not None:
         is_whole &= file.numbers(uncertainty).notna() | (False if sides is None else sides != 0)
     deviation, source, remarks = _uncertainty(file, roles, y, is_whole, uncertainty)
