@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := pytest -q -n 2 --dist loadfile
 
-.PHONY: demo test test-newest test-lowest install-newest install-lowest
+.PHONY: app demo test test-newest test-lowest install-newest install-lowest
+
+app: .venv/installed
+	$(BIN)/python transformer4sr.py mode=app
 
 demo: .venv/installed
 	$(BIN)/python transformer4sr.py mode=infer

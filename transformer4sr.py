@@ -1,4 +1,4 @@
-"""Transformer4SR: `python transformer4sr.py mode=train|eval|export|infer|batch`; conf/ holds the keys.
+"""Transformer4SR: `python transformer4sr.py mode=train|eval|export|infer|batch|app`; conf/ holds the keys.
 
 Each mode imports what it needs, because Paddle and PaddleScience take seconds to load.
 """
@@ -11,7 +11,7 @@ import hydra
 import numpy as np
 from omegaconf import DictConfig, OmegaConf
 
-from functions_infer import inference, reading_options, search_settings, stated_units
+from functions_infer import analysis_of, inference
 from t4sr.network.requirements import require
 from t4sr.runtime.launch import one_line_errors, run_command, spare_the_collector
 from t4sr.runtime.outputs import MARK, Folder, saved_in
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 _TRAINING_FILES = [f"checkpoints/{name}" for name in ("latest.*", "latest-*", "best_model*", "epoch_*")]
 _TRAINING_FILES += ["curves.png", "train.log", "config.yaml"]
+_NOT_IN_A_BATCH = ["result_path", "resume_path", "device", "derive", "invert", "compare", "time"]
+_NOT_IN_A_BATCH += ["ignore", "leave_out", "corrections"]
 
 
 def _require_positive(cfg: DictConfig, *keys: str) -> None:
@@ -200,8 +202,8 @@ def batch(cfg: DictConfig) -> None:
     from t4sr.tables.finding import find_files
     from t4sr.tables.sheet import Writing
 
-    keys, weights = cfg.INFER, cfg.INFER.pretrained_model_path
-    for key in ("result_path", "device", "derive", "invert", "compare", "time"):
+    keys, analysis, weights = cfg.INFER, analysis_of(cfg), cfg.INFER.pretrained_model_path
+    for key in _NOT_IN_A_BATCH:
         if keys[key] not in (None, "cpu"):
             raise ValueError(f"INFER.{key}={keys[key]} cannot be honoured by mode=batch")
     if not keys.data_path:
@@ -210,17 +212,17 @@ def batch(cfg: DictConfig) -> None:
         _require_positive(cfg, "BATCH.workers")
     targets, inputs = as_list(cfg.BATCH.targets or keys.target), as_list(keys.inputs) or None
     reading = Reading(
-        targets, cfg.BATCH.group, inputs, keys.uncertainty, keys.group, Writing(**reading_options(keys)), keys.trials
+        targets, cfg.BATCH.group, inputs, keys.uncertainty, keys.group, Writing(**analysis.writing), keys.trials
     )
     if weights and "://" not in weights:
         weights = str(Path(weights).expanduser().resolve())  # a worker may have another working folder
     task = Task(
-        search_settings(keys, verbose=False),
+        analysis.settings(),
         cfg.seed,
         weights,
         read_checkpoint(weights).digest,
         cfg.MODEL.heads,
-        stated_units(keys),
+        dict(analysis.units),
     )
     files = find_files(keys.data_path)
     summary = Summary(Folder(cfg.output_dir, files.values()), task)
@@ -229,9 +231,17 @@ def batch(cfg: DictConfig) -> None:
             summary.record(job, outcome)
 
 
+def app(cfg: DictConfig) -> None:
+    from t4sr.app.serving import serve
+
+    if stated := [key for key in analysis_of(cfg).stated if key != "seed"]:
+        raise ValueError(f"INFER.{stated[0]} cannot be honoured by mode=app, whose page asks for the data and settings")
+    serve(cfg.APP.port, cfg.APP.browser, cfg.APP.folder, Path(__file__).with_name("examples"))
+
+
 @hydra.main(version_base=None, config_path="conf", config_name="transformer4sr")
 def main(cfg: DictConfig) -> None:
-    modes = {"train": train, "eval": evaluate, "export": export, "infer": inference, "batch": batch}
+    modes = {"train": train, "eval": evaluate, "export": export, "infer": inference, "batch": batch, "app": app}
     with one_line_errors():
         if cfg.mode not in modes:
             raise ValueError(f"unknown mode {cfg.mode!r}; choose from {', '.join(modes)}")

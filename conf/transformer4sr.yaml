@@ -10,8 +10,34 @@ hydra:
   output_subdir: null
   job:
     chdir: false
+  help:
+    app_name: transformer4sr
+    template: |
+      Finds the law behind a table of measurements.
 
-mode: train # train, eval, export, infer or batch
+        transformer4sr mode=app                                   in the browser
+        transformer4sr mode=infer INFER.data_path=table.csv       here; it saves a report, a figure and a workbook
+
+      The keys of mode=infer that are needed most:
+
+        INFER.target=rate              the column to explain; by default the last
+        INFER.inputs=[conc,T]          what it depends on; by default all other columns of numbers
+        INFER.group=enzyme             a column of labels: one law for all, with constants that may differ
+        INFER.uncertainty=sd           a column of standard deviations
+        INFER.experiment=growth        or decay, dose-response, binding and others; by default it goes by the names
+        INFER.formula=Gompertz         fit this model or formula, and do not search
+        INFER.time=t                   find differential equations in this column
+        INFER.compare=[EC50]           do the groups differ in this constant?
+        INFER.invert=[0.5,2]           read these values off the curve
+        INFER.time_limit=30            seconds to search; by default 10
+        output_dir=results             where the files go
+
+      Put a key in quotes if its value has spaces or brackets: 'INFER.target=rate (uM/s)'.
+
+      Other modes: batch for many tables; train, eval and export for the network.
+      All keys: transformer4sr --cfg job. Hydra's own flags: transformer4sr --hydra-help.
+
+mode: train # train, eval, export, infer, batch or app
 seed: 2024
 output_dir: outputs_transformer4sr/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
 log_freq: 20
@@ -103,6 +129,9 @@ INFER:
   dayfirst: null # true or false, where dates such as 01/02/2024 leave it open
   across: null # true if each row is a quantity, or the columns are years; asked for only if the file leaves it open
   replicates: null # true if like columns side by side are repeats of the target; the same
+  ignore: null # columns to pass over
+  leave_out: null # rows, as [3,7], counted from 1 in the table as it was read; the result records them
+  corrections: null # cells to read otherwise, as [[3,rate,35.2]]; the same
   result_path: null # a saved result.json: predict on data_path with it, and do not search
 
   # A time series, in the place of a table. Its `inputs` drive the system, and its `group` labels the runs.
@@ -125,6 +154,7 @@ INFER:
   guesses: null
   catalogue: true # named models; false, or a file of your own to add
   n_jobs: 1 # threads; -1 is one for each core
+  resume_path: null # a result.json of the same columns, whose formulas the search goes on from
 
   # What is known beforehand
   experiment: null # such as growth, dose-response or binding; null weighs it from the columns, and general does not
@@ -163,3 +193,9 @@ BATCH:
   group: null # a column; each of its values gets a formula
   workers: null # processes; null is one for each core
   scheduler: null # a Dask scheduler's address, to run on its workers
+
+# mode=app
+APP:
+  port: null # null is any free one
+  browser: true # false only prints the address
+  folder: null # where projects are kept; null is the system's folder for the data of programs

@@ -80,7 +80,7 @@ def test_the_readmes_example_gives_its_output(tmp_path):
     text = (ROOT / "README.md").read_text()
     overrides = re.search(r"transformer4sr (mode=infer INFER.data_path=)(\S+)", text)
     printed = infer(tmp_path, f"INFER.data_path={ROOT / overrides[2]}").stdout
-    assert re.search(r"^The prediction is: .*$", text, re.MULTILINE)[0] in printed
+    assert re.search(r"^period = .*$", text, re.MULTILINE)[0] in printed
 
 
 def test_a_terminal_that_has_only_ascii_gets_the_result(tmp_path, monkeypatch):
@@ -93,7 +93,7 @@ def test_a_terminal_that_has_only_ascii_gets_the_result(tmp_path, monkeypatch):
 def test_the_result_is_saved_before_it_is_printed(data_path, tmp_path, monkeypatch):
     class Terminal(io.StringIO):
         def write(self, text):
-            if "The prediction is" in text:
+            if "R²" in text:
                 raise BrokenPipeError
 
     monkeypatch.setattr(sys, "stdout", Terminal())
@@ -108,7 +108,7 @@ def test_a_result_that_cannot_be_saved_is_still_printed(tmp_path, capsys):
     (tmp_path / "file").touch()
     with pytest.raises(OSError):
         transformer4sr.inference(config("INFER.work_limit=0.2", f"output_dir={tmp_path}/file/out"))
-    assert "The prediction is: " in capsys.readouterr().out
+    assert "y = 25*x1" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("mode", ["infer", "batch"])

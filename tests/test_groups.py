@@ -165,7 +165,10 @@ def test_results_and_pickles_keep_their_groups(enzymes, tmp_path):
     expected = model.predict(table.X, True, table.groups)
     for again in (load_result(tmp_path / "result.json"), pickle.loads(pickle.dumps(model)).result_):
         np.testing.assert_array_equal(again.predict(table.X, True, table.groups), expected)
-        assert repr(again) == repr(model.result_) and len(again.plot().axes[0].lines) == 8
+        assert (
+            repr(again) == repr(model.result_)
+            and [own.get_label() for own in again.plot().axes[0].lines].count("curve") == 4
+        )
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import t4sr
 
 #: A package may import only those before it.
 LAYERS = (
-    "runtime expression tables network synthesis twin data model noise inference ode prior results search api batch"
+    "runtime expression tables network synthesis twin data model noise inference ode prior results search api batch app"
 )
 LAYERS = LAYERS.split()
 PACKAGE = Path(t4sr.__file__).parent

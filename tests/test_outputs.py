@@ -14,6 +14,7 @@ from sympy import Symbol, sympify
 
 import transformer4sr
 from t4sr import fit_formula, load_result
+from t4sr.results.report import report_files
 from t4sr.runtime.outputs import is_output
 
 EXAMPLES, WEIGHTS = ROOT / "examples", FIXTURES / "run_format_1" / "latest.pdparams"
@@ -94,7 +95,7 @@ Y = X[:, 0] * np.repeat([1, 2], 6) + 0.01 * (-1) ** np.arange(12)
 
 
 def test_a_control_character_in_a_label_leaves_the_plot_well_formed():
-    svg = fit_formula("k*x1", X, Y, groups=np.repeat(["a\x1b[32m", "b"], 6))._report_files()["plots.svg"]
+    svg = report_files(fit_formula("k*x1", X, Y, groups=np.repeat(["a\x1b[32m", "b"], 6)))["plots.svg"].decode()
     assert any("[32m" in text for text in ElementTree.fromstring(svg).itertext())
 
 
@@ -141,6 +142,5 @@ def test_the_points_of_a_plot_are_the_measurements(settings, rng):
     inputs = np.column_stack([rng.uniform(1, 5, 30), 1 + np.arange(30) % settings])
     y = inputs.prod(axis=1) + 0.1 * rng.standard_normal(30)
     axes = fit_formula("k*x1*x2", inputs, y).plot().axes[0]
-    (points,) = (one for one in [*axes.lines, *axes.collections] if one.get_label() == "measured")
-    drawn = points.get_offsets() if settings == 3 else points.get_xydata()
-    np.testing.assert_array_equal(drawn, np.column_stack([inputs[:, 0], y]))
+    drawn = np.vstack([line.get_xydata() for line in axes.lines if line.get_label() == "measured"])
+    assert sorted(drawn.tolist()) == sorted(np.column_stack([inputs[:, 0], y]).tolist())

@@ -134,6 +134,6 @@ def test_a_damaged_result_works_or_is_refused_at_once(name, tmp_path):
         except ValueError:
             refused += 1
             continue
-        assert repr(result) and result._repr_html_() and result._json()
+        assert repr(result) and result._repr_html_() and result.to_json()
         result.simulate([0, 1], [4, 1], True) if name == "system" else result.predict([[1.0]], True)
     assert 0 < refused < len(trials)

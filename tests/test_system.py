@@ -11,7 +11,7 @@ import pytest
 from conftest import run_python
 
 from t4sr.runtime.code_cache import Progress
-from t4sr.runtime.files import write_text
+from t4sr.runtime.files import write_file
 from t4sr.runtime.fingerprint import fingerprint
 
 SOURCES = {
@@ -122,12 +122,12 @@ def test_a_cache_that_cannot_be_written_is_no_error(toy):
 def test_csv_files_have_single_line_ends_on_windows(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "linesep", "\r\n")
     monkeypatch.setattr(io, "open", _pyio.open)  # which translates line ends by `os.linesep`
-    write_text(tmp_path / "table.csv", pd.DataFrame({"x": [1]}).to_csv(index=False))
+    write_file(tmp_path / "table.csv", pd.DataFrame({"x": [1]}).to_csv(index=False))
     assert (tmp_path / "table.csv").read_bytes() == b"x\r\n1\r\n"
 
 
 def test_a_file_name_that_is_not_unicode_can_be_written_down(tmp_path):
-    write_text(tmp_path / "summary.csv", b"\xb5m.csv".decode(errors="surrogateescape"))
+    write_file(tmp_path / "summary.csv", b"\xb5m.csv".decode(errors="surrogateescape"))
     assert (tmp_path / "summary.csv").read_text() == r"\udcb5m.csv"
 
 

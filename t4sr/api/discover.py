@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +13,7 @@ from t4sr.api.searching import Stages, begun, searched
 from t4sr.api.settings import Settings, as_list
 from t4sr.data.dataset import Dataset
 from t4sr.data.validation import training_data
+from t4sr.expression.formula import Formula
 from t4sr.inference.objective import Objective
 from t4sr.inference.whole_table import AllGroups, WholeTable
 from t4sr.model.given import given_model
@@ -24,7 +26,9 @@ from t4sr.prior.knowledge import knowledge_of
 from t4sr.prior.prior import Prior, allowed_tokens
 from t4sr.results.assemble import Assembler
 from t4sr.results.result import Result
-from t4sr.runtime.run import Run
+from t4sr.results.scales import MOST_CURVES
+from t4sr.results.sketches import sketched
+from t4sr.runtime.run import Run, Sketch
 from t4sr.search.context import Proposer
 from t4sr.search.engine import Search, guess_key
 from t4sr.search.finish import TableShortlist
@@ -68,7 +72,15 @@ def _in_groups(data: Dataset, scorer: Scorer, proposer: Proposer, guesses: dict[
         _check_guesses(guesses, [form.key for form in rounds.forms.guesses()])
         return GroupShortlist(rounds.forms, AllGroups(data, origins, scorer.objective.shuffled, scorer.run.rng))
 
-    return Stages(rounds.explore, lambda: origins.expanded(rounds.forms.leader.model.formula), shortlist)
+    def sketches() -> list[Sketch]:
+        fit, free = rounds.forms.leader.fit, rounds.forms.leader.model.free_part()
+        places = map(data.labels.index, rounds.forms.data.labels)
+        formulas = (origins.expanded(free.with_values(values).formula) for values in fit.point.values)
+        return sketched(data, dict(islice(zip(places, formulas, strict=True), MOST_CURVES)))
+
+    return Stages(
+        rounds.explore, lambda: origins.expanded(rounds.forms.leader.model.formula), shortlist, sketches, rounds.take_up
+    )
 
 
 def _in_rows(data: Dataset, scorer: Scorer, proposer: Proposer, guesses: dict[str, Model]) -> Stages:
@@ -82,8 +94,15 @@ def _in_rows(data: Dataset, scorer: Scorer, proposer: Proposer, guesses: dict[st
         look_under_rounding(search)
         return stopped
 
+    def leader() -> Formula:
+        return table.origins.expanded(search.leader.formula)
+
     return Stages(
-        explore, lambda: table.origins.expanded(search.leader.formula), lambda: TableShortlist(search.population, table)
+        explore,
+        leader,
+        lambda: TableShortlist(search.population, table),
+        lambda: sketched(data, {None: leader()}),
+        lambda model: search.population.admit(model.formula, "earlier", prune=False),
     )
 
 
@@ -138,8 +157,6 @@ def discover(
         )
         prior.guesses, guesses = max(len(guesses), 1), guesses | _usual_models(prior, objective)
         stages = (_in_groups if data.has_groups else _in_rows)(data, Scorer(objective, prior, run), proposer, guesses)
-        result = searched(
-            stages, Assembler(data, objective.shuffled, known.units, catalogue=catalogue), run, settings.verbose
-        )
+        result = searched(stages, Assembler(data, objective.shuffled, known.units, catalogue=catalogue), run, settings)
     result.constraints, result.template = constraints, settings.template
     return result

@@ -20,7 +20,7 @@ from t4sr.ode.smoothing import excerpt, smooth_path
 from t4sr.ode.starts import from_the_weak_form
 from t4sr.prior.catalogue import Catalogue
 from t4sr.prior.cost import GUESS_COST, cost_of_named
-from t4sr.prior.experiments import bundled_kinds, experiment_of
+from t4sr.prior.experiments import about_series, bundled_kinds, experiment_of
 from t4sr.prior.paths import PathPrior
 from t4sr.prior.prior import Prior, allowed_tokens
 from t4sr.prior.rate_templates import read_rate_templates
@@ -36,7 +36,6 @@ from t4sr.search.dynamics.rates import Rate
 from t4sr.search.dynamics.rounds import SystemSearch
 from t4sr.search.engine import guess_key
 from t4sr.search.warm_up import numerical_work
-from t4sr.tables.names import bare
 
 
 def _as_rates(model: Model, count: int, text: str, cost: float) -> list[Rate]:
@@ -94,13 +93,7 @@ def discover_system(
     if partial_forms and guesses:
         raise ValueError("a system takes a template or guesses, not both")
     catalogue, proposer = Catalogue(settings.catalogue, RATE_LAWS), load_proposer()
-    about = replace(
-        table,
-        names=[whole.variables.time],
-        inputs=table.inputs[:, :1],
-        target=", ".join(map(bare, whole.variables.states)),
-    )
-    experiment = experiment_of(about, settings.experiment, bundled_kinds())
+    experiment = experiment_of(about_series(whole, table), settings.experiment, bundled_kinds())
     path_prior = PathPrior(whole, table, as_list(settings.constraints))
     with numerical_work():
         load_integrator()
@@ -116,8 +109,10 @@ def discover_system(
             search.explore,
             lambda: search.systems.leader.fit.model.formula if search.systems.known else None,
             lambda: SystemShortlist(search, whole, series, path),
+            search.sketches,
+            search.take_up,
         )
-        result = searched(stages, SystemAssembler(whole, table, experiment), run, settings.verbose)
+        result = searched(stages, SystemAssembler(whole, table, experiment), run, settings)
     result.constraints = as_list(settings.constraints)
     result.template = dict(settings.template) if isinstance(settings.template, Mapping) else settings.template
     return result

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from t4sr.prior.prior import allowed_tokens
 from t4sr.runtime.arrays import BoolArray
 from t4sr.runtime.cores import usable_cores
 from t4sr.runtime.files import PathLike
+
+if TYPE_CHECKING:
+    from t4sr.results.result import Result
 
 
 def as_list(texts: Sequence[str] | None) -> list[str]:
@@ -58,6 +61,7 @@ class Settings:
     noise: str | None = None
     formula: str | None = None  # to fit in the place of a search, for the command
     varying: Sequence[str] | None = None  # of that formula's constants
+    earlier: "Result | None" = None  # whose formulas the search goes on from
 
     def __post_init__(self) -> None:
         _check_positive("time_limit", self.time_limit)

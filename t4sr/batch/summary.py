@@ -13,7 +13,7 @@ from t4sr.batch.task import Solved, Task
 from t4sr.expression.parse import quoted
 from t4sr.results.result import Result
 from t4sr.results.saved import load_result
-from t4sr.runtime.outputs import GROUPS_FILE, RESULT_FILES, STAMP, Folder, as_csv
+from t4sr.runtime.outputs import GROUPS_FILE, PAPER_FILES, RESULT_FILES, STAMP, Folder, as_csv
 from t4sr.tables.table import Table
 
 _COLUMNS = [
@@ -75,7 +75,7 @@ class Summary:
                 self.skipped += 1
             else:
                 self.rows[job.name] = job.name._asdict() | {"error": "not finished"}
-                self._folder_of(job.name).set_aside(STAMP, GROUPS_FILE, *RESULT_FILES)
+                self._folder_of(job.name).set_aside(STAMP, GROUPS_FILE, *RESULT_FILES, *PAPER_FILES)
                 yield job
 
     def record(self, job: Job, outcome: Solved | str) -> None:
@@ -85,7 +85,7 @@ class Summary:
             return
         assert isinstance(job.table, Table)
         for name, text in {
-            "result.json": outcome.result._json(),
+            "result.json": outcome.result.to_json(),
             **outcome.files,
             STAMP: self._stamp(job.table),
         }.items():

@@ -27,7 +27,7 @@ class Task(NamedTuple):
 
 class Solved(NamedTuple):
     result: Result
-    files: dict[str, str]
+    files: dict[str, str | bytes]
 
 
 @lru_cache(1)

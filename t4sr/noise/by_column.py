@@ -36,6 +36,9 @@ class ByColumn(Noise):
     def std(self, values: FloatArray, groups: IntArray | None = None) -> FloatArray:
         return self.scales * self.size_at(values)
 
+    def method(self, data: Dataset) -> str:
+        return " and ".join(dict.fromkeys(noise.method(data) for noise in self.columns))
+
     def describe(self, target: str, data: Dataset) -> str:
         by_state = zip(self.columns, data.names, data.y.T, strict=False)
         sizes = [(name, noise.size_in_words(name, y)) for noise, name, y in by_state]

@@ -30,11 +30,15 @@ def structures() -> dict[str, type[Structure]]:
     return _found(Structure)
 
 
+def names() -> list[str]:
+    """Those that a user may give."""
+    return sorted([*families(), *(name for name, own in structures().items() if own.can_be_named)])
+
+
 def family_named(name: str) -> type[Noise]:
     """A structure's name stands for additive noise with that structure."""
-    named = [name for name, own in structures().items() if own.can_be_named]
-    if not isinstance(name, str) or name not in (*families(), *named):
-        raise ValueError(f"unknown noise {name!r}; choose from {', '.join(sorted([*families(), *named]))} or auto")
+    if name not in names():
+        raise ValueError(f"unknown noise {name!r}; choose from {', '.join(names())} or auto")
     return families().get(name, Additive)
 
 

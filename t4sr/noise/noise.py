@@ -31,6 +31,7 @@ class Noise:
     is_continuous: ClassVar[bool] = True  # only such noise can have a structure
     mean_has_units: ClassVar[bool] = True
     fits_the_mean: ClassVar[bool] = True  # however large the scatter is
+    fitted_by: ClassVar[str] = "least squares"
     residual_label: ClassVar[str] = "measured − predicted"
     degrees: float = 4.0  # of Student's t, under which outliers do not steer a fit; infinite for least squares
     scale: float = 1.0  # the standard deviation over `size_at`, once a fit has estimated it
@@ -229,6 +230,10 @@ class Noise:
 
     def size_in_words(self, target: str, y: FloatArray) -> str:
         return f"{self.scale:.2g}"
+
+    def method(self, data: Dataset) -> str:
+        """Of the fit, as a paper names it."""
+        return "maximum likelihood" if self.fitted else "weighted " * bool(np.ptp(data.weight)) + self.fitted_by
 
     def describe(self, target: str, data: Dataset) -> str:
         where = " on a row of median weight" if np.ptp(data.weight) else ""

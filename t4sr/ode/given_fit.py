@@ -144,9 +144,9 @@ def _from_any_start(given: GivenSystem, shooting: Shooting, rng: np.random.Gener
             break
         lenient = setup._replace(may_be_stiff=not fits)
         fits += optima(promising(unknown, shooting, lenient, rng, _DRAWS)[:_TRIED], shooting, lenient)
-        if fits and not best().setup.may_be_stiff and (further := Fitted(best(), shooting).under(shooting)):
-            if further.fit.loss < best().loss - _ALIKE:
-                fits.append(further.fit)
+        further = Fitted(best(), shooting).under(shooting) if fits and not best().setup.may_be_stiff else None
+        if further and further.fit.loss < best().loss - _ALIKE:
+            fits.append(further.fit)
     if not fits:
         raise ValueError(f"the system cannot be integrated from any starting values: {_cause(model, shooting, setup)}")
     is_left_open = np.isnan(model.values[model.free]).all()

@@ -41,12 +41,16 @@ def simulated(
 def fitted_pieces(
     system: Posterior, run: Record, place: int, points: int, with_std: bool, past: float = 0.0
 ) -> Iterator[tuple[FloatArray, FloatArray, FloatArray]]:
-    """Of each piece of a run: times, and what `simulated` gives. The last goes on for a further share of the run."""
+    """Of each piece of a run: times, the measured ones among them, and what `simulated` gives.
+
+    The last goes on for a further share of the run.
+    """
     flow = system.flow
     assert flow
     own = np.flatnonzero(flow.runs == place)
     edges = np.append(flow.times[own], run.t[-1] + past * np.ptp(run.t))
     for piece, first, last in zip(own, edges, edges[1:], strict=False):
         t, factor = np.linspace(first, last, max(points // len(own), 60)), flow.factors[piece] if with_std else None
+        t = np.union1d(t, run.t[(first <= run.t) & (run.t <= last)])
         dosed = run._replace(doses=flow.doses_of(place))
         yield t, *simulated(system.of_group(place), dosed, first, t, flow.starts[piece], factor)

@@ -36,6 +36,7 @@ class Entry(NamedTuple):
     aliases: tuple[str, ...]
     derived: dict[str, str]  # expressions of its constants, by name
     is_descriptive: bool  # its name says only what the curve is, and so suits any field
+    field: str = ""
 
     @property
     def width(self) -> int:
@@ -82,7 +83,8 @@ def _entry(name: str, keys: Any) -> Entry:
         tuple(filter(None, (str(own).strip() for own in aliases))),
         texts.get("descriptive") == "true",
     )
-    return Entry(model._replace(title=name, order=order), use, tuple(inputs), known_as, derived, is_descriptive)
+    model = model._replace(title=name, order=order)
+    return Entry(model, use, tuple(inputs), known_as, derived, is_descriptive, texts.get("field", ""))
 
 
 def _check_structure(data: bytes) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 import yaml
 
 from t4sr.data.dataset import Dataset
+from t4sr.data.series import Series
 from t4sr.model import beliefs
 from t4sr.runtime.arrays import FloatArray
 from t4sr.tables.names import bare
@@ -85,7 +87,7 @@ def bundled_kinds() -> dict[str, Kind]:
     return read_kinds(_file()["kinds"], {})
 
 
-def _meanings(name: str, unit: str) -> set[str] | None:
+def meanings(name: str, unit: str) -> set[str] | None:
     """Its own words, and the quantities that they or its unit stand for. None for a name that says nothing."""
     text = bare(name).strip("[]")
     words = {word.lower() for word in re.findall(r"[Cc][Oo]2|[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text)}
@@ -144,7 +146,7 @@ def experiment_of(data: Dataset, stated: str | None, kinds: Mapping[str, Kind]) 
         if named is None:
             raise ValueError(f"unknown experiment {stated!r}; choose from {', '.join([*kinds, GENERAL])}")
         kinds = {key: kind for key, kind in kinds.items() if named in (key, kind.within)}
-    *inputs, target = (_meanings(name, data.units.get(name, "")) for name in [*data.names, data.target])
+    *inputs, target = (meanings(name, data.units.get(name, "")) for name in [*data.names, data.target])
     inputs += [{"time"}] * bool(data.clocks)
     design, root = _design(data.inputs[:5000, 0]) if len(data.names) == 1 else "", beliefs.ODDS_OF_A_WORD**0.5
 
@@ -158,3 +160,9 @@ def experiment_of(data: Dataset, stated: str | None, kinds: Mapping[str, Kind]) 
     weights = {name: odds(kind) * (1 - beliefs.NO_KIND) / len(kinds) for name, kind in kinds.items()}
     weights |= {} if stated else {GENERAL: beliefs.NO_KIND}
     return Experiment(kinds, {name: own / sum(weights.values()) for name, own in weights.items()}, stated is not None)
+
+
+def about_series(series: Series, table: Dataset) -> Dataset:
+    """As `experiment_of` sees it: the states against the time."""
+    target = ", ".join(map(bare, series.variables.states))
+    return replace(table, names=[series.variables.time], inputs=table.inputs[:, :1], target=target)

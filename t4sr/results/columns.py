@@ -14,10 +14,10 @@ from t4sr.data.inputs import WAYS
 from t4sr.data.labels import UNSEEN, Label, places, places_by_row
 from t4sr.data.series import Variables
 from t4sr.data.validation import as_pandas, column_names, inputs_to_predict, is_table
-from t4sr.results.encoding import fields_from_json
 from t4sr.results.sample import Sample
 from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
 from t4sr.runtime.files import PathLike
+from t4sr.runtime.typed_json import fields_from_json
 from t4sr.runtime.wording import shortened
 from t4sr.tables.names import meant
 

@@ -1,8 +1,7 @@
 """A posterior in the plain values of the result format, which files and pickles share."""
 
 import re
-from collections.abc import Mapping
-from typing import Any, get_args, get_origin
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from t4sr.model.layout import Layout
 from t4sr.model.model import Model
 from t4sr.model.system import roots
 from t4sr.noise.stored import noise_from_json
+from t4sr.runtime.typed_json import fields_from_json
 
 _LAYOUT: dict[str, Any] = dict.fromkeys(("states", "outputs", "started"), list[str]) | {"origin": float | int | None}
 _MOST_EQUATIONS = 200
@@ -103,18 +103,3 @@ def posterior_from_json(saved: dict[str, Any], width: int, groups: int, variable
         _by_group_from_json(saved["by_group"], groups, count) if saved["by_group"] else None,
         layout and _flow_from_json(saved["flow"], model, layout),
     )
-
-
-def fields_from_json(saved: dict[str, Any], kinds: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that `kinds` names, each checked against its type, so that damage shows when a file is opened."""
-    if damaged := [name for name, kind in kinds.items() if not _is_a(saved[name], kind)]:
-        raise ValueError(f"its {damaged[0]} is damaged")
-    return {name: saved[name] for name in kinds}
-
-
-def _is_a(value: Any, kind: Any) -> bool:
-    container, parts = get_origin(kind), get_args(kind)
-    if container in (list, dict):
-        items = value.values() if isinstance(value, dict) else value
-        return isinstance(value, container) and all(_is_a(item, parts[-1]) for item in items)
-    return any(_is_a(value, part) for part in parts) if parts else isinstance(value, kind)

@@ -8,11 +8,10 @@ import numpy as np
 from t4sr.data.dataset import Dataset
 from t4sr.results.bands import band
 from t4sr.results.columns import Columns
-from t4sr.results.encoding import fields_from_json
 from t4sr.results.law import Law, law_from_json, law_to_json
-from t4sr.results.sample import rows_to_show
 from t4sr.results.upgrades import FORMAT, upgraded
 from t4sr.runtime.arrays import FloatArray, IntArray
+from t4sr.runtime.typed_json import fields_from_json
 
 LISTS_OF_LAWS = ("front", "rivals", "guesses", "usual_models")
 _PLAIN = {
@@ -38,6 +37,7 @@ STOPPED = {
     "limit": "The search used all of its budget. More may find a better formula.",
     "interrupted": "The search was interrupted; this is the best so far.",
     "given": "The formula was given.",
+    "picked": "The formula was picked by hand from those that a search found.",
 }
 
 
@@ -69,11 +69,9 @@ class Findings:
 
     @property
     def _sample(self) -> Dataset:
-        """The rows to plot."""
-        sample = self.law._columns.sample
-        assert sample
-        order = np.random.default_rng(0).permutation(len(sample.rows.y))
-        return sample.rows if self.states else sample.rows.rows(rows_to_show(sample.rows, order))
+        """The rows that it keeps."""
+        assert self.law._columns.sample
+        return self.law._columns.sample.rows
 
     @property
     def states(self) -> list[str]:

@@ -20,12 +20,14 @@ from t4sr.inference.posterior import Posterior
 from t4sr.model.system import roots, ties_by_rate
 from t4sr.results import comparison, derived, group_frames, inverse
 from t4sr.results.columns import Columns
-from t4sr.results.encoding import fields_from_json, posterior_from_json, posterior_to_json
+from t4sr.results.encoding import posterior_from_json, posterior_to_json
 from t4sr.results.rounding import resolutions, significant
 from t4sr.results.upgrades import FORMAT, upgraded
 from t4sr.runtime.arrays import FloatArray, IntArray
 from t4sr.runtime.lazy import pd
+from t4sr.runtime.typed_json import fields_from_json
 
+MOST_PROFILED = 40  # of the groups' constants
 _PLAIN: dict[str, Any] = dict.fromkeys(("support", "misfit", "chi_squared", "aicc"), float | int | None)
 _PLAIN |= dict.fromkeys(("constant_units", "consistent_with", "derived"), dict[str, str])
 
@@ -118,10 +120,33 @@ class Law:
         """The standard errors of `group_constants`."""
         return group_frames.errors(self._posterior, self._columns, self._varying_names)
 
+    @cached_property
+    def _by_group(self) -> dict[tuple[str, Label], derived.Interval]:
+        """Of the constants that vary. The limits are profile limits unless there are many."""
+        found, names, labels = dict[tuple[str, Label], derived.Interval](), self._varying_names, self._columns.labels
+        for place, label in enumerate(labels if names else ()):
+            if len(names) * len(labels) <= MOST_PROFILED:
+                own = self._derive(names, self._constant_names, label)
+            else:
+                own = list(compress(self._of_place(place)._intervals.values(), self._posterior.varies))
+            found |= {(name, label): interval for name, interval in zip(names, own, strict=True)}
+        return {(name, label): found[name, label] for name in names for label in labels}
+
     @property
     def group_spread(self) -> pd.DataFrame:
         """Each varying constant's mean over the groups, that mean's error, and the groups' standard deviation."""
         return group_frames.spread(self._posterior, self._varying_names)
+
+    @property
+    def groups(self) -> list[Label]:
+        """The labels of the groups or runs, if there are several."""
+        return self._columns.labels if len(self._columns.labels) > 1 else []
+
+    @property
+    def constant_names(self) -> list[str]:
+        """Of those that were fitted, with those that vary by group first."""
+        free = compress(self._constant_names, self._posterior.model.free & ~self._posterior.varies)
+        return [*self._varying_names, *free]
 
     @property
     def borrowed(self) -> list[Label]:
@@ -133,7 +158,10 @@ class Law:
 
     def _of(self, group: Any) -> Law:
         """As that group has it."""
-        return self if group is None else replace(self, _posterior=self._posterior.of_group(self._place(group)))
+        return self if group is None else self._of_place(self._place(group))
+
+    def _of_place(self, place: int) -> Law:
+        return replace(self, _posterior=self._posterior.of_group(place))
 
     def derive(self, *expressions: str, group: Any = None) -> pd.DataFrame:
         """Like `constants`, for expressions of them such as `"log(2)/k"`; with none, for a named model's usual ones.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,12 @@ from t4sr.results import derived
 from t4sr.results.bands import mixed
 from t4sr.results.diagnostics import extrapolation
 from t4sr.results.findings import LISTS_OF_LAWS, Findings, findings_from_json, findings_to_json
-from t4sr.results.report import figure_of, fragment, report_files
+from t4sr.results.html import fragment
+from t4sr.results.law import Law
+from t4sr.results.picking import picked
+from t4sr.results.report import page, plots_of
 from t4sr.results.summary import as_text
-from t4sr.runtime.files import PathLike, as_json, write_text
+from t4sr.runtime.files import PathLike, as_json, write_file
 from t4sr.runtime.lazy import pd
 
 
@@ -75,9 +79,10 @@ class Result(Findings):
 
     def save(self, path: PathLike) -> None:
         """As JSON, which `load_result` reads."""
-        write_text(path, self._json())
+        write_file(path, self.to_json())
 
-    def _json(self) -> str:
+    def to_json(self) -> str:
+        """The text of `result.json`."""
         saved = findings_to_json(self)
         for name in LISTS_OF_LAWS:  # for other programs to read
             pairs = zip(getattr(self, name), saved[name], strict=True)
@@ -89,14 +94,40 @@ class Result(Findings):
 
     def plot(self) -> Any:
         """A Matplotlib figure of the fit with its band, the residuals and the front; or of a system's paths."""
-        return figure_of(self)
+        return plots_of(self)
 
-    def _report_files(self) -> dict[str, str]:
-        return report_files(self)
+    def figure(self, log_x: bool | None = None) -> Any:
+        """A Matplotlib figure for a paper. By default the values decide whether x is logarithmic."""
+        from t4sr.results.figure import figure
+
+        return figure(self, log_x)
+
+    def save_figure(self, path: PathLike, log_x: bool | None = None) -> None:
+        """As SVG, PDF or PNG, by the name's ending."""
+        from t4sr.results.drawing import as_file
+
+        write_file(path, as_file(lambda: self.figure(log_x), Path(path).suffix[1:].lower()))
+
+    def save_workbook(self, path: PathLike) -> None:
+        """An xlsx file with the constants, comparisons of groups, the curve and the residuals."""
+        from t4sr.results.workbook import as_workbook
+
+        write_file(path, as_workbook(self))
+
+    @property
+    def methods(self) -> str:
+        """A paragraph for a paper."""
+        from t4sr.results.methods import methods
+
+        return methods(self)
 
     def report(self, path: PathLike) -> None:
         """Writes one HTML page that needs no other file and no network."""
-        write_text(path, report_files(self)["report.html"])
+        write_file(path, page(self))
+
+    def pick(self, law: Law) -> Result:
+        """The result with one of its other laws in the chosen one's place. It says that this was done by hand."""
+        return self if law is self.law else Result(**vars(picked(self, law)))
 
     def __repr__(self) -> str:
         return as_text(self)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from t4sr.data.dataset import BY_ROW, Dataset
-from t4sr.results.encoding import fields_from_json
 from t4sr.runtime.arrays import BoolArray, IntArray
+from t4sr.runtime.typed_json import fields_from_json
 
 _STATED = {"sigma": float | int | None, "absolute_sigma": bool, "noise": str | None}
 _ROWS_SHOWN, _GROUPS_SHOWN = 500, 20

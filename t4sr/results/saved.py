@@ -10,7 +10,10 @@ MAX_BYTES = 2**28
 
 def load_result(path: PathLike) -> Result:
     """Reads a `result.json`. Its formulas are rebuilt from their tokens; none of its text is run."""
-    data = read_limited(path, "file", MAX_BYTES)
+    return result_in(read_limited(path, "file", MAX_BYTES), path)
+
+
+def result_in(data: bytes, path: PathLike) -> Result:
     try:
         return result_from_json(json.loads(data))
     except KeyError as error:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from t4sr.data.inputs import WAYS
+from t4sr.data.labels import Label
 from t4sr.expression.parse import quoted
 from t4sr.expression.writing import Written
 from t4sr.noise.noise import KNOWN
@@ -20,8 +21,9 @@ from t4sr.results.rounding import significant
 from t4sr.runtime.lazy import special
 from t4sr.runtime.wording import shortened
 
-_TEXT_COLUMNS = ("formula", "name", "constants", "95% interval", "unit")
+_TEXT_COLUMNS = ("formula", "name", "constants", "95% interval", "unit", "note")
 MOST_GROUPS, _MOST_RUNS = 30, 6  # that are listed, and whose starts are
+_FEW_GROUPS = 4  # which get a line for each constant
 
 
 class Section(NamedTuple):
@@ -84,28 +86,47 @@ def _lead(law: Law) -> Written | None:
 
 
 def _system(law: Law) -> list[Section]:
-    if not (flow := law._posterior.flow):
+    return [_table_of_laws("The system", [], "", _by_equation(law, "named", [], []))] if law._posterior.flow else []
+
+
+def _starts(law: Law) -> list[Section]:
+    if not (flow := law._posterior.flow) or len(flow.layout.started) == len(flow.sizes):
         return []
     starts, labels = derived.starts(law._posterior, law._columns), law._columns.labels
     titles = {label: f"The fitted start{f' of the run {label}' * (len(labels) > 1)}" for label in labels[:_MOST_RUNS]}
-    titles = titles if len(flow.layout.started) < len(flow.sizes) else {}
-    rates = _table_of_laws(
-        "The system", [], "name", _by_equation(law, "named", [], [name or "" for name in law._titles])
-    )
-    return [*(interval_section(title, derived.rows_of(starts.loc[label])) for label, title in titles.items()), rates]
+    return [interval_section(title, derived.rows_of(starts.loc[label])) for label, title in titles.items()]
+
+
+def _with_column(section: Section, name: str, cells: list[str]) -> Section:
+    rows = [[*row, cell] for row, cell in zip(section.rows, cells, strict=True)]
+    return section._replace(header=[*section.header, name], rows=rows) if any(cells) else section
 
 
 def _constants(law: Law) -> Section:
-    section = interval_section(f"{law.name or 'Constants'}, given the form", law._profiled.items(), _lead(law))
-    if not any(law.units.values()):
-        return section
-    return section._replace(
-        header=[*section.header, "unit"], rows=[[*row, law.units[str(row[0])]] for row in section.rows]
-    )
+    """With those of each group, if the groups are few."""
+    found: dict[tuple[str, Label | None], Interval] = {(name, None): own for name, own in law._profiled.items()}
+    found.update(law._by_group.items() if len(law.groups) <= _FEW_GROUPS else ())
+    held = set(law._constant_names) - set(law.constant_names)
+    names = [name if label is None else f"{name}, {label}" for name, label in found]
+    section = interval_section("Constants, given the form", zip(names, found.values(), strict=True), _lead(law))
+    section = _with_column(section, "unit", [law.units.get(name, "") for name, _ in found])
+    notes = ["held" if name in held else "borrows" if label in law.borrowed else "" for name, label in found]
+    return _with_column(section, "note", notes)
+
+
+def usual_quantities(law: Law, most_groups: int = _FEW_GROUPS) -> list[tuple[str, Label | None, Interval]]:
+    """Those of a named model. One that all groups share is given once."""
+    found: list[tuple[str, Label | None, Interval]] = []
+    for name, text in law._derived.items():
+        names = list(law._posterior.model.names)
+        varies = law._posterior.varies[derived.Quantity(text, names).ties].any()
+        labels = (law.groups if len(law.groups) <= most_groups else []) if varies else [None]
+        found += [(name, label, law._derive([text], names, label)[0]) for label in labels]
+    return found
 
 
 def _by_group(law: Law) -> list[Section]:
-    if not law._varying_names:
+    if not law._varying_names or len(law.groups) <= _FEW_GROUPS:
         return []
     values, errors, spread, borrowed = law.group_constants, law.group_errors, law.group_spread, law.borrowed
     rows: list[list[str | Written]] = [
@@ -118,35 +139,37 @@ def _by_group(law: Law) -> list[Section]:
         rows.append([f"{len(values) - MOST_GROUPS} more", *[""] * (len(spread) + 1)])
     rows.append(["mean", *map(_with_error, spread["mean"], spread["error"]), ""])
     rows.append(["spread", *(f"{size:.2g}" for size in spread["spread"]), ""])
-    title = f"{law.name}, by group" if law.name else "Constants that vary by group"
     return [
         Section(
-            title,
+            "Constants that vary by group",
             [
                 law._columns.group_name,
                 *(f"{name} ({law.units[name]})" if law.units.get(name) else name for name in values),
                 "",
             ],
             rows,
-            _lead(law),
+            None if law._profiled else _lead(law),
         )
     ]
 
 
-def sections(result: Findings) -> list[Section]:
+def answer_sections(result: Findings) -> list[Section]:
     law = result.law
+    usual = [(name if label is None else f"{name}, {label}", own) for name, label, own in usual_quantities(law)]
+    found = [*_system(law), _constants(law), *_by_group(law), interval_section("Derived, given the form", usual)]
+    return [section for section in [*found, *_starts(law)] if section.rows]
+
+
+def rival_sections(result: Findings) -> list[Section]:
+    law, first = result.law, "likeliest" if result.stopped == "picked" else "chosen"
     found = [
         _laws(
-            "Front of size against misfit (* is chosen)", result.front if len(result.front) > 1 else [], law, "misfit"
+            f"Rivals that the data do not rule out (the {first} formula has support 1)", result.rivals, law, "support"
         ),
-        _guesses(result),
-        _laws("Rivals that the data do not rule out (the chosen formula has support 1)", result.rivals, law, "support"),
         _laws(f"The usual models of {result.experiment}", result.usual_models, law, "support"),
-        *_system(law),
-        _constants(law),
-        *_by_group(law),
-        interval_section(
-            "Derived, given the form", [] if law._varying_names else list(zip(law._derived, law._usual(), strict=True))
+        _guesses(result),
+        _laws(
+            "Front of size against misfit (* is chosen)", result.front if len(result.front) > 1 else [], law, "misfit"
         ),
     ]
     return [section for section in found if section.rows]
@@ -221,17 +244,25 @@ def aligned(section: Section) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     sides = ["<" if name in _TEXT_COLUMNS else ">" for name in section.header]
     formats = [f"{side}{width}" for side, width in zip(sides, widths, strict=True)]
-    lines = ["  " + "  ".join(map(format, row, formats)).rstrip() for row in rows]
+    lines = ["  " + "  ".join(map(format, row, formats)).rstrip() for row in rows if any(row)]
     return [f"{section.title}{': ' + section.lead.text() if section.lead else ''}", *lines, ""]
 
 
+def printable(lines: Iterable[str]) -> str:
+    """Names cannot steer a terminal."""
+    return "".join(sign if sign == "\n" or sign >= " " else "?" for sign in "\n".join(lines))
+
+
+def equations(result: Findings, constants: str = "rounded") -> list[str]:
+    law, target = result.law, f"{quoted(result.target)} = "
+    return [(left or target) + own.text() for left, own in zip(law._left_sides, law._equations(constants), strict=True)]
+
+
 def as_text(result: Findings) -> str:
-    lines = [*(line for section in sections(result) for line in aligned(section)), *remarks(result)]
-    lines += [f"Warning: {warning}" for warning in result.warnings]
-    for left, written, name in zip(
-        result.law._left_sides, result.law._equations("rounded"), result.law._titles, strict=True
-    ):
-        lines.append((left or f"{quoted(result.target)} = ") + written.text() + (f"   ({name})" if name else ""))
-    return "".join(
-        sign if sign == "\n" or sign >= " " else "?" for sign in "\n".join(lines)
-    )  # names cannot steer a terminal
+    """The answer first, then the doubts, then the rivals."""
+    named = zip(equations(result), result.law._titles, strict=True)
+    lines = [*(f"{text}   ({name})" if name else text for text, name in named), ""]
+    lines += [line for section in answer_sections(result) for line in aligned(section)]
+    lines += [*(f"Warning: {warning}" for warning in result.warnings), *remarks(result), ""]
+    lines += [line for section in rival_sections(result) for line in aligned(section)]
+    return printable(lines).rstrip("\n")

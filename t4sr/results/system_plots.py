@@ -1,6 +1,5 @@
 """The simulated paths over the data, and a phase portrait."""
 
-from dataclasses import replace
 from itertools import cycle
 
 import numpy as np
@@ -12,12 +11,14 @@ from t4sr.expression.evaluate import evaluate
 from t4sr.expression.formula import Formula
 from t4sr.model.layout import Layout
 from t4sr.ode.simulation import fitted_pieces
+from t4sr.results.drawing import COLOURS, RIVAL, draw, draw_curve, label, legend
 from t4sr.results.findings import Findings
 from t4sr.results.law import Law
-from t4sr.results.plots import COLOURS, RIVAL, label
+from t4sr.results.panels import Panel, path_panels, shown_rows
+from t4sr.results.scales import MOST_CURVES
 
 _POINTS, _PAST = 600, 0.15  # of a run, and the share of it that the paths go on for, so that the rivals part
-_ARROWS, _MOST_RUNS = 17, 50
+_ARROWS = 17
 
 
 def _layout(law: Law) -> Layout:
@@ -25,30 +26,14 @@ def _layout(law: Law) -> Layout:
     return law._posterior.flow.layout
 
 
-def _draw_state(axes: Axes, found: Findings, series: Series, state: int, paths: dict[tuple[int, int], list]) -> None:
-    noise = found.law._posterior.noise
-    for run, colour in zip(series.runs, cycle(COLOURS)):
-        axes.plot(run.t, run.y[:, state], ".", color=colour, markersize=4, zorder=3)
-    axes.margins(0.01, 0.2)
-    axes.set_ylim(axes.get_ylim())
-    for (rank, place), pieces in paths.items():
-        colour = COLOURS[place % len(COLOURS)]
-        measured = _layout([found.law, *found.rivals][rank]).places(found.states)
-        for t, *both in pieces:
-            values, doubt = (part[:, measured] for part in both)
-            line = values[:, state]
-            axes.plot(t, line, color=RIVAL if rank else colour, lw=0.7 if rank else 1.3, zorder=1 if rank else 2)
-            if not rank:
-                reach = 2 * np.hypot(doubt[:, state], noise.std(values)[:, state])
-                axes.fill_between(t, line - reach, line + reach, color=colour, alpha=0.15, lw=0)
-    variables = series.variables
-    title = "" if state else "Simulated, with 95% of new rows" + "; rivals in grey" * bool(found.rivals)
-    label(
-        axes,
-        title,
-        f"{variables.time}, {variables.clock}" if variables.clock else variables.time,
-        variables.states[state],
-    )
+def _draw_state(axes: Axes, panel: Panel, rivals: list[Panel], is_first: bool) -> None:
+    entries = draw(axes, panel, as_means=False)
+    for curve in (curve for rival in rivals for trace in rival.traces for curve in trace.curves):
+        draw_curve(axes, curve, panel.x_scale, False, color=RIVAL, lw=0.7, zorder=1)
+    if is_first and len(entries) <= MOST_CURVES:
+        legend(axes, entries, panel, ncols=1 + len(entries) // 4)
+    title = f"Simulated, with its 95% confidence band{'; rivals in grey' if rivals else ''}"
+    label(axes, panel.x_name, panel.y_name, title=title if is_first else "")
 
 
 def _rates(law: Law) -> list[Formula]:
@@ -65,14 +50,14 @@ def _draw_arrows(axes: Axes, law: Law) -> None:
     axes.set(xlim=limits[0], ylim=limits[1])
 
 
-def _draw_portrait(axes: Axes, found: Findings, series: Series, paths: dict[tuple[int, int], list]) -> None:
+def _draw_portrait(axes: Axes, found: Findings, series: Series) -> None:
     """Of the first two variables, or the first state and its slope."""
     law, layout = found.law, _layout(found.law)
     count, names = len(layout.states), layout.integrated
     second = 1 if layout.variables.order == 1 else count
     for (place, run), colour in zip(enumerate(series.runs), cycle(COLOURS)):
-        for t, values, _ in paths[0, place]:
-            t, values = t[t <= run.t[-1]], values[t <= run.t[-1], : len(names)]
+        for t, values, _ in fitted_pieces(law._posterior, run, place, _POINTS, False) if len(run.t) else ():
+            values = values[:, : len(names)]
             if values.shape[1] == 1 and len(t):
                 values = np.c_[values, evaluate(_rates(law)[0], np.c_[values, run.drive_at(t)[:, 0]])]
             axes.plot(values[:, 0], values[:, min(second, values.shape[1] - 1)], color=colour, lw=1.3)
@@ -80,24 +65,17 @@ def _draw_portrait(axes: Axes, found: Findings, series: Series, paths: dict[tupl
             axes.plot(*(run.y[:, found.states.index(name)] for name in names[:2]), ".", color=colour, markersize=4)
     if len(layout.names) == len(names) == 2:
         _draw_arrows(axes, law)
-    label(axes, "Phase portrait", names[0], names[1] if second < count else f"{names[0]}′")
+    label(axes, names[0], names[1] if second < count else f"{names[0]}′", title="Phase portrait")
 
 
 def figure(found: Findings, variables: Variables) -> Figure:
-    count, series = len(found.states), Series.of(found._sample, variables)
-    series = replace(series, runs=series.runs[:_MOST_RUNS])
+    count, series = len(found.states), Series.of(shown_rows(found)[0], variables)
     height, past = max(2.1 * count + 0.8, 4.0), 0.0 if series.variables.names != series.variables.integrated else _PAST
     drawing = Figure(figsize=(12, height))
     margins = {"left": 0.075, "right": 0.99, "bottom": 0.6 / height, "top": 1 - 0.4 / height}
     grid = drawing.add_gridspec(count, 2, width_ratios=[2, 1.1], wspace=0.22, hspace=0.35, **margins)
-    with np.errstate(all="ignore"):
-        laws = enumerate([found.law, *found.rivals])
-        paths = {
-            (rank, j): list(fitted_pieces(law._posterior, run, j, _POINTS, not rank, past))
-            for rank, law in laws
-            for j, run in enumerate(series.runs)
-        }
-        for state in range(count):
-            _draw_state(drawing.add_subplot(grid[state, 0]), found, series, state, paths)
-        _draw_portrait(drawing.add_subplot(grid[:2, 1]), found, series, paths)
+    rivals = [path_panels(found, law, past, has_bands=False) for law in found.rivals]
+    for state, panel in enumerate(path_panels(found, found.law, past)):
+        _draw_state(drawing.add_subplot(grid[state, 0]), panel, [own[state] for own in rivals], state == 0)
+    _draw_portrait(drawing.add_subplot(grid[:2, 1]), found, series)
     return drawing

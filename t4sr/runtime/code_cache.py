@@ -8,6 +8,7 @@ import hashlib
 import os
 import pickle
 import sys
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -38,9 +39,12 @@ class Progress:
 
     def __init__(self) -> None:
         self.open: list[str] = []  # one function's compiling may need another's
-        self.done = 0
+        self.done = self.functions = 0  # the latter counts all that the loaded modules may compile
+        self.listeners: list[Callable[[float], None]] = []  # each gets the share that is done
 
     def _show(self) -> None:
+        for listener in self.listeners:
+            listener(min(self.done / self.functions, 1.0))
         if sys.stderr and sys.stderr.isatty():
             line = f"compiling {self.open[0]}; {self.done} done" if self.open else ""
             print(f"\r{line:70}\r", end="", file=sys.stderr, flush=True)
@@ -54,7 +58,7 @@ class Progress:
         self._show()
 
 
-_PROGRESS = Progress()
+PROGRESS = Progress()
 
 
 class CodeCache(NullCache):
@@ -62,6 +66,7 @@ class CodeCache(NullCache):
 
     def __init__(self, dispatcher: Any) -> None:
         self.dispatcher = dispatcher
+        PROGRESS.functions += 1
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         versions = sys.version, numba.__version__, np.__version__
@@ -77,13 +82,13 @@ class CodeCache(NullCache):
         checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
         if checksum != hashlib.sha256(code).digest():
             say_once(COMPILING)
-            _PROGRESS.begin(self.dispatcher.__name__)
+            PROGRESS.begin(self.dispatcher.__name__)
             return None
         rtsys.initialize(context)  # all that the code needs; `context.refresh` would load the whole compiler
         return CompileResult._rebuild(context, *pickle.loads(code))
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        _PROGRESS.end()
+        PROGRESS.end()
         if result.library.has_dynamic_globals:  # addresses, which hold in this process only
             say_once(f"{self.dispatcher.__name__} cannot be cached, since it reads a pointer or a large global array")
             return

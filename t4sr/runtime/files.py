@@ -27,10 +27,10 @@ def encoded(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")  # a file's name in the text may not be Unicode
 
 
-def write_text(path: PathLike, text: str) -> None:
+def write_file(path: PathLike, content: str | bytes) -> None:
     """To a path that a caller has named. A run's outputs go through `t4sr.runtime.outputs`."""
     with replacing(path) as draft:
-        draft.write_bytes(encoded(text))
+        draft.write_bytes(encoded(content) if isinstance(content, str) else content)
 
 
 def as_json(values: object) -> str:

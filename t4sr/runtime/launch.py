@@ -13,11 +13,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 _TEXTS, _LISTS = (
-    "target|time|template|uncertainty|sheet|decimal|encoding|group|catalogue|scheduler",
-    "inputs|states|constraints|operators|guesses|derive|targets",
+    "target|time|template|uncertainty|sheet|decimal|encoding|group|catalogue|scheduler|formula|trials|folder",
+    "inputs|states|constraints|operators|guesses|derive|targets|compare|varying|ignore",
 )
 _TEXT_OVERRIDE = re.compile(
-    rf"(\+*(?:output_dir|[A-Z_]+\.\w+_path|(?:INFER|BATCH)\.(?:{_TEXTS}|{_LISTS})))=(.+)", re.DOTALL
+    rf"(\+*(?:output_dir|[A-Z_]+\.\w+_path|(?:INFER|BATCH|APP)\.(?:{_TEXTS}|{_LISTS})))=(.+)", re.DOTALL
 )
 _BY_COLUMN = re.compile(r"\+*INFER\.(units|at)\.(.+)=([^=]*)", re.DOTALL)
 _CODED = "utf8-"  # before the bytes of a column's name, since Hydra's keys have only ASCII letters and digits

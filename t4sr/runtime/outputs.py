@@ -9,14 +9,18 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from t4sr.runtime.files import PathLike, encoded, replacing
+from t4sr.runtime.files import PathLike, write_file
+from t4sr.runtime.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd
 
 RESULT_FILES = ("result.json", "report.html", "plots.svg")
+WORKBOOK_FILE, METHODS_FILE, FIGURE_FORMATS = "result.xlsx", "methods.txt", ("svg", "pdf", "png")
+PAPER_FILES = (*(f"figure.{suffix}" for suffix in FIGURE_FORMATS), WORKBOOK_FILE, METHODS_FILE)
 SIDE_FILES = "groups.csv", "derived.csv", "inverted.csv", "compared.csv"
 GROUPS_FILE, DERIVED_FILE, INVERTED_FILE, COMPARED_FILE = SIDE_FILES
+PREDICTED_FILE = "predictions.csv"
 STAMP = "inputs.sha256"  # a batch writes it last: the result beside it is whole, and is of these rows and settings
 MARK = "Written by t4sr"  # in the head of a file whose format would not tell
 
@@ -38,6 +42,9 @@ _SIGNATURES = {
     "*.resume": rb"\x8c\x06format\x94K.\x8c\x0bdescription",
     "*.svg": MARK.encode(),
     "*.png": MARK.encode(),
+    "figure*.pdf": MARK.encode(),
+    "result*.xlsx": MARK.encode() + rb"\Z",  # the archive's comment, which a spreadsheet program drops when it saves
+    "methods*.txt": rb"\AThe data, [^\n]* were analysed with t4sr \d",
     "*.yaml": rb"\A# " + MARK.encode(),
     "*.log": rb"\A# " + MARK.encode(),
 }
@@ -75,9 +82,8 @@ def write_output(path: Path, content: str | bytes | Path, is_ours: Callable[[Pat
     require_free(path, is_ours)
     if isinstance(content, Path):
         content.replace(path)
-        return
-    with replacing(path) as draft:
-        draft.write_bytes(encoded(content) if isinstance(content, str) else content)
+    else:
+        write_file(path, content)
 
 
 def _spellings(path: Path) -> Iterator[Path]:
@@ -122,8 +128,7 @@ class Folder:
 
 
 def saved_in(paths: Sequence[Path]) -> str:
-    *first, last = (path.name for path in paths)
-    return f"Saved {', '.join(first)} and {last} in {paths[0].parent}" if first else f"Saved {paths[0]}"
+    return f"Saved {listed(path.name for path in paths)} in {paths[0].parent}" if paths[1:] else f"Saved {paths[0]}"
 
 
 def as_spreadsheet_text(text: str) -> str:

@@ -10,15 +10,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from t4sr.runtime.arrays import IntArray
+from t4sr.runtime.arrays import FloatArray, IntArray
 
 _GRACE = 0.25  # seconds that tidying may go on for after a cancel
 _BETWEEN_REPORTS = 0.1  # seconds
 
 
+class Sketch(NamedTuple):
+    """A curve of the best formula so far."""
+
+    columns: dict[str, FloatArray]  # by name: an input or the time, then the target or the states
+    is_line: bool  # else its values are at scattered rows, since it has several inputs
+    group: int | None = None  # the place of its label
+
+
 class Progress(NamedTuple):
     share: float  # of the budget, used so far
     formula: str  # the best so far, not yet tidied; empty until there is one
+    sketches: Callable[[], list[Sketch]] = list  # to be called while the report is handled
 
 
 class Run:
@@ -31,6 +40,7 @@ class Run:
     def __init__(self, on_progress: Callable[[Progress], None] | None = None) -> None:
         self.listeners = [on_progress] if on_progress else []
         self.best_so_far: Callable[[], str] = str
+        self.sketches: Callable[[], list[Sketch]] = list
         self._root, self._cancelled_at, self._reported_at = self, math.inf, -math.inf
         self.begin(np.random.default_rng(0))
 
@@ -107,6 +117,6 @@ class Run:
     def report(self) -> None:
         root, now = self._root, time.perf_counter()
         if root.listeners and now > root._reported_at + _BETWEEN_REPORTS:
-            root._reported_at, progress = now, Progress(min(root.share_used(), 1.0), root.best_so_far())
+            root._reported_at, progress = now, Progress(min(root.share_used(), 1.0), root.best_so_far(), root.sketches)
             for listener in root.listeners:
                 listener(progress)

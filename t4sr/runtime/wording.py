@@ -16,3 +16,9 @@ def on_lines(numbers: Iterable[int]) -> str:
     """As in "line 3" or "lines 3, 8"."""
     listed = shortened(dict.fromkeys(numbers))
     return f"lines {listed}" if "," in listed else f"line {listed}"
+
+
+def listed(items: Iterable[str]) -> str:
+    """As in "a, b and c"."""
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last

@@ -12,6 +12,7 @@ from t4sr.tables.cells import NUMBER, TIME, WORD, kind_of
 from t4sr.tables.grid import MAX_COLUMNS, as_label
 from t4sr.tables.names import bare, meant, name_and_unit
 from t4sr.tables.numbers import read_column
+from t4sr.tables.questions import OpenQuestion
 
 _YEAR = re.compile(r"(?:[XY]|FY|YR)?((?:1[6-9]|20)\d\d)(?: \[\w+\])?", re.IGNORECASE)
 _AXIS = re.compile(r"years?|jahr|date|time|days?|cycle.*|t|x", re.IGNORECASE)
@@ -119,9 +120,11 @@ def turned(rows: Rows, block: Block, across: bool | None, named: Sequence[str]) 
                 return None
             if not (has_heading or (_is_ramp(top) and (is_axis or count > max(len(cells), 3)))):
                 if count > max(len(cells), 3):
-                    raise ValueError(
+                    raise OpenQuestion(
                         f"its rows have names and its columns do not; set across to true if {names[0]}, {names[1]} "
-                        "and so on are the quantities, or to false"
+                        "and so on are the quantities, or to false",
+                        "across",
+                        f"Does the table run across, with a row for each of {names[0]}, {names[1]} and so on?",
                     )
                 return None
     cells = rows.text[block.start - has_heading : block.end].T

@@ -7,6 +7,7 @@ from t4sr.runtime.files import PathLike
 from t4sr.tables.grid import Grid, check_size
 from t4sr.tables.layout import find_layout
 from t4sr.tables.npy import read_array
+from t4sr.tables.questions import placed
 from t4sr.tables.sheet import Sheet, Writing
 from t4sr.tables.text import read_text
 from t4sr.tables.workbook import read_workbook
@@ -35,5 +36,5 @@ def open_sheet(source: PathLike, writing: Writing, named: Sequence[str | None] =
         position, names = None if is_workbook else writing.sheet, [str(name) for name in named if name is not None]
         layout = find_layout(grid, position, writing.across, names, bool(writing.replicates), has_footer)
     except ValueError as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
+        raise placed(error, str(path)) from None
     return Sheet(path, writing, layout, grid.separator)

@@ -11,12 +11,21 @@ from t4sr.tables.cells import is_comment, is_value, uncommented
 from t4sr.tables.grid import WHITESPACE, Grid, as_label
 from t4sr.tables.names import is_unit
 from t4sr.tables.numbers import PLUS_MINUS, is_missing
+from t4sr.tables.questions import OpenQuestion
 from t4sr.tables.units import conversion
 
 _JUDGED = 300  # rows of data, and lines above them
 _AS_UNIT = re.compile(r"\(.*\)|\[.*\]|\w+(:\w+)+|[ymd]+([-/.][ymd]+){2}( \w+(:\w+)+)?", re.IGNORECASE)
 _LISTED = re.compile(r"\W*(sig(?:nal)?|col(?:umn)?|field|var(?:iable)?) ?(\d{1,3}) ?[:=]? ?([^\W\d].*)", re.IGNORECASE)
-SPLIT_OR_REPLICATES = "is a number split? If the further cells are repeats of one measurement, set replicates to true"
+
+
+def split_or_replicates(doubt: str) -> OpenQuestion:
+    return OpenQuestion(
+        f"{doubt}; is a number split? If the further cells are repeats of one measurement, set replicates to true",
+        "replicates",
+        f"{doubt.capitalize()}. If a number is split there, mend the file. Or are the further cells repeats?",
+        {"They are repeats": True},
+    )
 
 
 class Header(NamedTuple):
@@ -175,9 +184,7 @@ def find_header(grid: Grid, above: list[int], body: pd.DataFrame, numeric: np.nd
         closest = grid.cells.loc[above[-1]].tolist() if above else [""]
         is_short = 1 < sum(map(bool, closest)) < width and not is_comment(closest[0])
         if grid.separator == "," and is_short and not _is_setting(closest, 2):
-            raise ValueError(
-                f"line {body.index[0]} has more cells than line {above[-1]} has names; {SPLIT_OR_REPLICATES}"
-            )
+            raise split_or_replicates(f"line {body.index[0]} has more cells than line {above[-1]} has names")
         return Header(blank, blank, [])
     header, has_units = _names_line(found, above, numeric, width)
     follows_others = header.line - 1 in above and (grid.cells.loc[header.line - 1] != "").sum() > 1

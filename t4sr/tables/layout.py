@@ -13,8 +13,9 @@ from t4sr.tables.blocks import Block, Rows
 from t4sr.tables.cells import BLANK, DITTO, NUMBER, WORD, is_comment, kind_of, uncommented
 from t4sr.tables.columns import settings_beside
 from t4sr.tables.grid import HEAD, WHITESPACE, Grid
-from t4sr.tables.header import SPLIT_OR_REPLICATES, Header, find_header
+from t4sr.tables.header import Header, find_header, split_or_replicates
 from t4sr.tables.numbers import is_number
+from t4sr.tables.questions import OpenQuestion
 
 _HEAD = 300
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum(me)?|mean|average|avg|median|st\.? ?d(ev)?\.?|sd|min|max):?", re.I)
@@ -81,9 +82,14 @@ def _check_repeats(rows: Rows, tables: list[Block], header: Header, is_text: boo
         headings = rows.headings(upper.end, lower.start)
         is_bare = lower.start - upper.end == len(headings)
         if not set(headings) <= set(own if is_bare else own[:1]):
-            mend = f"set sheet to the one to read, 0 to {len(tables) - 1}" if is_text else "move it to its own sheet"
-            raise ValueError(
-                f"line {rows.lines[upper.end]} holds words among the numbers, so a second table starts; {mend}"
+            doubt = f"line {rows.lines[upper.end]} holds words among the numbers, so a second table starts"
+            if not is_text:
+                raise ValueError(f"{doubt}; move it to its own sheet")
+            raise OpenQuestion(
+                f"{doubt}; set sheet to the one to read, 0 to {len(tables) - 1}",
+                "sheet",
+                "The file holds several tables. Which one is meant?",
+                {f"From line {rows.lines[own.start]}": place for place, own in enumerate(tables)},
             )
 
 
@@ -109,7 +115,7 @@ def _whole_rows(body: pd.DataFrame, names: list[str], separator: str, may_lack_n
     if separator in (",", WHITESPACE):
         for line in body.index[filled[:, width:].any(axis=1)][:_HEAD]:
             if is_number(body.at[line, width]) and is_number(body.at[line, width - 1]):
-                raise ValueError(f"line {line} has more cells than the table has columns; {SPLIT_OR_REPLICATES}")
+                raise split_or_replicates(f"line {line} has more cells than the table has columns")
     if separator == WHITESPACE:  # which cell a short line lacks cannot be told
         return body.mask(np.repeat(~filled[:, width - 1 : width], body.shape[1], axis=1), "")
     return body

@@ -16,6 +16,7 @@ from t4sr.tables.columns import SHARED_NAME
 from t4sr.tables.header import Header
 from t4sr.tables.layout import Layout
 from t4sr.tables.names import bare, meant
+from t4sr.tables.questions import OpenQuestion
 from t4sr.tables.sheet import Sheet
 from t4sr.tables.units import conversion
 
@@ -96,12 +97,14 @@ def _are_repeats(file: Sheet, own: _Set, is_one_of_several: bool) -> bool:
         return len(own.columns) > 2 or bool(file.writing.replicates) or not _are_levels(own)
     (scatter, differ), written = _likeness(values), [file.written[name] for name in own.columns]
     question = f"set replicates to true if {shortened(own.columns)} in {file.path} are repeats of one measurement"
+    asked = f"Are {shortened(own.columns)} repeats of one measurement?"
     if file.has_header and (not written[-1] or len(set(written)) == 1):
         if scatter > 2 * _CLOSE and not written[-1] and file.separator == ",":
-            raise ValueError(f"line {file.lines[0]} has more cells than names; is a number split? Else {question}")
+            doubt = f"line {file.lines[0]} has more cells than names; is a number split? Else {question}"
+            raise OpenQuestion(doubt, "replicates", asked)
         return scatter < 2 * _CLOSE
     if scatter < _CLOSE and not differ and len(own.columns) == 2 and file.has_header and not is_one_of_several:
-        raise ValueError(f"{question}, or to false if they are different quantities")
+        raise OpenQuestion(f"{question}, or to false if they are different quantities", "replicates", asked)
     return scatter < _CLOSE and not differ and (len(own.columns) > 2 or is_one_of_several)
 
 

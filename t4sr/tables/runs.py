@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from t4sr.runtime.wording import shortened
+from t4sr.tables.changes import Changes
 from t4sr.tables.names import meant
 from t4sr.tables.table import Table, read_table
 from t4sr.tables.units import converter
@@ -66,12 +67,14 @@ def read_runs(
     target: str | None,
     inputs: list[str] | None,
     group: str | None = None,
+    changes: Changes = Changes(),
     **options: Any,
 ) -> Table:
     """The first file settles the target and the inputs. With a `group` column, each file's labels are its own."""
     tables: dict[str, Table] = {}
     for name, path in files.items():
-        table = read_table(path, target, inputs, group=None if group == FILE else group, **options)
+        table = read_table(path, target, inputs, group=None if group == FILE else group, changes=changes, **options)
+        changes = changes._replace(rows_before=changes.rows_before + table.rows_read)
         first = next(iter(tables.values()), table)
         for part, what in (
             ("sample_weight", "uncertainties"),
@@ -88,10 +91,11 @@ def read_runs(
         for name, own in tables.items()
     ]
     parts = [{"sample_weight": None, "censored": pd.Series(0, own.y.index)} | own.by_row for own in tables.values()]
-    joined = {
+    joined: dict[str, Any] = {
         name: None if part is None else pd.concat([own[name] for own in parts])
         for name, part in parts[0].items()
         if name != "groups"
     }
     joined["censored"] = joined["censored"] if any(own.censored is not None for own in tables.values()) else None
-    return Table(**joined, notes=_notes(tables), units=units, groups=pd.concat(labels).rename(FILE))
+    joined |= {"groups": pd.concat(labels).rename(FILE), "rows_read": changes.rows_before}
+    return Table(**joined, notes=_notes(tables), units=units, roles=next(iter(tables.values())).roles)

@@ -1,7 +1,7 @@
 """From a file to times and the states measured at them. A row may lack some of its cells."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from t4sr.runtime.files import PathLike
 from t4sr.runtime.wording import on_lines
+from t4sr.tables.changes import Changes, left_out_by_hand
 from t4sr.tables.columns import RUN_NAME
 from t4sr.tables.dosing import columns_of_doses, dosing_rows
 from t4sr.tables.formats import open_sheet
@@ -36,6 +37,15 @@ class SeriesTable:
     sample_weight: pd.DataFrame | None  # of each cell of the states
     units: dict[str, str]
     doses: pd.DataFrame | None = None  # from dosing rows
+    row_numbers: pd.Series | None = None  # these three as in a `Table`
+    rows_read: int = 0
+    roles: dict[str, str] = field(default_factory=dict)
+
+    def without(self, rows: Sequence[int]) -> "SeriesTable":
+        """Less the states' values in the rows of these numbers. Their inputs and doses still act."""
+        is_out, notes = left_out_by_hand(rows, self.row_numbers, self.states.iloc[:, 0])
+        states = self.states.mask(np.broadcast_to(is_out[:, None], self.states.shape))
+        return replace(self, states=states, notes=self.notes + notes)
 
 
 def _in_order_of_time(file: Sheet, t: pd.Series, runs: pd.Series | None, unused: list[str]) -> np.ndarray:
@@ -92,6 +102,7 @@ def read_series(
     inputs: Sequence[str] = (),
     group: str | None = None,
     uncertainty: str | None = None,
+    changes: Changes = Changes(),
     **written: Any,
 ) -> SeriesTable:
     """With no `states`, they are all the other columns of numbers. `written` are the keys of `read_table` for that.
@@ -100,7 +111,7 @@ def read_series(
     Rows with an `amt`, `amount` or `dose` are doses, into the state in a column `state` or `cmt`.
     """
     asked = [time, *states, *inputs, *filter(None, [group, uncertainty])]
-    file = with_replicates_stacked(open_sheet(path, Writing(**written), asked), asked, as_runs=True)
+    file = changes.applied(with_replicates_stacked(open_sheet(path, Writing(**written), asked), asked, as_runs=True))
     time, notes = file.find(time, "input" if file.timed else "time column"), list(file.notes)
     inputs = [file.find(name, "driving input") for name in inputs]
     states = [file.find(name, "state") for name in states]
@@ -159,6 +170,8 @@ def read_series(
     units = {
         name: unit for name in (time, *states, *inputs) if name in file.numeric and (unit := file.unit_of_numbers(name))
     }
-    return SeriesTable(
-        t.iloc[order], y.iloc[order], runs, u.iloc[order] if inputs else None, notes, by_cell, units, doses
-    )
+    taken_as = dict.fromkeys(sources, "uncertainty") | dict.fromkeys([] if doses is None else of_doses, "doses")
+    taken_as |= dict.fromkeys(states, "states") | dict.fromkeys(inputs, "inputs") | {time: "time"}
+    taken_as |= {} if labels is None else {str(labels.name): "group"}
+    read = t.iloc[order], y.iloc[order], runs, u.iloc[order] if inputs else None, notes, by_cell, units, doses
+    return SeriesTable(*read, changes.row_numbers(file).iloc[order], len(file.lines), taken_as)

@@ -1,6 +1,6 @@
 """A file's columns, sorted into numbers, times and the rest."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -13,11 +13,12 @@ from t4sr.runtime.arrays import FloatArray
 from t4sr.runtime.wording import shortened
 from t4sr.tables import columns
 from t4sr.tables.cells import UNSAVED, as_limit, is_gap, is_out_of_range
-from t4sr.tables.grid import spelt
+from t4sr.tables.grid import as_label, spelt
 from t4sr.tables.header import Header
 from t4sr.tables.layout import Layout
 from t4sr.tables.names import meant, name_and_unit
 from t4sr.tables.numbers import Column, is_number, read_column
+from t4sr.tables.questions import OpenQuestion, placed
 from t4sr.tables.sampling import COUNTER, stated_sampling
 from t4sr.tables.times import is_clock, is_day, is_time, read_times
 from t4sr.tables.units import PURE
@@ -162,6 +163,20 @@ class Sheet:
         increment = f"{stated.increment:g} {stated.unit}".strip()
         self.notes.append(f"Made {stated.name} from the stated start, {stated.start:g}, and increment, {increment}.")
 
+    def correct(self, name: str, texts: Mapping[int, str]) -> None:
+        """Puts the texts in these rows of a column, and reads it again."""
+        cells = self.cells[name].copy()
+        for row, text in texts.items():
+            self.notes.append(f"Changed {name} on line {self.lines[row]} from {as_label(cells[row])!r} to {text!r}.")
+            cells[row] = text
+        column, kind = self._judged(self.written[name], self.stated_units[name], cells, False, False)
+        if name in self.numeric and name not in self.left_out and kind:
+            raise ValueError(f"after the change to {shortened(map(repr, texts.values()))}, {name} is {kind}")
+        if name not in self.numeric and self.left_out[name] in (columns.TEXT, columns.EMPTY) and name != self.group:
+            del self.left_out[name]
+        self._add(name, self.written[name], self.stated_units[name], cells, column, self.left_out.get(name, kind))
+        self.numeric = {own: self.numeric[own] for own in self.cells if own in self.numeric}
+
     def unit_of(self, name: str) -> str:
         """As it is written, in the cells or else in the header."""
         return self.numeric[name].unit or self.stated_units[name]
@@ -199,9 +214,13 @@ class Sheet:
             return ","
         if "," not in cell and not (self.separator == ";" and has_plain_cells):
             return "."
-        raise ValueError(
-            f"{cell!r} on line {self.lines[unclear[0]]} of {self.path} is {point[unclear[0]]:g} or "
-            f"{comma[unclear[0]]:g}, depending on the decimal mark; set decimal to '.' or ','"
+        line, answers = self.lines[unclear[0]], {f"{point[unclear[0]]:g}": ".", f"{comma[unclear[0]]:g}": ","}
+        raise OpenQuestion(
+            f"{cell!r} on line {line} of {self.path} is {' or '.join(answers)}, depending on the decimal mark; "
+            "set decimal to '.' or ','",
+            "decimal",
+            f"Which number is {cell!r} on line {line}?",
+            answers,
         )
 
     @cached_property
@@ -281,5 +300,5 @@ class Sheet:
                 list(cells.values()), name, self.stated_units.get(name, ""), self.writing.dayfirst
             )
         except ValueError as error:
-            raise ValueError(f"cannot read {name} in {self.path}: {error}") from None
+            raise placed(error, f"{name} in {self.path}") from None
         return pd.Series(values, list(cells), name=name).reindex(range(len(self.lines))).set_axis(self.lines), notes

@@ -10,6 +10,7 @@ import pandas as pd
 from t4sr.runtime.files import PathLike
 from t4sr.runtime.wording import on_lines, shortened
 from t4sr.tables.cells import UNSAVED
+from t4sr.tables.changes import Changes, left_out_by_hand
 from t4sr.tables.formats import open_sheet
 from t4sr.tables.labels import groups_in, may_label_runs
 from t4sr.tables.marks import marked
@@ -35,6 +36,10 @@ class Table:
     censored: pd.Series | None = None  # -1 where the value is below y, +1 where it is above, else 0
     trials: pd.Series | None = None  # the total that each y is a count out of
     x_uncertainty: pd.DataFrame | None = None  # the standard deviations of some inputs
+    row_numbers: pd.Series | None = None  # from 1, among the `rows_read`, of which some may have been left out
+    rows_read: int = 0
+    roles: dict[str, str] = field(default_factory=dict)  # of the columns that were used, by the key that names them
+    likely_group: str | None = None  # an unused column that seems to label runs
 
     def __post_init__(self) -> None:
         self.y = marked(self.y, self.censored, self.trials)
@@ -46,6 +51,11 @@ class Table:
 
     def rows(self, places: Sequence[int]) -> "Table":
         return replace(self, **{name: part.iloc[places] for name, part in self.by_row.items()})
+
+    def without(self, rows: Sequence[int]) -> "Table":
+        """Less the rows of these numbers, with a note that says so."""
+        is_out, notes = left_out_by_hand(rows, self.row_numbers, self.y)
+        return replace(self.rows(np.flatnonzero(~is_out).tolist()), notes=self.notes + notes) if notes else self
 
 
 def read_table(
@@ -62,6 +72,7 @@ def read_table(
     across: bool | None = None,
     replicates: bool | None = None,
     trials: str | None = None,
+    changes: Changes = Changes(),
 ) -> Table:
     """Reads CSV, TSV, whitespace-separated text, xlsx or npy, as `X`, `y`, `sample_weight` and `notes`.
 
@@ -74,7 +85,7 @@ def read_table(
     """
     inputs = [inputs] if isinstance(inputs, str) else list(() if inputs is None else inputs)
     file = open_sheet(path, Writing(sheet, decimal, encoding, dayfirst, across, replicates), [target, *inputs])
-    return table_of(file, target, inputs, uncertainty, group=group, trials=trials)
+    return table_of(file, target, inputs, uncertainty, group=group, trials=trials, changes=changes)
 
 
 def unit_notes(file: Sheet, names: list[str]) -> list[str]:
@@ -106,12 +117,9 @@ def _column_notes(file: Sheet, roles: Roles, used: list[str]) -> list[str]:
     return notes
 
 
-def _label_notes(file: Sheet, roles: Roles) -> list[str]:
-    names = [name for name in may_label_runs(file, roles.inputs) if name != roles.target and [name] != roles.inputs]
-    return [
-        f"If {name} labels runs of one experiment, set INFER.group={name} to fit them with one law."
-        for name in names[:1]
-    ]
+def _likely_group(file: Sheet, roles: Roles) -> str | None:
+    names = may_label_runs(file, roles.inputs)
+    return next((name for name in names if name != roles.target and [name] != roles.inputs), None)
 
 
 def _row_notes(file: Sheet, names: list[str], gaps: list[int]) -> list[str]:
@@ -168,10 +176,11 @@ def table_of(
     reserved: Sequence[str] = (),
     group: str | None = None,
     trials: str | None = None,
+    changes: Changes = Changes(),
 ) -> Table:
     """The `reserved` columns are used only if they are asked for by name."""
     asked = [name for name in (target, *(inputs or ()), uncertainty, group, trials, *reserved) if name is not None]
-    file = with_replicates_stacked(file, asked)
+    file = changes.applied(with_replicates_stacked(file, asked))
     reserved = [meant(name, file.cells) or name for name in reserved] + [file.group or ""] * bool(file.group)
     if uncertainty is not None:
         uncertainty = file.find(uncertainty, "uncertainty column")
@@ -222,11 +231,19 @@ def table_of(
     if labels is not None and len(lacking := y.index[is_whole & labels.isna()]):
         notes.append(f"Left out {len(lacking)} rows that have no {group} ({on_lines(lacking)}).")
         is_whole &= labels.notna()
-    notes += [] if reserved else _label_notes(file, roles)
+    if likely := None if reserved else _likely_group(file, roles):
+        notes.append(f"If {likely} labels runs of one experiment, set INFER.group={likely} to fit them with one law.")
     weight = None if deviation is None else weights(file, deviation[is_whole])
     units = {name: unit for name in numeric if name != uncertainty and (unit := file.unit_of_numbers(name))}
-    further = (None if own is None else own[is_whole] for own in (labels, sides, total, None if x_sd.empty else x_sd))
-    return Table(X[is_whole], y[is_whole], weight, notes, units, *further)
+    by_row = labels, sides, total, None if x_sd.empty else x_sd, changes.row_numbers(file)
+    further: list[Any] = [None if own is None else own[is_whole] for own in by_row]
+    table = Table(X[is_whole], y[is_whole], weight, notes, units, *further)
+    taken_as = {own[1]: "x_uncertainty" for own in of_inputs.values() if own[0] is not None}
+    taken_as |= {source: "uncertainty"} if deviation is not None else {}
+    taken_as |= {totals.column: "trials"} if totals else {}
+    taken_as |= {str(labels.name): "group"} if labels is not None else {}
+    taken_as |= dict.fromkeys(roles.inputs, "inputs") | {roles.target: "target"}
+    return replace(table, rows_read=len(file.lines), roles=taken_as, likely_group=likely)
 
 
 def read_inputs(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from t4sr.runtime.wording import on_lines
+from t4sr.tables.questions import OpenQuestion
 
 MONTH = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
@@ -111,9 +112,12 @@ def _days(lines: dict[str, int], heading: str, dayfirst: bool | None) -> dict[st
     for other in valid[1:]:
         for text, day in valid[0].items():
             if other[text] != day:
-                raise ValueError(
+                raise OpenQuestion(
                     f"{text!r} on line {lines[text]} is {day:%Y-%m-%d} or {other[text]:%Y-%m-%d}; "
-                    "set dayfirst to true or false, or write the dates as year-month-day with four digits in the year"
+                    "set dayfirst to true or false, or write the dates as year-month-day with four digits in the year",
+                    "dayfirst",
+                    f"Which comes first in the date {text!r}?",
+                    {"The day": True, "The month": False},
                 )
     return valid[0]
 

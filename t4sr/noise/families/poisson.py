@@ -22,6 +22,7 @@ class Poisson(Noise):
     kernel: ClassVar[int] = POISSON
     mean_range: ClassVar[tuple[float, float]] = (0.0, math.inf)
     is_continuous: ClassVar[bool] = False
+    fitted_by: ClassVar[str] = "maximum likelihood"
     residual_label: ClassVar[str] = "measured − predicted, as deviance"
     degrees: float = math.inf
 

@@ -20,6 +20,7 @@ class Relative(Noise):
     name: ClassVar[str] = "relative"
     kernel: ClassVar[int] = RELATIVE
     fits_the_mean: ClassVar[bool] = False
+    fitted_by: ClassVar[str] = "least squares on relative errors"
     residual_label: ClassVar[str] = "measured − predicted, relative"
     knee: float
 

@@ -9,6 +9,7 @@ from t4sr.data.series import Series
 from t4sr.expression.formula import constant
 from t4sr.inference.objective import Objective
 from t4sr.model.model import Model
+from t4sr.model.system import split
 from t4sr.ode.smoothing import Path
 from t4sr.ode.trajectories import REACH, Shooting
 from t4sr.ode.weak_form import Nodes, WeakForm
@@ -18,7 +19,7 @@ from t4sr.prior.knowledge import Knowledge
 from t4sr.prior.paths import PathPrior
 from t4sr.prior.prior import Prior
 from t4sr.prior.rate_templates import RateTemplate
-from t4sr.runtime.run import Run
+from t4sr.runtime.run import Run, Sketch
 from t4sr.search.context import Proposer
 from t4sr.search.dynamics import library
 from t4sr.search.dynamics.named import NamedRates
@@ -34,6 +35,7 @@ _WORK_PER_TABLE, _WORK_PER_SHOT, _WORK_PER_WEAK_FIT, _WORK_PER_TERM = 0.25, 1.2e
 _LAST_STEP = 0.95  # the share of the budget after which there is time only to confirm
 _DISTRUST = 6.0  # times the noise: the errors of a rate in which large terms cancel
 _SHORT_COST = 12.0
+_RUNS_SKETCHED, _TIMES_SKETCHED = 8, 300
 _PLAIN_COST = 22.0  # for each rate: past it, the search goes on for a shorter exact system
 
 
@@ -67,6 +69,25 @@ class SystemSearch:
 
     def table(self, state: int) -> Objective:
         return Objective(self.nodes.surrogate(state, self.rng), self.rng)
+
+    def take_up(self, model: Model) -> None:
+        parts = split(model, len(self.rates))
+        own = [rates.unscored(part.formula) for rates, part in zip(self.rates, parts, strict=True)]
+        for rates, rate in zip(self.rates, own, strict=True):
+            rates.add(rate)
+        if all(own) and not any(rates.partial_form for rates in self.rates):
+            self.systems.confirm(list(filter(None, own)))
+
+    def sketches(self) -> list[Sketch]:
+        """The leader's paths. They count as no work, so that watching a search does not change it."""
+        shooting, variables, found = self.systems.shooting, self.series.variables, []
+        work = shooting.work
+        for place, record in enumerate(shooting.series.runs[:_RUNS_SKETCHED] if self.systems.known else ()):
+            t = np.linspace(record.t[0], record.t[-1], _TIMES_SKETCHED)
+            paths = dict(zip(variables.states, shooting.along(self.systems.leader.fit, place, t).T, strict=False))
+            found.append(Sketch({variables.time: t} | paths, True, place))
+        shooting.work = work
+        return found
 
     def _count_work(self) -> None:
         for shooting in (self.systems.shooting, self.systems.shorter):

@@ -40,6 +40,10 @@ class Rounds:
         groups = max(groups, rows // 4 * len(data.labels) // len(data.y))  # more of them, if they are tiny
         self.forms = Forms(scorer, data.of_some_groups(groups, rows, self.run.rng), scorer.objective.noise)
 
+    def take_up(self, model: Model) -> None:
+        if (own := self.scorer.assess(self.scorer.normalised(model.formula), steps=0)) and own.defined:
+            self.forms.confirm(own.fit.model, own.key)
+
     def _search_on(self, table: Dataset, turn: int, run: Run) -> Search:
         whole, rng = self.scorer.prior, self.run.rng
         objective = Objective(table, rng)
@@ -141,6 +145,7 @@ class Rounds:
                 explore_on_cores(search)
                 self._confirm(search)
             run.spend(_WORK_TO_SET_UP)
+            run.report()
             leader, turn = self.forms.leader, turn + 1
             if leader.key != before.key and leader.score < before.score - self.options.progress:
                 progress_at = run.work
