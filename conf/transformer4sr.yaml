@@ -35,7 +35,11 @@ hydra:
       Put a key in quotes if its value has spaces or brackets: 'INFER.target=rate (uM/s)'.
 
       Other modes: batch for many tables; train, eval and export for the network.
-      All keys: transformer4sr --cfg job. Hydra's own flags: transformer4sr --hydra-help.
+      transformer4sr-generate takes the keys under DATA_GENERATE. --hydra-help lists Hydra's own flags.
+
+      All keys, with their defaults:
+
+      $CONFIG
 
 mode: train # train, eval, export, infer, batch or app
 seed: 2024

@@ -140,7 +140,13 @@ def test_the_command_says_what_the_app_did(rng):
     pieces = ["a", " ", "(", ")", "[", "]", ",", "=", "'", '"', "\\", "${seed}", "µ", "1", "null", "*", ":", "."]
     for _ in range(60):
         a, b, c = ("x" + "".join(rng.choice(pieces, 4)) + "y" for _ in range(3))
-        keys = {"target": a, "inputs": [b, c], "units": {a: "µm/s^2", c: None}, "corrections": [[3, b, "1.50"]], "formula": c}
+        keys = {
+            "target": a,
+            "inputs": [b, c],
+            "units": {a: "µm/s^2", c: None},
+            "corrections": [[3, b, "1.50"]],
+            "formula": c,
+        }
         analysis = Analysis(data_path=a, leave_out=[1, 2], varying=[], across=False, seed=3, **keys)
         assert analysis_of(config(*quote_text_overrides(arguments(analysis, {})))) == analysis
 

@@ -193,3 +193,9 @@ def test_a_long_exact_series_is_called_one_and_its_ties_are_rivals():
     near, far = ([law.predict([[at]])[0] for law in [result.law, *result.rivals]] for at in (2.15, 6.0))
     assert result.stopped == "exact" and near == pytest.approx([gamma(2.15)] * len(near), 1e-6)
     assert len(far) > 1 and np.diff(np.sort(far)).min() > 1e-3
+
+
+def test_a_model_settles_a_field_that_the_columns_only_hint_at(rng):
+    density = pd.DataFrame({"density": np.linspace(10, 200, 40)})
+    weight = pd.Series(300 / (1 + 0.04 * density["density"]) * rng.normal(1, 0.03, 40), name="yield")
+    assert search(density, weight).law.name == "Shinozaki-Kira yield-density"

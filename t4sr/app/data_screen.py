@@ -139,7 +139,9 @@ def _plot(workspace: Workspace, inputs: Inputs, form: Callable[[str], Form]) -> 
             return []
         from t4sr.app import preview  # Matplotlib loads after the first page
 
-        return preview.views(workspace.analysis(), rows)
+        with reactive.isolate():
+            now = workspace.analysis()
+        return list(dict.fromkeys([preview.usual_view(now, rows), *preview.views(now, rows)]))
 
     views = settled(offered)
 

@@ -83,6 +83,7 @@ class Form:
         return control(name, label, value, spellcheck="false", update_on="change" if rows else "blur", **options)
 
     def number(self, label: Any, value: Any, action: Action) -> ui.Tag:
+        value = int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e9 else value
         return ui.input_numeric(self._watched(value, action), label, value, width="100%", update_on="blur")
 
     def checkbox(self, label: Any, value: bool, action: Action) -> ui.Tag:

@@ -10,7 +10,7 @@ from t4sr.api.analysis import Analysis
 from t4sr.app.reading import Rows
 from t4sr.results.drawing import INK, draw, house_style, label, legend, look_of
 from t4sr.results.panels import Panel, measured_panel
-from t4sr.results.scales import MOST_CURVES
+from t4sr.results.scales import MOST_CURVES, most_varied
 from t4sr.runtime.run import Sketch
 
 _REACH = 14  # pixels, within which a click meets a point
@@ -20,6 +20,11 @@ _MOST_STATES = 4
 def views(analysis: Analysis, rows: Rows) -> list[str]:
     """The states of a time series, or else the inputs."""
     return list(rows.table.states if analysis.time else rows.whole.names)
+
+
+def usual_view(analysis: Analysis, rows: Rows) -> str:
+    offered = views(analysis, rows)
+    return offered[0 if analysis.time else most_varied(rows.whole.inputs, range(len(offered)))]
 
 
 def _panel(analysis: Analysis, rows: Rows, data: Any, view: str) -> Panel:
@@ -75,7 +80,11 @@ def suits(analysis: Analysis, rows: Rows, sketches: Sequence[Sketch]) -> bool:
 
 def search_plot(analysis: Analysis, rows: Rows, sketches: Sequence[Sketch]) -> Figure:
     shown = views(analysis, rows)
-    shown = shown[:_MOST_STATES] if analysis.time else [next(iter(sketches[0].columns)) if sketches else shown[0]]
+    shown = (
+        shown[:_MOST_STATES]
+        if analysis.time
+        else [next(iter(sketches[0].columns)) if sketches else usual_view(analysis, rows)]
+    )
     with house_style():
         figure = Figure(layout="tight")
         for axes, view in zip(figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0], shown, strict=True):

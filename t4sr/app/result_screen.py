@@ -87,6 +87,12 @@ def _answer(
         return ui.HTML(headline(result()))
 
     @render.ui
+    def warned() -> Any:
+        from t4sr.results.html import warnings
+
+        return ui.HTML(warnings(result()))
+
+    @render.ui
     def figure() -> Any:
         from t4sr.results.drawing import as_file
         from t4sr.results.methods import caption
@@ -104,13 +110,13 @@ def _answer(
 
     @render.ui
     def numbers() -> Any:
-        from t4sr.results.html import constants, warnings
+        from t4sr.results.html import constants
         from t4sr.results.summary import remarks
 
         said = ui.tags.ul(
             [ui.tags.li(workspace.worded(own)) for own in remarks(result()) + on_screen(result().notes)], class_="notes"
         )
-        return ui.HTML(constants(result())), ui.h3("How sure it is"), ui.HTML(warnings(result())), said
+        return ui.HTML(constants(result())), ui.h3("How sure it is"), said
 
     @render.ui
     def rivals() -> Any:
@@ -175,7 +181,7 @@ def server(workspace: Workspace, form: Callable[[str], Form], intended: Callable
                 if state()
                 else hint("There is no result yet. Ask a question on the left.")
             )
-        picture = ui.div(ui.output_ui("figure"), ui.output_ui("axis"), class_="picture")
+        picture = ui.div(*map(ui.output_ui, ["figure", "warned", "axis"]), class_="picture")
         return ui.div(
             ui.output_ui("changed"),
             ui.div(ui.output_ui("law", aria_live="polite"), ui.output_ui("history", class_="history"), class_="answer"),

@@ -207,8 +207,15 @@ class Catalogue:
             ) if chosen.title in titles else 0.0, chances[kind.name]
 
         likely = self.experiment.likely
-        best = max(likely, key=merit, default=None)
-        return best if best and (len(likely) == 1 or merit(best)[0] or self.experiment.is_stated) else None
+        if not likely:  # the columns leave it open, but the model may settle it
+            hinted = [
+                kind
+                for kind in self.experiment.kinds.values()
+                if chances[kind.name] > self.experiment.chance_of_none / 2
+            ]
+            return max((kind for kind in hinted if chosen.title in kind.usual), key=merit, default=None)
+        best = max(likely, key=merit)
+        return best if len(likely) == 1 or merit(best)[0] or self.experiment.is_stated else None
 
     def as_called(self, model: Model, kind: Kind | None) -> tuple[Model, dict[str, str]]:
         """With this field's names for it, or with none if it is another field's; and its derived quantities."""
@@ -218,7 +225,7 @@ class Catalogue:
         is_at_home = not likely or any(title in (*own.usual, *own.also) for own in likely)
         if not (is_at_home or entry.is_descriptive or any(entry is own for own in self.own)):
             return model._replace(title=None, names=(), order=()), {}
-        is_clear = kind and (len(likely) == 1 or sum(title in (*own.usual, *own.also) for own in likely) == 1)
+        is_clear = kind and (len(likely) <= 1 or sum(title in (*own.usual, *own.also) for own in likely) == 1)
         title, names = kind.names.get(title, (title, {})) if kind and is_clear else (title, {})
         derived = {
             label: re.sub(r"\w+", lambda word: names.get(word[0], word[0]), text)

@@ -13,7 +13,7 @@ from t4sr.inference.profile import reach_of_95
 from t4sr.ode.simulation import fitted_pieces
 from t4sr.results.findings import Findings
 from t4sr.results.law import Law
-from t4sr.results.scales import MOST_CURVES, Scale
+from t4sr.results.scales import MOST_CURVES, Scale, most_varied
 from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
 from t4sr.tables.names import bare
 from t4sr.tables.units import PURE
@@ -101,7 +101,7 @@ def measured_panel(data: Dataset, names: tuple[str, str], column: int, state: in
     points, units = _points(data, data.inputs[:, column], state), data.units | data.stated_units
     traces = _by_group(data, points) if len(data.labels) <= MOST_GROUPS else [Trace("", points, [])]
     x_scale = Scale.of(points.x, names[0]) if state is None else Scale()
-    y_scale = Scale.of(points.y) if np.nanmin(points.y) > 0 and x_scale.zero_at is None else Scale()
+    y_scale = Scale.of(points.y) if np.nanmin(points.y) > 0 and x_scale == Scale(True) else Scale()
     labels = with_unit(names[0], units, data.clocks.get(column)), with_unit(names[1], units)
     return Panel(*labels, traces, x_scale, y_scale, legend_title=data.group_name)
 
@@ -204,8 +204,7 @@ def path_panels(found: Findings, law: Law, past: float = 0.0, has_bands: bool = 
 
 def main_column(found: Findings) -> int:
     """The input of the formula that has the most values."""
-    inputs = shown_rows(found)[0].inputs
-    return max(found.law._posterior.formula.columns or [0], key=lambda j: len(np.unique(inputs[:, j])))
+    return most_varied(shown_rows(found)[0].inputs, found.law._posterior.formula.columns or [0])
 
 
 def panels_of(found: Findings, is_log: bool | None = None) -> list[Panel]:

@@ -1,5 +1,6 @@
 """Whether an axis is linear or logarithmic, and where a control at zero stands on the latter."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from t4sr.runtime.arrays import FloatArray
 
 MOST_CURVES = 12  # that one panel can tell apart
 _LEAST_RATIOS = {"dose": 20.0, "time": 3000.0, "age": 3000.0}  # of the ends of a logarithmic axis, as the fields draw
-_LEAST_RATIO = 99.0
+_LEAST_RATIO, _ROWS_TO_JUDGE = 99.0, 2003
 _GAP = 0.2  # between a control and the first dose, as a share of the doses' range
 
 
@@ -47,3 +48,9 @@ class Scale(NamedTuple):
             return np.r_[[0.0] * bool(has_control), np.geomspace(start, high * (high / low) ** (past / 2), count)]
         low, reach = values.min(), past * np.ptp(values)
         return np.linspace(max(low - reach / 2, low / 2 if low >= 0 else -np.inf), values.max() + reach, count)
+
+
+def most_varied(inputs: FloatArray, columns: Iterable[int]) -> int:
+    """The column with the most values, along which a curve is best drawn."""
+    some = inputs[:: -(-len(inputs) // _ROWS_TO_JUDGE)]
+    return max(columns, key=lambda j: len(np.unique(some[:, j])))

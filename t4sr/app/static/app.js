@@ -64,6 +64,10 @@ $(document).on("shiny:value", ({ target }) => {
   }, 30);
 });
 
+document.addEventListener("shown.bs.tab", ({ target }) => {
+  if (target.closest("#tab, #screen")) document.querySelector(".work > main").scrollTop = 0;
+});
+
 $(document).on("shiny:disconnected", () =>
   say("The page has lost the app. Your project is saved: reload, or start the app again and open its new address."),
 );
