@@ -125,7 +125,7 @@ INFER:
   uncertainty: null # a column of standard deviations of the target
   absolute_sigma: false # take those as they stand, and do not scale the errors to the scatter
   trials: null # a column of totals that the target is a count out of
-  noise: null # additive, relative, poisson, binomial, by_group, drifting, replicates or auto; null infers it
+  noise: null # additive, relative, laplace, poisson, binomial, by_group, drifting, replicates or auto; null infers it
   group: null # a column of labels: its runs get one form, with constants that may vary
   sheet: null
   decimal: null # "." or ","; needed only where the file is ambiguous
@@ -154,6 +154,7 @@ INFER:
   time_limit: 10
   work_limit: null # replaces time_limit, and gives one result for one seed
   operators: null
+  functions: null # your own, as ["sat(u) = u/(1 + u)"]; they also serve in `formula`
   max_size: 60
   guesses: null
   catalogue: true # named models; false, or a file of your own to add

@@ -59,6 +59,7 @@ class Analysis:
     time_limit: float = 10
     work_limit: float | None = None
     operators: Sequence[str] | None = None
+    functions: Sequence[str] | None = None
     max_size: int = 60
     guesses: Sequence[str] | None = None
     catalogue: bool | str = True

@@ -13,6 +13,7 @@ from t4sr.api.searching import Stages, begun, searched
 from t4sr.api.settings import Settings, as_list
 from t4sr.data.dataset import Dataset
 from t4sr.data.validation import training_data
+from t4sr.expression.definitions import defined
 from t4sr.expression.formula import Formula
 from t4sr.inference.objective import Objective
 from t4sr.inference.whole_table import AllGroups, WholeTable
@@ -54,7 +55,7 @@ def _usual_models(prior: Prior, objective: Objective) -> dict[str, Model]:
     """Those of the field take part as guesses do, so that they are in the result even if they lose."""
     found: dict[str, Model] = {}
     for entry in prior.catalogue.usual(len(prior.columns)):
-        models = [model for model in entry.on(prior.columns) if prior.permits(model.formula)]
+        models = [model for model in entry.on(prior.columns) if prior.permits_model(model)]
         found |= {str(entry.model.title): best_suited(models, objective.data)} if models else {}
     return found
 
@@ -84,7 +85,7 @@ def _in_groups(data: Dataset, scorer: Scorer, proposer: Proposer, guesses: dict[
 
 
 def _in_rows(data: Dataset, scorer: Scorer, proposer: Proposer, guesses: dict[str, Model]) -> Stages:
-    search = Search(scorer, proposer, relevance(scorer.objective, scorer.prior.columns, scorer.run.rng))
+    search = Search(scorer, proposer, relevance(scorer.objective, scorer.prior.columns, scorer.run.rng), fits_sums=True)
     search.fit_guesses(guesses)
     _check_guesses(guesses, [guess.key for guess in search.population.guesses])
     table = WholeTable(data, scorer.prior.origins, scorer.objective.shuffled)
@@ -118,7 +119,8 @@ def discover_in_table(
     noise = settings.noise or (None if settings.formula else "auto")
     data = training_data(table, absolute_sigma=settings.absolute_sigma, units=units, noise=noise)
     if settings.formula:
-        return fit_given(settings.formula, data, varying=settings.varying, catalogue=settings.catalogue)
+        with defined(settings.functions):
+            return fit_given(settings.formula, data, varying=settings.varying, catalogue=settings.catalogue)
     return discover(data, load_proposer, settings, seed, started, run)
 
 
@@ -131,6 +133,13 @@ def discover(
     run: Run | None = None,
 ) -> Result:
     """The time limit runs from `started`."""
+    with defined(settings.functions):
+        return _discover(data, load_proposer, settings, seed, started, run)
+
+
+def _discover(
+    data: Dataset, load_proposer: Callable[[], Proposer], settings: Settings, seed: int, started: float, run: Run | None
+) -> Result:
     choice.check(data)
     allowed = allowed_tokens(None if settings.operators is None else as_list(settings.operators))
     guesses = {text: given_model(text, data.names, fresh="C") for text in as_list(settings.guesses)}

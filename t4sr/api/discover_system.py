@@ -11,6 +11,7 @@ from t4sr.api.searching import Stages, begun, searched
 from t4sr.api.settings import Settings, as_list
 from t4sr.data.dataset import Dataset
 from t4sr.data.series import Series
+from t4sr.expression.definitions import defined
 from t4sr.model.model import Model
 from t4sr.model.system import split
 from t4sr.ode.given import GivenRates, GivenSystem, given_system, rates_by_state, with_time_if_named
@@ -72,6 +73,20 @@ def discover_system(
     doses: Any = None,
 ) -> Result:
     """`table` is the series as a table, with its units. The time limit runs from `started`."""
+    with defined(settings.functions):
+        return _discover(whole, table, load_proposer, settings, seed, started, run, doses)
+
+
+def _discover(
+    whole: Series,
+    table: Dataset,
+    load_proposer: Callable[[], Proposer],
+    settings: Settings,
+    seed: int,
+    started: float,
+    run: Run | None,
+    doses: Any,
+) -> Result:
     whole = replace(whole, noise=settings.noise or "auto")
     given: Sequence[Any] = [settings.guesses] if isinstance(settings.guesses, str | Mapping) else settings.guesses or []
     whole = with_time_if_named(whole, [*given, *filter(None, [settings.formula, settings.template])])

@@ -34,7 +34,8 @@ class DynamicsRegressor(SearchEstimator):
         that moves in steps is held, and any other is joined by a curve.
     experiment : the kind of experiment, which favours its own rate laws; by default it is weighed from the names.
     constraints : about a path, as in `"x > 0"` or `"x falls with t"`; or about a rate, as in `"x' rises with u"`.
-    time_limit, work_limit, operators, pretrained_model_path, n_jobs, random_state, verbose : as in `SymbolicRegressor`.
+    time_limit, work_limit, operators, functions, pretrained_model_path, n_jobs, random_state, verbose : as in
+        `SymbolicRegressor`.
 
     Attributes
     ----------
@@ -49,6 +50,7 @@ class DynamicsRegressor(SearchEstimator):
         order: int = 1,
         autonomous: bool = True,
         operators: Sequence[str] | None = None,
+        functions: Sequence[str] | None = None,
         max_size: int = 60,
         guesses: Sequence[GivenRates] | None = None,
         template: GivenRates | None = None,
@@ -67,6 +69,7 @@ class DynamicsRegressor(SearchEstimator):
         self.order = order
         self.autonomous = autonomous
         self.operators = operators
+        self.functions = functions
         self.max_size = max_size
         self.guesses = guesses
         self.template = template

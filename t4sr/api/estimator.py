@@ -31,6 +31,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
     work_limit : a budget in units of work, each one to three seconds. It replaces `time_limit`, and with it one
         `random_state` and one `n_jobs` always give one result.
     operators : those that formulas may use, such as `["+", "/", "exp"]`. Products and whole powers are always allowed.
+    functions : your own, such as `["sat(u) = u/(1 + u)"]`. Each counts as one symbol.
     max_size : the most operators, variables and numbers in a formula.
     guesses : formulas such as `"A*exp(-k*t); k > 0"`, which are fitted, weighed and used as starting points.
     catalogue : whether named models take part; or a YAML file of models of your own, to add to them.
@@ -39,8 +40,8 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
     constraints : statements that every formula keeps to, such as `["y > 0", "y rises with dose"]`.
     template : a partial form, such as `"a*exp(-E/T)*f(conc)"`, in which only the unknown functions are searched.
     dimensional_constants : if false, every constant must be a pure number. It needs the units of all columns.
-    noise : by default it is inferred, and outliers are set aside. Or "additive", "relative", "poisson", "binomial",
-        "by_group", "drifting" or "replicates", with which all rows count.
+    noise : by default it is inferred, and outliers are set aside. Or "additive", "relative", "laplace", "poisson",
+        "binomial", "by_group", "drifting" or "replicates", with which all rows count.
     absolute_sigma : whether `sample_weight` is exactly 1/sigma**2, so that errors are not scaled to the scatter.
     pretrained_model_path : a file or URL of other weights than the bundled ones.
     n_jobs : cores for the search; -1 is all.
@@ -59,6 +60,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         *,
         work_limit: float | None = None,
         operators: Sequence[str] | None = None,
+        functions: Sequence[str] | None = None,
         max_size: int = 60,
         guesses: Sequence[str] | None = None,
         catalogue: bool | PathLike = True,
@@ -76,6 +78,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         self.time_limit = time_limit
         self.work_limit = work_limit
         self.operators = operators
+        self.functions = functions
         self.max_size = max_size
         self.guesses = guesses
         self.catalogue = catalogue

@@ -10,6 +10,7 @@ from t4sr.api.settings import as_list, varying_constants
 from t4sr.data.dataset import Dataset
 from t4sr.data.stated import Stated
 from t4sr.data.validation import training_data
+from t4sr.expression.definitions import defined
 from t4sr.inference.answer import Answer, Finding
 from t4sr.inference.group_noise import far_rows, under_plausible_noises, with_its_structure
 from t4sr.inference.objective import Objective
@@ -147,6 +148,7 @@ def fit_formula(
     censored: Any = None,
     trials: Any = None,
     x_uncertainty: Any = None,
+    functions: Sequence[str] | None = None,
 ) -> Result:
     """Fits a formula such as `"Vmax*conc/(Km + conc)"`, or a model by its name, with the statistics of a search.
 
@@ -154,14 +156,16 @@ def fit_formula(
     Any name that is not a column or a function is a constant. Those without a `start` get many tries. `bounds` maps
     a name to (low, high), either of which may be None, and `fixed` to a value to hold.
     With no `noise`, the values are those of least squares, and their errors allow for what the residuals show.
-    "additive" gives the textbook errors. The others are "relative", "poisson", "binomial", "by_group", "drifting",
-    "replicates", and "auto", which infers the noise and sets outliers aside as the search does.
+    "additive" gives the textbook errors. The others are "relative", "laplace", "poisson", "binomial", "by_group",
+    "drifting", "replicates", and "auto", which infers the noise and sets outliers aside as the search does.
     With `absolute_sigma`, `sample_weight` is 1/sigma**2 and the errors are not scaled to the scatter.
     `censored` is -1 where the value is below y, +1 where it is above, and 0 where it was measured. `trials` holds the
     totals that counts are out of. `x_uncertainty` maps inputs to their standard deviations.
     With `groups`, the constants in `varying` get a value for each; if it is not given, the evidence decides which do.
     `units` maps columns, and the target or "y", to their units; each constant is then reported with its own.
+    `functions` are your own, as in `["sat(u) = u/(1 + u)"]`.
     """
     stated = Stated(censored, trials, x_uncertainty)
     data = training_data(X, y, sample_weight, absolute_sigma, groups, units, stated, noise)
-    return fit_given(formula, data, start, with_fixed(bounds, fixed), varying)
+    with defined(functions):
+        return fit_given(formula, data, start, with_fixed(bounds, fixed), varying)

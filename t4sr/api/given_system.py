@@ -11,6 +11,7 @@ from t4sr.data.dataset import Dataset
 from t4sr.data.doses import doses_by_run
 from t4sr.data.inputs import Between
 from t4sr.data.series import Series, time_series
+from t4sr.expression.definitions import defined
 from t4sr.expression.formula import apply, number
 from t4sr.expression.operators import ADD
 from t4sr.inference.answer import Answer, Finding
@@ -84,6 +85,7 @@ def fit_system(
     noise: str = "auto",
     varying: Sequence[str] | None = None,
     units: Mapping[str, str | None] | None = None,
+    functions: Sequence[str] | None = None,
 ) -> Result:
     """Fits the constants of a system such as `"S' = -b*S*I, I' = b*S*I - g*I; S(0) = 762"`, with their statistics.
 
@@ -95,5 +97,6 @@ def fit_system(
     """
     whole = replace(time_series(t, states, runs, inputs, order, autonomous, sample_weight, between), noise=noise)
     whole = with_time_if_named(whole, [system])
-    given = given_system(system, whole.variables, start, with_fixed(bounds, fixed))
+    with defined(functions):
+        given = given_system(system, whole.variables, start, with_fixed(bounds, fixed))
     return fit_given_system(given, whole, whole.as_table(units), varying, doses)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from t4sr.api.analysis import Analysis
 from t4sr.data.dataset import Dataset
+from t4sr.expression.definitions import defined
 from t4sr.expression.writing import Written
 from t4sr.model.given import given_model
 from t4sr.noise import choice
@@ -53,6 +54,11 @@ def models_for(analysis: Analysis, table: Any, data: Dataset) -> dict[str, list[
 
 def outline(formula: str, analysis: Analysis, table: Any, data: Dataset) -> Outline:
     """Of a model's name, a formula or a system. It raises what a fit would."""
+    with defined(analysis.functions):
+        return _outline(formula, analysis, table, data)
+
+
+def _outline(formula: str, analysis: Analysis, table: Any, data: Dataset) -> Outline:
     if analysis.time:
         series = with_time_if_named(analysis.series(table)[0], [formula])
         model, written = given_system(formula, series.variables).model, None

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from t4sr.expression.definitions import defined
 from t4sr.expression.formula import MAX_SIZE
 from t4sr.model.model import Model
 from t4sr.prior.prior import allowed_tokens
@@ -61,6 +62,7 @@ class Settings:
     noise: str | None = None
     formula: str | None = None  # to fit in the place of a search, for the command
     varying: Sequence[str] | None = None  # of that formula's constants
+    functions: Sequence[str] | None = None
     earlier: "Result | None" = None  # whose formulas the search goes on from
 
     def __post_init__(self) -> None:
@@ -69,7 +71,8 @@ class Settings:
             _check_positive("work_limit", self.work_limit)
         if not (isinstance(self.max_size, Integral) and 1 <= self.max_size <= MAX_SIZE):
             raise ValueError(f"max_size must be a whole number from 1 to {MAX_SIZE}, not {self.max_size!r}")
-        allowed_tokens(as_list(self.operators))
+        with defined(self.functions):
+            allowed_tokens(as_list(self.operators))
         if not isinstance(self.catalogue, bool | str | os.PathLike):
             raise ValueError(f"catalogue must be true, false or a file of models to add, not {self.catalogue!r}")
         if self.n_jobs not in (None, -1) and not (isinstance(self.n_jobs, Integral) and self.n_jobs > 0):

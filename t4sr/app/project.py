@@ -23,7 +23,7 @@ _TEXT, _TEXTS = str | None, list[str] | None
 #: The keys that a project may state. None of them is a path.
 _KEYS: dict[str, Any] = dict.fromkeys(("target", "uncertainty", "trials", "group", "time", "noise"), _TEXT)
 _KEYS |= dict.fromkeys(("decimal", "encoding", "formula", "experiment", "template"), _TEXT)
-_KEYS |= dict.fromkeys(("inputs", "states", "ignore", "varying", "guesses", "constraints"), _TEXTS)
+_KEYS |= dict.fromkeys(("inputs", "states", "ignore", "varying", "guesses", "constraints", "functions"), _TEXTS)
 _KEYS |= dict.fromkeys(("dayfirst", "across", "replicates", "autonomous"), bool | None)
 _KEYS |= {"sheet": str | int | None, "leave_out": list[int] | None, "corrections": list[list[int | str]] | None}
 _KEYS |= {"units": dict[str, str | None], "order": int, "seed": int, "work_limit": float | int | None}

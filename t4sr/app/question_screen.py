@@ -27,6 +27,7 @@ _TASKS = {
 _NOISES = {
     "additive": "The same on all rows",
     "relative": "In proportion to y",
+    "laplace": "With long tails: fit the median",
     "poisson": "Counts",
     "binomial": "Proportions",
     "by_group": "Different in each group",
@@ -51,9 +52,12 @@ class _Asking:
         self.has_groups = settled(lambda: bool((rows := workspace.rows().value) and rows.data.has_groups))
         self.models = settled(lambda: self.about("models_for") or {} if self.task() == (False, True) else {})
         self.text = settled(self._text)
-        self.outline = reactive.calc(
-            lambda: Attempt(partial(self.about, "outline", self.text())) if self.text() else None
-        )
+        self.functions = settled(lambda: workspace.analysis().functions)
+        self.outline = reactive.calc(self._outline)
+
+    def _outline(self) -> Attempt[Any] | None:
+        self.functions()
+        return Attempt(partial(self.about, "outline", self.text())) if self.text() else None
 
     def about(self, function: str, *first: Any) -> Any:
         if not (rows := self.workspace.rows().value):
@@ -243,6 +247,7 @@ def _known(workspace: Workspace, asking: _Asking, form: Callable[[str], Form]) -
         with reactive.isolate():
             analysis = workspace.analysis()
             parts = [] if is_given else of_a_search(is_series, *names)
+            parts.append(lines("Your own functions, one to a line", "functions", "sat(u) = u/(1 + u)"))
             noises = {None: "As the residuals show"} | {
                 name: _NOISES.get(name, name) for name in _library().noises(analysis)
             }
@@ -259,7 +264,9 @@ def _known(workspace: Workspace, asking: _Asking, form: Callable[[str], Form]) -
                     "Time itself may act", not analysis.autonomous, lambda own: workspace.state(autonomous=not own)
                 )
             )
-        is_open = bool(analysis.stated.keys() & {"constraints", "template", "guesses", "noise", "order", "autonomous"})
+        is_open = bool(
+            analysis.stated.keys() & {"constraints", "template", "functions", "guesses", "noise", "order", "autonomous"}
+        )
         return folded("What you already know", parts, is_open=is_open)
 
 

@@ -9,7 +9,20 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from t4sr.expression.operators import ABS, ADD, COS, EXP, FUNCTIONS, LOG, SIN, VARIABLE, Parity, Trait
+from t4sr.expression.operators import (
+    ABS,
+    ADD,
+    BY_TOKEN,
+    COS,
+    EXP,
+    FIRST_OWN,
+    FUNCTIONS,
+    LOG,
+    SIN,
+    VARIABLE,
+    Parity,
+    Trait,
+)
 
 GROUP = ADD  # the token of a sum in brackets
 _CANCELLED = 1e-14  # of a coefficient: what rounding leaves of a difference
@@ -93,7 +106,15 @@ def _base(token: int, argument: Sum, *others: Sum) -> Base:
     for terms in others:
         sketch, identity = f"{sketch},{skeleton(terms)}", hash((identity, _identity(terms)))
     positive = token in _NEVER_NEGATIVE or (token == GROUP and is_positive(argument))
-    return Base((0, f"{token}({sketch})"), identity, token, argument, -1, positive, others)
+    return Base(
+        (0, f"{token if token < FIRST_OWN else BY_TOKEN[token].name}({sketch})"),
+        identity,
+        token,
+        argument,
+        -1,
+        positive,
+        others,
+    )
 
 
 def is_positive(terms: Sum) -> bool:

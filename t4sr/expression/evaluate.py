@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from t4sr.expression.formula import Formula
-from t4sr.expression.operators import ADD, ARITY, CONSTANT, MUL, OPERATORS, VARIABLE, Operator
+from t4sr.expression.operators import ADD, ARITY, BY_TOKEN, CONSTANT, FIRST_OWN, MUL, OPERATORS, VARIABLE, Operator
 from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
 from t4sr.runtime.compiled import YES, compiled, elementwise, inner
 
 BLOCK = 64  # rows evaluated together: all of a formula's values stay in the first-level cache
+MAX_BODY = 80  # nodes of an own function
+#: [own token, tokens or values, node], with each size last. Compiled code gets it as an argument, so it may change.
+BODIES = np.zeros((len(ARITY) - FIRST_OWN, 2, MAX_BODY + 1))
 
 
 class Tape(NamedTuple):
@@ -21,6 +24,7 @@ class Tape(NamedTuple):
     adjoint: FloatArray  # [node, row] the derivative of the whole formula by the node
     end: IntArray  # where the node's subtree stops; a second operand starts at end[node + 1]
     live: BoolArray  # whether the node depends on a fitted constant
+    bodies: FloatArray  # `BODIES`. One of them is worked out in the last nodes of the other arrays
 
 
 Apply = Callable[[int, FloatArray, FloatArray, int, int], None]
@@ -68,12 +72,41 @@ def _dispatcher(operators: Sequence[Operator]) -> Apply:
 
 # Sums and products are most of all nodes, so `forward` and `backward` spell them out and store no slopes for them.
 _apply = _dispatcher(sorted(own for own in OPERATORS if own.arity and own.token not in (ADD, MUL)))
+_apply_sum_or_product = _dispatcher([BY_TOKEN[ADD], BY_TOKEN[MUL]])
 
 
 @compiled
-def new_tape(size: int) -> Tape:
-    rows = np.empty((3, size, BLOCK))
-    return Tape(rows[0], rows[1], rows[2], np.empty(size, np.int64), np.empty(size, np.bool_))
+def new_tape(size: int, bodies: FloatArray) -> Tape:
+    rows = np.empty((3, size + MAX_BODY, BLOCK))
+    return Tape(rows[0], rows[1], rows[2], np.empty(size + MAX_BODY, np.int64), np.empty(size, np.bool_), bodies)
+
+
+@inner
+def _apply_own(body: FloatArray, tape: Tape, node: int, second: int) -> None:
+    """Sweeps through the body, and back for the slopes by its arguments."""
+    value, slope, adjoint, end = tape.value, tape.slope, tape.adjoint, tape.end
+    first, size = len(end) - MAX_BODY, int(body[0, -1])
+    for at in range(first + size - 1, first - 1, -1):
+        token, own, end[at] = int(body[0, at - first]), body[1, at - first], at + 1
+        for _ in range(ARITY[token]):
+            end[at] = end[end[at]]
+        if token in (ADD, MUL):
+            _apply_sum_or_product(token, value, slope, at, end[at + 1])
+        elif ARITY[token]:
+            _apply(token, value, slope, at, end[at + 1])
+        else:
+            for row in range(BLOCK):
+                value[at, row] = value[second if own else node + 1, row] if token == VARIABLE else own
+    for row in range(BLOCK):
+        value[node, row], adjoint[first, row], slope[node + 1, row], slope[second, row] = value[first, row], 1, 0, 0
+    for at in range(first, first + size):
+        token, operand = int(body[0, at - first]), at + 1
+        for _ in range(ARITY[token]):
+            for row in range(BLOCK):
+                adjoint[operand, row] = adjoint[at, row] * slope[operand, row]
+            operand = end[operand]
+        for row in range(BLOCK if token == VARIABLE else 0):
+            slope[second if body[1, at - first] else node + 1, row] += adjoint[at, row]
 
 
 @inner
@@ -105,8 +138,10 @@ def forward(tokens: IntArray, values: FloatArray, columns: FloatArray, start: in
                 a, b = value[node + 1], value[second]
                 for row in range(len(result)):
                     result[row] = a[row] + b[row]
-            else:
+            elif token < FIRST_OWN:
                 _apply(token, value, slope, node, second)
+            else:
+                _apply_own(tape.bodies[token - FIRST_OWN], tape, node, second if ARITY[token] == 2 else node + 1)
         elif token == VARIABLE:
             column = columns[int(values[node]), start:]
             for row in range(len(result)):
@@ -137,9 +172,16 @@ def backward(tokens: IntArray, tape: Tape) -> None:
 
 
 @compiled
-def _sweep(tokens: IntArray, values: FloatArray, columns: FloatArray, value: FloatArray, adjoint: FloatArray) -> None:
+def _sweep(
+    tokens: IntArray,
+    values: FloatArray,
+    columns: FloatArray,
+    value: FloatArray,
+    adjoint: FloatArray,
+    bodies: FloatArray,
+) -> None:
     """Fills as many nodes' rows of `value` and `adjoint` as each has."""
-    tape = new_tape(len(tokens))
+    tape = new_tape(len(tokens), bodies)
     link(tokens, tape, len(adjoint) > 0)
     for start in range(0, columns.shape[1], BLOCK):
         forward(tokens, values, columns, start, tape, YES)
@@ -163,7 +205,7 @@ def as_columns(inputs: FloatArray) -> FloatArray:
 
 def evaluate_columns(formula: Formula, columns: FloatArray) -> FloatArray:
     value = np.empty((1, columns.shape[1]))
-    _sweep(formula.tokens, formula.values, columns, value, value[:0])
+    _sweep(formula.tokens, formula.values, columns, value, value[:0], BODIES)
     return value[0]
 
 
@@ -175,7 +217,7 @@ def evaluate(formula: Formula, inputs: FloatArray) -> FloatArray:
 def trace(formula: Formula, columns: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Each node's value, and the derivative of the formula by that value: both [node, row]."""
     value, adjoint = np.empty((2, formula.size, columns.shape[1]))
-    _sweep(formula.tokens, formula.values, columns, value, adjoint)
+    _sweep(formula.tokens, formula.values, columns, value, adjoint, BODIES)
     return value, adjoint
 
 

@@ -1,6 +1,7 @@
 """A formula as compiled code reads it: tokens in prefix order, and one number beside each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -42,12 +43,14 @@ class Formula(NamedTuple):
         return cls(np.where(is_input, VARIABLE, ids).astype(np.int64), values.astype(np.float64))
 
     @classmethod
-    def from_words(cls, words: Sequence[str]) -> "Formula":
-        """Reads what `words` writes."""
+    def from_words(cls, words: Sequence[str], own: Mapping[str, int | None] = MappingProxyType({})) -> "Formula":
+        """Reads what `words` writes. `own` has the tokens of users' functions."""
         nodes = []
         for word in words:
             if word in BY_NAME and BY_NAME[word].arity:
                 nodes.append((BY_NAME[word].token, 0.0))
+            elif token := own.get(word):
+                nodes.append((token, 0.0))
             elif word[:1] == "x" and word[1:].isdecimal() and int(word[1:]) > 0:
                 nodes.append((VARIABLE, int(word[1:]) - 1.0))
             else:
@@ -119,7 +122,7 @@ class Formula(NamedTuple):
         return stack[0]
 
 
-_ALONE = {token: Formula(np.array([token], np.int64), np.zeros(1)) for token in BY_TOKEN}
+_ALONE = {token: Formula(np.array([token], np.int64), np.zeros(1)) for token in range(len(ARITY))}
 
 
 def complete_length(tokens: Sequence[int]) -> int | None:

@@ -8,6 +8,7 @@ from fractions import Fraction
 from t4sr.expression import operators as op
 from t4sr.expression.formula import Formula
 from t4sr.expression.numbers import recognised
+from t4sr.expression.own_functions import OWN
 from t4sr.expression.tree_index import TreeIndex
 
 
@@ -137,8 +138,14 @@ class Layout:
         limits: Mapping[int, tuple[int, float]],
         as_typed: bool,
         pi: bool,
+        writes_out: bool = True,
+        arguments: Sequence[Product] = (),
     ) -> None:
-        """`constants` has a text for each constant node. With `pi`, multiples of it are written as such."""
+        """`constants` has a text for each constant node. With `pi`, multiples of it are written as such.
+
+        If it `writes_out` an own function, that one's body gets the `arguments` for its columns.
+        """
+        self.writes_out, self.arguments = writes_out, arguments
         self.parts, self.limits, self.as_typed, self.pi = TreeIndex(formula), limits, as_typed, pi
         self.nodes = formula.nodes()
         places = (node for node, (token, _) in enumerate(self.nodes) if token == op.CONSTANT)
@@ -183,6 +190,8 @@ class Layout:
         if operator.token == op.ADD:
             return self._sum([self._product(term) for term in self.parts.terms_of(node)])
         first, *others = (self._product(operand) for operand in self.parts.operands[node])
+        if self.writes_out and operator.token in OWN:
+            return Layout(OWN[operator.token].body, [], {}, True, self.pi, arguments=[first, *others]).root
         if operator.token == op.MUL:
             return self._ordered(_times(first, *others))
         if operator.token == op.NEG:
@@ -201,7 +210,7 @@ class Layout:
     def _product(self, node: int) -> Product:
         token, value = self.nodes[node]
         if token == op.VARIABLE:
-            return Product((Column(int(value)),))
+            return self.arguments[int(value)] if self.arguments else Product((Column(int(value)),))
         if not op.ARITY[token]:
             return _signed(self.constants[node]) if token == op.CONSTANT else self._number(value)
         product = self._operation(node)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from t4sr.expression import special_functions as sf
 from t4sr.expression import vector_math as vm
 from t4sr.runtime.lazy import special
 
@@ -22,11 +23,11 @@ Trait = Enum("Trait", "NEVER_NEGATIVE JUMPS ON_REQUEST")  # the search uses ON_R
 
 
 class Forms(NamedTuple):
-    """How a function is written. The operands, with commas between them, go in the place of {}."""
+    """How a function is written. The operands go in the place of {}, with commas between them, or of {0} and {1}."""
 
     sympy: str
     numpy: str
-    spreadsheet: str
+    spreadsheet: str  # empty if there is none
     latex: str
 
 
@@ -68,6 +69,38 @@ def _usual(name: str) -> Forms:
 
 def _arc(name: str) -> Forms:
     return Forms(f"a{name}", f"numpy.arc{name}({{}})", f"A{name.upper()}({{}})", rf"\operatorname{{a{name}}}")
+
+
+def _of_scipy(name: str, sympy: str, spreadsheet: str, latex: str) -> Forms:
+    return Forms(sympy, f"scipy.special.{name}({{}})", spreadsheet, latex)
+
+
+def by_newton(function: Callable[..., Any]) -> Callable[..., Any]:
+    """An inverse for a function that has none in closed form: one step from the present operands."""
+
+    def inverse(wanted: Any, *operands: Any) -> Any:
+        value, found = function(*operands), []
+        for place, operand in enumerate(operands):
+            nudge = 1e-6 * (np.abs(operand) + 1e-3)
+            slope = (function(*operands[:place], operand + nudge, *operands[place + 1 :]) - value) / nudge
+            found.append(operand + (wanted - value) / slope)
+        return found
+
+    return inverse
+
+
+def _voigt(u: Any, a: Any) -> Any:
+    return np.where(a >= 0, special.wofz(u + 1j * a).real, np.nan)
+
+
+def _real_lambertw(x: float) -> float:
+    return float(special.lambertw(x).real) + 0 * math.sqrt(math.e * x + 1)  # the root raises outside the domain
+
+
+def _halley(start: str, steps: int) -> str:
+    """Lambert's W in a spreadsheet, which has no such function."""
+    step = "W_{1},W_{0}-(W_{0}-Z_*EXP(-W_{0}))/(W_{0}+1-(W_{0}+2)*(W_{0}-Z_*EXP(-W_{0}))/(2*W_{0}+2))"
+    return f"LET(Z_,{{}},W_0,{start},{','.join(step.format(k, k + 1) for k in range(steps))},W_{steps})"
 
 
 ODD, EVEN, NEITHER = Parity
@@ -133,16 +166,59 @@ OPERATORS = (
              Function(lambda a: float(a >= 0), NEITHER, LOST, (NEVER_NEGATIVE, JUMPS, ON_REQUEST),
                       Forms("Heaviside({}, 1)", "numpy.heaviside({}, 1)", "IF({}>=0,1,0)", r"\operatorname{step}"),
                       None)),
+    Operator(37, "sign", 1, 4.0, lambda a: (np.sign(a), 0.0), lambda v, a: np.nan * v,
+             Function(lambda a: float(np.sign(a)), ODD, LOST, (JUMPS, ON_REQUEST),
+                      _usual("sign")._replace(latex=r"\operatorname{sign}"), None)),
+    Operator(38, "erfc", 1, 4.0, lambda a: (math.erfc(a), -2.0 / math.sqrt(_PI) * vm.exp(-a * a)),
+             lambda v, a: special.erfcinv(v),
+             Function(math.erfc, NEITHER, NONLINEAR, (NEVER_NEGATIVE, ON_REQUEST),
+                      Forms("erfc", "numpy.vectorize(math.erfc)({})", "ERFC({})", r"\operatorname{erfc}"), None)),
+    Operator(39, "j0", 1, 3.5, lambda a: sf.j0(a), by_newton(lambda a: special.j0(a)),
+             Function(lambda a: float(special.j0(a)), EVEN, NONLINEAR, (ON_REQUEST,),
+                      _of_scipy("j0", "besselj(0, {0})", "BESSELJ({},0)", "J_0"), None)),
+    Operator(40, "j1", 1, 3.5, lambda a: sf.j1(a), by_newton(lambda a: special.j1(a)),
+             Function(lambda a: float(special.j1(a)), ODD, NONLINEAR, (ON_REQUEST,),
+                      _of_scipy("j1", "besselj(1, {0})", "BESSELJ({},1)", "J_1"), None)),
+    Operator(41, "gamma", 1, 3.5, lambda a: sf.gamma(a), by_newton(lambda a: special.gamma(a)),
+             Function(math.gamma, NEITHER, NONLINEAR, (ON_REQUEST,),
+                      _of_scipy("gamma", "gamma", "GAMMA({})", r"\Gamma"), None)),
+    Operator(42, "lambertw", 1, 3.5, lambda a: sf.lambertw(a), lambda v, a: v * np.exp(v),
+             Function(_real_lambertw, NEITHER, NONLINEAR, (ON_REQUEST,),
+                      Forms("LambertW", "scipy.special.lambertw({}).real",
+                            _halley("IF(Z_>=3,LN(Z_/LN(Z_)),IF(Z_>=0,LN(1+Z_),SQRT(1+EXP(1)*Z_)-1))", 4), "W"), None)),
+    Operator(43, "voigt", 2, 4.0, lambda a, b: sf.voigt(a, b), by_newton(_voigt),
+             Function(lambda a, b: float(_voigt(a, b)), NEITHER, NONLINEAR, (NEVER_NEGATIVE, ON_REQUEST),
+                      Forms("re(exp(({1} - I*{0})**2)*erfc({1} - I*{0}))", "scipy.special.wofz({0} + 1j*{1}).real", "",
+                            r"\operatorname{voigt}"), None)),
 )
 # fmt: on
+#: The tokens that are kept for users' own functions, by their number of operands. `own_functions.py` hands them out.
+FIRST_OWN = OPERATORS[-1].token + 1
+OWN_TOKENS = {1: range(FIRST_OWN, FIRST_OWN + 300), 2: range(FIRST_OWN + 300, FIRST_OWN + 400)}
 BY_TOKEN = {operator.token: operator for operator in OPERATORS}
 BY_NAME = {operator.name: operator for operator in OPERATORS}
 FUNCTIONS = {operator.token: function for operator in OPERATORS if (function := operator.function)}
 
 
+def own_operator(token: int, name: str, function: Callable[..., Any]) -> Operator:
+    """Nothing is known of it but its values. It costs as little as the commonest function."""
+
+    def on_scalars(*numbers: float) -> float:
+        if not math.isfinite(value := float(function(*np.array(numbers)[:, None])[0])):
+            raise ValueError(f"{name} has no value there")
+        return value
+
+    facts = Function(on_scalars, NEITHER, NONLINEAR, (ON_REQUEST,), Forms("", "", "", ""), None)
+    return Operator(token, name, 1 + (token in OWN_TOKENS[2]), BY_TOKEN[EXP].cost, None, by_newton(function), facts)
+
+
+_ROWS = [BY_TOKEN.get(token, BY_TOKEN[VARIABLE]) for token in range(FIRST_OWN)]
+_ROWS += [own_operator(token, "", np.negative) for token in range(FIRST_OWN, OWN_TOKENS[2].stop)]
+
+
 def by_token(fact: Callable[[Operator], Any]) -> Any:
     """One column of the table as an array, which compiled code can read. Ids without a row are like a variable's."""
-    return np.array([fact(BY_TOKEN.get(token, BY_TOKEN[VARIABLE])) for token in range(max(BY_TOKEN) + 1)])
+    return np.array([fact(row) for row in _ROWS])
 
 
 ARITY = by_token(lambda operator: operator.arity)

@@ -8,7 +8,23 @@ from difflib import get_close_matches
 from typing import Literal, NamedTuple
 
 from t4sr.expression.formula import MAX_SIZE, Formula, apply, constant, number, variable
-from t4sr.expression.operators import ADD, ARITY, BY_TOKEN, EXP, FUNCTIONS, INV, LOG, MUL, NEG, NUMBER, POW, SQRT
+from t4sr.expression.operators import (
+    ADD,
+    ARITY,
+    BY_NAME,
+    BY_TOKEN,
+    EXP,
+    FUNCTIONS,
+    INV,
+    LOG,
+    MUL,
+    NEG,
+    NUMBER,
+    POW,
+    SQRT,
+    VARIABLE,
+)
+from t4sr.expression.own_functions import IN_USE, Own
 
 MAX_CHARACTERS = 1000
 Undeclared = Literal["constant", "checked", "refused"]
@@ -17,7 +33,10 @@ _IDENTIFIER = r"[^\W\d]\w*"
 _NAME = re.compile(rf"`((?:[^`]|``)*)`|(?<![\w.]){_IDENTIFIER}")
 _FUNCTIONS = {BY_TOKEN[token].name: token for token in FUNCTIONS} | {"sqrt": SQRT}
 _ALIASES = {"ln": LOG} | {f"arc{name}": _FUNCTIONS[f"a{name}"] for name in ("sin", "cos", "tan")}
-_ALIASES |= {function.forms.sympy: token for token, function in FUNCTIONS.items()} | _FUNCTIONS
+_ALIASES |= {own.forms.sympy: token for token, own in FUNCTIONS.items() if own.forms.sympy.isalpha()} | _FUNCTIONS
+FUNCTION_NAMES = frozenset(_ALIASES)
+#: Names that stand only for a function. The special functions' are also those of constants, as gamma is.
+_RESERVED = [name for name, token in _ALIASES.items() if token < BY_NAME["sign"].token]
 _BINARY: dict[type, Callable[[Formula, Formula], Formula]] = {
     ast.Add: lambda a, b: apply(ADD, a, b),
     ast.Sub: lambda a, b: apply(ADD, a, apply(NEG, b)),
@@ -86,13 +105,13 @@ class _Reader:
             unknown = f"unknown name {name!r} in {self.text!r}"
             if self.undeclared == "checked" and (meant := _column_meant(name, self.columns)):
                 raise ValueError(f"{unknown}; did you mean {quoted(meant)}? For a constant, add '; {name} ~ 1'")
-            if self.undeclared == "refused" or is_quoted or name in _ALIASES or re.fullmatch(r"x([1-9]\d*)?", name):
+            if self.undeclared == "refused" or is_quoted or name in _RESERVED or re.fullmatch(r"x([1-9]\d*)?", name):
                 raise ValueError(f"{unknown}; the columns are {', '.join(map(quoted, self.columns))}")
         self.constants.append(name)
         return constant(1.0)
 
     def called(self, name: str, arguments: list[Formula]) -> Formula:
-        is_a_slip = len(name) > 2 and get_close_matches(name.lower(), _ALIASES, 1, 0.75)
+        is_a_slip = len(name) > 2 and get_close_matches(name.lower(), _RESERVED, 1, 0.75)
         if self.unknown_function and not (name in _ALIASES or name in self.positions or is_a_slip):
             return self.unknown_function(name, arguments)
         if name not in _ALIASES:
@@ -100,6 +119,18 @@ class _Reader:
         if len(arguments) != ARITY[_ALIASES[name]]:
             raise ValueError(f"cannot read the formula {self.text!r}: {name} takes {ARITY[_ALIASES[name]]} argument(s)")
         return apply(_ALIASES[name], *arguments)
+
+    def own(self, own: Own, arguments: list[ast.expr]) -> Formula:
+        if len(arguments) != own.arity:
+            raise ValueError(f"cannot read the formula {self.text!r}: {own.name} takes {own.arity} argument(s)")
+        if own.token:
+            return apply(own.token, *map(self.build, arguments))
+        nodes: list[tuple[int, float]] = []
+        for token, value in own.body.nodes():  # an argument is read at each use, so that its constants are named there
+            nodes += self.build(arguments[int(value)]).nodes() if token == VARIABLE else [(token, value)]
+            if len(nodes) > MAX_SIZE:
+                raise ValueError(f"with {own.name} written out, the formula has more than {MAX_SIZE} symbols")
+        return Formula.of(nodes)
 
     def is_euler(self, node: ast.Name) -> bool:
         return self.name_of(node) == ("e", False) and "e" not in self.positions and "e" not in self.declared
@@ -126,6 +157,8 @@ class _Reader:
             case ast.BinOp() if type(node.op) in _BINARY:
                 return _BINARY[type(node.op)](self.build(node.left), self.build(node.right))
             case ast.Call(func=ast.Name() as function, keywords=[]):
+                if own := IN_USE.get({}).get(self.name_of(function)[0]):
+                    return self.own(own, node.args)
                 return self.called(self.name_of(function)[0], [self.build(argument) for argument in node.args])
         raise SyntaxError
 

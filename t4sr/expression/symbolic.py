@@ -9,6 +9,7 @@ import sympy
 from t4sr.expression.formula import Formula
 from t4sr.expression.numbers import recognised
 from t4sr.expression.operators import ADD, BY_TOKEN, CONSTANT, EXP, MUL, NEG, POW, VARIABLE
+from t4sr.expression.own_functions import OWN
 
 _UNITS = {"pi": sympy.pi, "sqrt": sympy.sqrt}
 
@@ -41,6 +42,15 @@ def _branch(simplify: bool, token: int, *operands: sympy.Expr) -> sympy.Expr:
     operator = BY_TOKEN[token]
     if token == EXP:
         return _exp(*operands)
+    if token in OWN:
+        return to_sympy(OWN[token].body, operands, simplify=simplify)
+    if operator.function and "{0}" in operator.function.forms.sympy:
+        places = [sympy.Dummy(real=True) for _ in operands]
+        with sympy.evaluate(False):  # our own text
+            form = sympy.parse_expr(
+                operator.function.forms.sympy.format("a", "b"), dict(zip("ab", places, strict=False))
+            )
+            return form.xreplace(dict(zip(places, operands, strict=True)))
     if operator.function:
         name, *numbers = re.findall(r"\w+", operator.function.forms.sympy)
         # On nested functions of symbols that may be complex, SymPy takes seconds and brings in re() and im().

@@ -32,6 +32,10 @@ class _Plain:
     def call(self, token: int, operands: str) -> str:
         return f"{BY_TOKEN[token].name}({operands})"
 
+    def form(self, token: int) -> str:
+        """Of a function, in the notations that have their own."""
+        return ""
+
     def power(self, base: Node, exponent: Node) -> str:
         return f"{self.atom(base)}**{self.atom(exponent)}"
 
@@ -72,6 +76,8 @@ class _Plain:
                 return self.root.format(self.write(base))
             case Power(base, exponent):
                 return self.power(base, ratio(exponent) if isinstance(exponent, Fraction) else exponent)
+            case Call(token, operands) if "{0}" in self.form(token):
+                return self.form(token).format(*map(self.atom, operands))
             case Call(token, operands):
                 return self.call(token, self.comma.join(map(self.write, operands)))
             case Limit(part, column, value):  # only spreadsheets get these: they cannot compute with infinity
@@ -80,16 +86,22 @@ class _Plain:
 
 
 class _SymPy(_Plain):
+    def form(self, token: int) -> str:
+        return FUNCTIONS[token].forms.sympy
+
     def call(self, token: int, operands: str) -> str:
-        form = FUNCTIONS[token].forms.sympy
+        form = self.form(token)
         return form.format(operands) if "{}" in form else f"{form}({operands})"
 
 
 class _Python(_Plain):
     pi, root = "numpy.pi", "numpy.sqrt({})"
 
+    def form(self, token: int) -> str:
+        return FUNCTIONS[token].forms.numpy
+
     def call(self, token: int, operands: str) -> str:
-        return FUNCTIONS[token].forms.numpy.format(operands)
+        return self.form(token).format(operands)
 
 
 class _Spreadsheet(_Plain):
@@ -117,7 +129,9 @@ class _Spreadsheet(_Plain):
         return text.upper()
 
     def call(self, token: int, operands: str) -> str:
-        return FUNCTIONS[token].forms.spreadsheet.format(operands)
+        if not (form := FUNCTIONS[token].forms.spreadsheet):
+            raise ValueError(f"spreadsheets have no function {BY_TOKEN[token].name}; the workbook has the curve")
+        return form.format(operands)
 
     def power(self, base: Node, exponent: Node) -> str:  # in a spreadsheet, -A2^2 is positive
         return f"POWER({self.write(base)},{self.write(exponent)})"
@@ -159,7 +173,7 @@ class _MathML(_Latex):
         return f"<mn>{text}</mn>" if text[0].isdigit() else f"<mi>{escape(text)}</mi>"
 
     def call(self, token: int, operands: str) -> str:
-        return f"<mi>{BY_TOKEN[token].name}</mi>{self.brackets.format(operands)}"
+        return f"<mi>{escape(BY_TOKEN[token].name)}</mi>{self.brackets.format(operands)}"
 
     def power(self, base: Node, exponent: Node) -> str:
         raised = self.brackets.format(self.write(base)) if _is_scientific(base) else self.base(base)
@@ -185,11 +199,14 @@ class Written:
     ) -> None:
         self.formula, self.names, self.constants, self.as_typed = formula, list(names), constants, as_typed
 
-    def _root(self, limits: Mapping[int, tuple[int, float]] | None = None) -> Product:
-        return Layout(self.formula, self.constants, limits or {}, self.as_typed, "pi" not in self.names).root
+    def _root(self, limits: Mapping[int, tuple[int, float]] | None = None, writes_out: bool = True) -> Product:
+        """People read own functions by their names, and programs need them written out."""
+        return Layout(
+            self.formula, self.constants, limits or {}, self.as_typed, "pi" not in self.names, writes_out
+        ).root
 
     def text(self) -> str:
-        return _Plain([quoted(name) for name in self.names]).write(self._root())
+        return _Plain([quoted(name) for name in self.names]).write(self._root(writes_out=False))
 
     def sympy_text(self) -> str:
         """For names that are plain words."""
@@ -200,7 +217,7 @@ class Written:
 
     def mathml(self) -> str:
         """Each term is an element of its own, since browsers do not break lines inside one."""
-        notation, root = _MathML([f"<mi>{escape(name)}</mi>" for name in self.names]), self._root()
+        notation, root = _MathML([f"<mi>{escape(name)}</mi>" for name in self.names]), self._root(writes_out=False)
         match root:
             case Product((Sum(terms),), (), False):
                 first, *others = notation.terms(terms)
@@ -211,7 +228,7 @@ class Written:
 
     def python(self) -> str:
         usable = all(n.isascii() and n.isidentifier() and not keyword.iskeyword(n) for n in self.names)
-        is_plain = usable and not {"numpy", "math", "float"} & set(self.names)
+        is_plain = usable and not {"numpy", "scipy", "math", "float"} & set(self.names)
         arguments = self.names if is_plain else [f"x{j + 1}" for j in range(len(self.names))]
         body = _Python(arguments).write(self._root())
         if not self.formula.columns:
@@ -219,6 +236,7 @@ class Written:
         lines = [] if is_plain else [f"# {own} is {name!r}" for own, name in zip(arguments, self.names, strict=True)]
         lines += [f"{argument} = numpy.asarray({argument}, float)" for argument in arguments] + [f"return {body}"]
         imports = "import math\n\nimport numpy" if "math." in body else "import numpy"
+        imports += "\nimport scipy.special" if "scipy." in body else ""
         return f"{imports}\n\n\ndef law({', '.join(arguments)}):\n" + "".join(f"    {line}\n" for line in lines)
 
     def spreadsheet(self, cells: Sequence[str], limits: Mapping[int, tuple[int, float]] | None = None) -> str:

@@ -41,12 +41,12 @@ def occam_of_constants(
     return occam_factor(scaled) + beliefs.UNSEEN_CONSTANT * float(unseen) * is_designed
 
 
-def _marginal(fit: Fit, data: Dataset, noise: Noise) -> float:
+def marginal(fit: Fit, data: Dataset, noise: Noise) -> float:
     """The constants are integrated out by Laplace's method, and the noise's scale exactly."""
     rows, freedom = len(data.y), len(data.y) - len(fit.precision)
     if not (fit.defined and freedom > 0 and np.isfinite(fit.precision).all()):
         return math.inf
-    losses = rows * math.log(math.sqrt(math.tau) * fit.scale) + 0.5 * np.sum((fit.residuals / fit.scale) ** 2)
+    losses = noise.loss(fit.residuals, fit.scale, freedom)
     occam = occam_of_constants(fit.precision, rows * (noise.signal(data.y) / fit.scale) ** 2)
     return float(losses + noise.log_jacobian(data) + occam + 0.5 * math.log(freedom))
 
@@ -64,10 +64,10 @@ def evidence(robust: Fit, objective: Objective, noise: Noise) -> Evidence:
     if noise != objective.noise:
         robust = fit_model(robust.model, noise.sample(data, objective.floor), 30)
     fit = fit_model(robust.model, gaussian.sample(data, objective.floor), 30, _CONVERGED)
-    found = [Evidence(robust, fit, noise, _marginal(fit, data, noise))]
+    found = [Evidence(robust, fit, noise, marginal(fit, data, noise))]
     if (far := noise.outliers_among(data, robust.residuals, len(robust.precision), objective.floor)).any():
         inliers = data.rows(~far)
         fit = fit_model(robust.model, gaussian.sample(inliers, objective.floor), 30, _CONVERGED)
-        misfit = _marginal(fit, inliers, noise) + cost_of_outliers(far, data, noise)
+        misfit = marginal(fit, inliers, noise) + cost_of_outliers(far, data, noise)
         found.append(Evidence(robust, fit, noise, misfit, far))
     return min(found, key=lambda one: one.misfit)

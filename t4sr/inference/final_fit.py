@@ -96,7 +96,9 @@ def posterior_of_rows(model: Model, data: Dataset, noise: Noise, steps: int) -> 
         fit = fit_model(fit.model, sample, left := left - fit.steps, _CONVERGED / 100)
 
     def descend(problem: RowsProblem, point: Point) -> Point:
-        return fitter.fit(problem, point, min(steps if rows.noise.structures else left, 30), _CONVERGED)
+        return fitter.fit(
+            problem, point, min(left if rows.noise.is_smooth and not rows.noise.structures else steps, 30), _CONVERGED
+        )
 
     problem, shared = RowsProblem(fit.model, rows), np.zeros(len(fit.precision), bool)
     start, rounds = problem.at(problem.model.values[None]), min(max(steps, 1), _ROUNDS)

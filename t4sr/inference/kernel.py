@@ -248,12 +248,13 @@ def fit_from_starts(
     sample: Sample,
     steps: int,
     tolerance: float,
+    bodies: FloatArray,
 ) -> tuple[FloatArray, float, int, FloatArray, FloatArray, FloatArray]:
     """Improves each row of `starts` [start, node] in place, and returns their losses and all the steps taken.
 
     The scale, residuals, Jacobian and normal matrix are those of the last.
     """
-    tape, work = new_tape(len(tokens)), new_workspace(len(tokens), len(sample.y))
+    tape, work = new_tape(len(tokens), bodies), new_workspace(len(tokens), len(sample.y))
     for i in range(len(ties)):
         work.ties[i], work.bounds[ties[i], 0], work.bounds[ties[i], 1] = ties[i], bounds[ties[i], 0], bounds[ties[i], 1]
     losses, scale, total, count = np.empty(len(starts)), 1.0, 0, len(bounds)

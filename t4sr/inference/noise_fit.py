@@ -59,4 +59,7 @@ def fitted_with_noise(
         point = descend(problem, point if problem is earlier else problem.at(point.values, point.sizes))
         if problem is earlier:
             break
+    while sharper := problem.rows.noise.sharpened():
+        problem = problem.under(sharper)
+        point = descend(problem, problem.at(point.values, point.sizes))
     return problem, point

@@ -143,7 +143,9 @@ class Profile:
     def __init__(self, posterior: Posterior, data: Dataset | None, places: Sequence[int]) -> None:
         self.factor, self.reach = joint_factor(posterior, places), reach_of_95(posterior.freedom)
         self.values = np.array([posterior.of_group(place).model.values for place in places])
-        is_smooth = not (_JUMPS[posterior.formula.tokens].any() or posterior.undetermined.any())
+        is_smooth = posterior.noise.is_smooth and not (
+            _JUMPS[posterior.formula.tokens].any() or posterior.undetermined.any()
+        )
         is_new = bool(posterior.by_group) and UNSEEN in places
         rows = FittedRows(posterior, data) if data is not None and is_smooth and not is_new else None
         self.has_rows = bool(rows and 0 < rows.constants <= _MOST_UNKNOWNS and rows.point.variance > 1e-18)

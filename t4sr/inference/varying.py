@@ -21,7 +21,7 @@ from t4sr.model.model import Model
 from t4sr.runtime.arrays import BoolArray, FloatArray
 
 VARYING_COST = 2.5  # in nats, of saying that a constant varies, and roughly how widely
-_MOST_UNDECIDED = 6  # constants whose every combination is tried; any others vary most clearly, and do so in all
+_MOST_UNDECIDED = 6  # constants whose every combination is tried at once
 _CHOICES_FITTED, _CHOICE_MARGIN = 3, 5.0
 _STEPS, _ENOUGH = 12, 0.03
 _FACTORS_APART = 10.0  # values that span so much are taken for positive, although no bound says so
@@ -101,16 +101,24 @@ def refitted(fit: GroupFit, rows: Rows) -> GroupFit:
 
 
 def _likely_choices(problem: RowsProblem, widest: GroupFit) -> list[GroupFit]:
-    point, candidates = widest.point, np.flatnonzero(widest.varies)
+    """Of many constants, the least clear are decided first, and then the next."""
+    point, candidates, likeliest = widest.point, np.flatnonzero(widest.varies), widest.varies
     clarity = widest.between_sd**2 * point.gram.diagonal(axis1=1, axis2=2)[:, :-1].sum(0)
-    undecided = candidates[np.argsort(clarity[candidates])[:_MOST_UNDECIDED]]
-    choices = np.tile(widest.varies, (2 ** len(undecided), 1))
-    choices[:, undecided] = list(product([True, False], repeat=len(undecided)))
-    start = np.tile(np.maximum(2 * widest.between_sd, 0.03), (len(choices), 1))  # one may take over another's part
-    between_sds, prior, found = _settled(problem, point, choices, start, widest.scale)
-    misfits, fits = _misfits(problem.rows, point, choices, prior, found), [widest]
+    for first in range(0, len(candidates), _MOST_UNDECIDED):
+        undecided = candidates[np.argsort(clarity[candidates])[first : first + _MOST_UNDECIDED]]
+        choices = np.tile(likeliest, (2 ** len(undecided), 1))
+        choices[:, undecided] = list(product([True, False], repeat=len(undecided)))
+        start = np.tile(np.maximum(2 * widest.between_sd, 0.03), (len(choices), 1))  # one may take over another's part
+        between_sds, prior, found = _settled(problem, point, choices, start, widest.scale)
+        misfits = _misfits(problem.rows, point, choices, prior, found)
+        if (likeliest := choices[misfits.argmin()])[undecided].all():
+            break
+    fits = [widest]
     for i in np.argsort(misfits)[:_CHOICES_FITTED]:
-        if i and misfits[i] < min(fit.misfit for fit in fits) + _CHOICE_MARGIN:
+        if (
+            not np.array_equal(choices[i], widest.varies)
+            and misfits[i] < min(fit.misfit for fit in fits) + _CHOICE_MARGIN
+        ):
             there = problem.moved(point, found.steps[i], choices[i])
             fits.append(_fitted(widest.model, problem, there, choices[i], between_sds[i]))
     return fits

@@ -12,6 +12,15 @@ from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
 _UNBOUNDED = np.array([[-np.inf, np.inf]])
 
 
+class Terms(NamedTuple):
+    """Of a sum of like terms: the keys of its parts in `like_terms.yaml`."""
+
+    shape: str
+    baseline: str
+    number: int
+    has_one_form: bool = True  # all terms share the shape's constant of form, if it has one
+
+
 class Model(NamedTuple):
     formula: Formula  # holds the constants' values; NaN is a value still to be found
     ties: IntArray  # for each constant node in the formula, which of the distinct constants it is
@@ -19,6 +28,7 @@ class Model(NamedTuple):
     names: tuple[str, ...] = ()  # none for a formula that the search made
     title: str | None = None  # of a named model
     order: tuple[tuple[str, ...], ...] = ()  # sets of names that could change places, by their rising first values
+    terms: Terms | None = None
 
     @classmethod
     def of(cls, formula: Formula) -> "Model":

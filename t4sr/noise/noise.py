@@ -29,6 +29,7 @@ class Noise:
     kernel: ClassVar[int] = ADDITIVE
     mean_range: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
     is_continuous: ClassVar[bool] = True  # only such noise can have a structure
+    is_smooth: ClassVar[bool] = True  # its loss is, which profile limits need
     mean_has_units: ClassVar[bool] = True
     fits_the_mean: ClassVar[bool] = True  # however large the scatter is
     fitted_by: ClassVar[str] = "least squares"
@@ -98,6 +99,10 @@ class Noise:
     def gaussian(self) -> "Noise":
         return replace(self, degrees=math.inf)
 
+    def sharpened(self) -> "Noise | None":
+        """The next member, if a final fit has to approach its loss by steps."""
+        return None
+
     def with_structures(self, *structures: Structure) -> "Noise":
         return replace(self, structures=tuple(sorted(structures, key=lambda own: own.stage)))
 
@@ -145,6 +150,10 @@ class Noise:
     def log_jacobian(self, data: Dataset) -> float:
         """What turns minus the log-density of the residuals into that of y."""
         return float(np.log(self.jacobian_at(data.y) / data.weight)[data.is_measured].sum())
+
+    def loss(self, residuals: FloatArray, scale: float, freedom: int) -> float:
+        """Minus the log-density of the residuals of a compiled fit, which has found this scale."""
+        return len(residuals) * math.log(math.sqrt(math.tau) * scale) + 0.5 * float(np.sum((residuals / scale) ** 2))
 
     def log_likelihood(self, data: Dataset, mean: FloatArray, squares: float) -> tuple[float, int]:
         """From the whitened residuals' sum of squares; and the number of the noise's own parameters."""

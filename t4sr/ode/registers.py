@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from t4sr.expression.formula import Formula, apply, number
-from t4sr.expression.operators import BY_NAME, NEG, NUMBER, OPERATORS, POW, SQRT, VARIABLE, Operator
+from t4sr.expression.operators import ADD, BY_NAME, NEG, NUMBER, OPERATORS, POW, SQRT, VARIABLE, Operator
+from t4sr.expression.own_functions import written_out
 from t4sr.model.system import roots
 from t4sr.runtime.arrays import FloatArray, IntArray
 from t4sr.runtime.compiled import elementwise
@@ -67,6 +68,8 @@ def with_roots_floored(formula: Formula) -> Formula:
 @lru_cache(maxsize=64)
 def _assembled(tokens: bytes, values: bytes, columns: int, count: int) -> Program:
     formula = Formula(np.frombuffer(tokens, np.int64), np.frombuffer(values))
+    parts = [written_out(formula.subtree(root)) for root in roots(formula, count)]
+    formula = apply(ADD, *parts)
     numbers = np.unique(formula.values[formula.tokens == NUMBER])
     known: dict[tuple[int, int, int], int] = {}  # so that a part which stands twice is worked out once
 
@@ -76,7 +79,7 @@ def _assembled(tokens: bytes, values: bytes, columns: int, count: int) -> Progra
     def branch(token: int, *operands: int) -> int:
         return known.setdefault((token, operands[0], operands[-1]), columns + len(numbers) + len(known))
 
-    rates = [formula.subtree(root).fold(leaf, branch) for root in roots(formula, count)]
+    rates = [part.fold(leaf, branch) for part in parts]
     return Program(numbers, np.array(list(known), np.int64).reshape(-1, 3), np.array(rates, np.int64))
 
 

@@ -16,7 +16,8 @@ from t4sr.expression.formula import variable
 from t4sr.expression.parse import parse
 from t4sr.model import beliefs
 from t4sr.model.given import given_model
-from t4sr.model.model import Model
+from t4sr.model.like_terms import families, family_of, form_of
+from t4sr.model.model import Model, Terms
 from t4sr.prior.experiments import NOT_KNOWN, Experiment, Kind, bundled_kinds, read_kinds
 from t4sr.runtime.arrays import FloatArray
 from t4sr.runtime.files import PathLike, read_limited
@@ -145,7 +146,11 @@ class Catalogue:
     def kinds(self) -> dict[str, Kind]:
         kinds = read_kinds(self._own_kinds, bundled_kinds())
         for name in self._own_kinds:
-            if unknown := [title for title in kinds[name].usual + kinds[name].also if not self.entry(title)]:
+            if unknown := [
+                title
+                for title in kinds[name].usual + kinds[name].also
+                if not self.entry(title) and title not in self._of_width(1)
+            ]:
                 raise ValueError(f"the experiment {name!r} lists {unknown[0]!r}, which is no model of the catalogue")
         return kinds
 
@@ -173,8 +178,13 @@ class Catalogue:
         if width not in self._chances:
             entries = [entry for entry in self._entries() if entry.width == width] if 1 <= width <= MAX_INPUTS else []
             titles, own = [entry.model.title for entry in entries], [entry.model.title for entry in self.own]
-            total = sum(entry.weight for entry in self._entries())
-            chances = beliefs.SHARE_OF_NAMED * np.array([entry.weight / total for entry in entries])
+            sums = [family.title for family in families().values()] if self.has_bundled else []  # each is a common one
+            total, weights = (
+                sum(entry.weight for entry in self._entries()) + len(sums),
+                [entry.weight for entry in entries],
+            )
+            titles, weights = ([*titles, *sums], weights + [1.0] * len(sums)) if width == 1 else (titles, weights)
+            chances = beliefs.SHARE_OF_NAMED * np.array([weight / total for weight in weights])
             for name, chance in self.experiment.chances.items():
                 if (kind := self.experiment.kinds.get(name)) and (listed := kind.weights(titles, own)).any():
                     chances += beliefs.SHARE_OF_FIELD * chance * listed / listed.sum()
@@ -184,6 +194,13 @@ class Catalogue:
     def cost(self, entry: Entry) -> float:
         """Minus the log of its chance, with one order of its inputs."""
         return math.lgamma(entry.width + 1) - math.log(self._of_width(entry.width)[entry.model.title])
+
+    def cost_of_terms(self, terms: Terms) -> float:
+        """Of the family, its shape, its baseline and the number of its terms, whose order means nothing."""
+        family, further = family_of(terms), terms.number - family_of(terms).fewest + 1
+        choices = len(family.shapes) * (1 + bool(form_of(terms.shape))) * len(family.baselines)
+        chance = self._of_width(1)[family.title] / choices / max(further * (further + 1), 1)
+        return -math.log(chance) - math.lgamma(terms.number + 1)
 
     def for_width(self, width: int) -> list[Entry]:
         """The user's first, then the likeliest."""
@@ -199,6 +216,7 @@ class Catalogue:
     def assumed(self, chosen: Model) -> Kind | None:
         """Of the likely kinds, the one that the chosen model speaks for."""
         titles, chances = list(self._of_width(len(chosen.formula.columns))), self.experiment.chances
+        chosen = chosen._replace(title=family_of(chosen.terms).title) if chosen.terms else chosen
 
         def merit(kind: Kind) -> tuple[float, float]:
             weights = kind.weights(titles, [])

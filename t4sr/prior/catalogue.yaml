@@ -90,9 +90,54 @@ Segmented line:
   field: general curve fitting
   formula: y0 + b1*min(x - x0, 0) + b2*max(x - x0, 0)
   inputs: x
-  use: rare
-  also: broken stick, segmental linear regression, two-piece linear
+  use: common
+  also: broken line, broken stick, segmental linear regression, two-piece linear
   descriptive: true
+  derived: change of slope = b2 - b1
+
+Line with a plateau:
+  field: general curve fitting
+  formula: plateau + b*min(x - x0, 0)
+  inputs: x
+  use: common
+  also: linear-plateau, linear response plateau
+  descriptive: true
+
+Line after a lag:
+  field: general curve fitting
+  formula: y0 + b*max(x - x0, 0)
+  inputs: x
+  use: common
+  also: hockey stick, plateau-linear, threshold model
+  descriptive: true
+
+Quadratic with a plateau:
+  field: general curve fitting
+  formula: plateau + c*min(x - x0, 0)**2
+  inputs: x
+  use: rare
+  also: quadratic-plateau
+  descriptive: true
+
+Exponential after a lag:
+  field: general curve fitting
+  formula: plateau + A*exp(-k*max(x - x0, 0))
+  inputs: x
+  positive: k
+  use: usual
+  also: plateau followed by one phase decay, plateau followed by one phase association
+  descriptive: true
+  derived: half-time = log(2)/k; start = plateau + A
+
+Line between a lag and a plateau:
+  field: general curve fitting
+  formula: y0 + b*min(max(x - x0, 0), duration)
+  inputs: x
+  positive: duration
+  use: usual
+  also: three-phase linear, Buchanan growth
+  descriptive: true
+  derived: end = x0 + duration; plateau = y0 + b*duration
 
 Plane:
   field: general curve fitting

@@ -43,7 +43,7 @@ kinds:
             Boltzmann sigmoid]
     also: [Richards growth, Chapman-Richards, Gompertz growth with baseline, Baranyi growth, Von Bertalanffy weight, Korf growth,
            Expolinear growth, Exponential rise to maximum, Four-parameter Weibull, Avrami, Hill equation, Straight line,
-           Exponential rise on a line, Power law with exponential cutoff]
+           Exponential rise on a line, Power law with exponential cutoff, Line between a lag and a plateau]
     names:
       Exponential decay with baseline: Asymptotic regression; y0=Asym
       Boltzmann sigmoid: Logistic growth with baseline; A1=y0 A2=K x0=t0 dx=tau
@@ -67,7 +67,7 @@ kinds:
     inputs: time age
     targets: remaining concentration population temperature
     usual: [Exponential decay, Exponential decay with baseline, Biexponential decay]
-    also: [Biexponential decay with baseline, Stretched exponential, Power-law decay, Second-order decay, Logistic decay,
+    also: [Sum of decays, Exponential after a lag, Biexponential decay with baseline, Stretched exponential, Power-law decay, Second-order decay, Logistic decay,
            Power law, Power law with offset, Straight line, Multi-target survival, Damped sine wave, Damped sine wave with offset]
   dose-response:
     inputs: dose concentration
@@ -169,7 +169,7 @@ kinds:
     inputs: wavelength
     targets: reading
     designs: scan
-    usual: [Gaussian, Gaussian with baseline, Lorentzian, Lorentzian with baseline]
+    usual: [Sum of peaks, Gaussian, Gaussian with baseline, Lorentzian, Lorentzian with baseline]
     also: [Pseudo-Voigt, Log-normal peak, Exponentially modified Gaussian, Fano resonance, Driven oscillator resonance,
            Planck's law, First-order low-pass response, Cauchy dispersion]
   thermodynamics:

@@ -24,7 +24,11 @@ OUTCOMES = {
     "more terms": ["yes", "no"],
     "more factors": ["yes", "no"],
     "coefficient": ["fitted", "1", "-1", "number"],
-    "base": ["input", "bracket", *(op.BY_TOKEN[token].name for token in op.FUNCTIONS)],
+    "base": [
+        "input",
+        "bracket",
+        *(op.BY_TOKEN[token].name for token, own in op.FUNCTIONS.items() if op.ON_REQUEST not in own.traits),
+    ],
     "exponent": ["fitted", "number", *_EXPONENTS.values()],
     "input": ["new", "again"],
 }

@@ -11,10 +11,13 @@ from t4sr.expression import operators as op
 from t4sr.expression.evaluate import as_columns, trace
 from t4sr.expression.formula import Formula, constant, variable
 from t4sr.expression.normal_form import to_normal_form
+from t4sr.expression.own_functions import IN_USE
 from t4sr.inference.objective import CONFIRM_ROWS, Objective
 from t4sr.model import beliefs
+from t4sr.model.like_terms import parts_of, taken_apart
 from t4sr.model.model import Model
 from t4sr.model.origins import Origins
+from t4sr.model.thresholds import CORNERS, has_corner, places_in
 from t4sr.prior.catalogue import Catalogue
 from t4sr.prior.cost import cost_of_numbers, cost_of_symbols, credit_for_linear_terms
 from t4sr.prior.forms import cost_of_unnamed
@@ -35,6 +38,7 @@ def _spelt_with(operator: op.Operator) -> int:
 
 
 _SPELT_WITH = op.by_token(_spelt_with)
+_USUAL = op.by_token(lambda operator: not operator.has(op.Trait.ON_REQUEST))
 
 
 def allowed_tokens(operators: Sequence[str] | None) -> BoolArray:
@@ -42,12 +46,20 @@ def allowed_tokens(operators: Sequence[str] | None) -> BoolArray:
     allowed = op.by_token(lambda operator: operators is None and not operator.has(op.Trait.ON_REQUEST))
     allowed[_ALWAYS_ALLOWED] = True
     known = {operator.name: operator for operator in op.OPERATORS if operator.arity}
+    own = {name: op.BY_TOKEN[function.token] for name, function in IN_USE.get({}).items() if function.token}
+    allowed[[operator.token for operator in own.values()]] = True
     for name in operators or ():
-        if not (operator := known.get(_SIGNS.get(name, name))):
+        if not (operator := (known | own).get(_SIGNS.get(name, name))):
             raise ValueError(f"unknown operator {name!r}; choose from + - * / ** {' '.join(known)}")
         allowed[_SPELT_WITH[operator.token]] = True
     allowed[op.SQRT] |= allowed[op.POW]
     return allowed
+
+
+def _cost_of_signs(model: Model) -> float:
+    """Peaks mostly all point one way, by Laplace's rule of succession. The sign of a wave is only its phase."""
+    sizes = [own["A"] for own in taken_apart(model)[1] if "phi" not in own]
+    return math.log((len(sizes) + 1) * math.comb(len(sizes), sum(size < 0 for size in sizes)))
 
 
 class Prior:
@@ -73,6 +85,8 @@ class Prior:
         steady += [twin for column, twin in self.origins.twins.items() if column in steady]
         self.steady = {j: float(levels[j].mean()) for j in steady}  # each with its level
         self.between = as_columns(self.origins.extended(points_between(inputs[:CONFIRM_ROWS], rng)))
+        self.has_usual_operators = bool(allowed[_USUAL].all())
+        self.spans = np.ptp(objective.data.inputs[objective.order[: 8 * CONFIRM_ROWS]], axis=0)
         self.screened = allowed.copy()  # the tokens that a trial may hold
         self.screened[[op.POW, *(self.known.template.skeleton.formula.tokens if self.known.template else ())]] = True
 
@@ -100,6 +114,15 @@ class Prior:
             return self._permits_part(formula)
         filling = self.known.template.filling_of(formula)
         return bool(filling and all(map(self._permits_part, filling.parts)))
+
+    def permits_model(self, model: Model) -> bool:
+        """A sum of like terms counts as one of them. With the usual operators, a named model may have corners."""
+        if not (model.title and self.has_usual_operators and not self.known.template):
+            return self.permits(model.formula)
+        if model.terms:
+            return sum(part.formula.size for part in filter(None, parts_of(model.terms, False))) <= self.max_size
+        tokens = np.where(np.isin(model.formula.tokens, CORNERS), op.ADD, model.formula.tokens)
+        return self.permits(Formula(tokens, model.formula.values))
 
     def _permits_part(self, formula: Formula) -> bool:
         formula = formula if self.known.template else self.origins.expanded(formula)
@@ -136,16 +159,25 @@ class Prior:
             return math.inf
         return cost_of_unnamed(terms, width, self.catalogue.experiment.chance_of_none)
 
+    def cost_of_places(self, model: Model) -> float:
+        """A break or a peak may be anywhere among the rows. The evidence takes its prior to be as wide as its value."""
+        values = np.nan_to_num(model.values)
+        return -sum(math.log(max(abs(values[j]) / self.spans[column], 1.0)) for j, column in places_in(model).items())
+
     def cost_of_form(self, model: Model) -> float:
         """Minus the log of its probability before the data are seen, with the ranges of its constants."""
         filling = self.known.template.filling_of(model.formula) if self.known.template else None
         if filling:
             cost = sum(self._cost_of_unnamed(part, len(part.columns)) for part in filling.parts)
+        elif model.terms:
+            cost = self.catalogue.cost_of_terms(model.terms) + self.variable_cost + self.cost_of_places(model)
+            cost += _cost_of_signs(model)
         elif entry := self.catalogue.entry(model.title):
             choices = math.comb(max(len(self.columns), entry.width), entry.width) * (
                 1 + (len(self.columns) > entry.width)
             )
             cost = self.catalogue.cost(entry) + math.log(choices)
+            cost += self.cost_of_places(model) if has_corner(model.formula) else 0.0
         elif model.names:
             cost = -math.log(beliefs.SHARE_OF_GUESSES / self.guesses)
         else:

@@ -12,6 +12,7 @@ from t4sr.expression.tree_index import TreeIndex
 from t4sr.expression.writing import Written
 from t4sr.inference.answer import Answer, Finding
 from t4sr.inference.fitted_rows import FittedRows
+from t4sr.model.like_terms import family_of
 from t4sr.model.model import Model
 from t4sr.prior.catalogue import Catalogue
 from t4sr.prior.experiments import Kind
@@ -139,7 +140,8 @@ class Assembler:
         self._diagnose(result, answer)
         if (kind := self.kind) and (experiment := self.catalogue.experiment):
             result.experiment, result.experiment_was_stated = kind.name, experiment.is_stated
-            is_listed = answer.chosen.posterior.model.title in (*kind.usual, *kind.also)
+            model = answer.chosen.posterior.model
+            is_listed = (family_of(model.terms).title if model.terms else model.title) in (*kind.usual, *kind.also)
             if (
                 experiment.is_stated
                 and not is_listed

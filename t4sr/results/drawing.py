@@ -121,7 +121,9 @@ def draw_curve(axes: Axes, curve: Curve, scale: Scale, has_band: bool = True, lw
     if scale.zero_at and scale.break_at and curve.x[0] == 0:
         width = (scale.break_at / scale.zero_at) ** 0.6
         ends = scale.zero_at * np.array([1 / width, width, np.nan])
-        curve = Curve(np.r_[ends, curve.x[1:]], *(np.r_[own[0], own[0], np.nan, own[1:]] for own in curve[1:]))
+        curve = Curve(np.r_[ends, curve.x[1:]], *(np.r_[own[0], own[0], np.nan, own[1:]] for own in curve[1:4]))
+    for component in curve.components if has_band else ():
+        axes.plot(curve.x, component, color=line["color"], lw=0.7, alpha=0.7, label="component")
     if has_band:
         axes.fill_between(curve.x, curve.low, curve.high, color=line["color"], alpha=0.18, lw=0, label="band")
     axes.plot(curve.x, curve.y, lw=lw, label="curve", **line)
@@ -152,7 +154,7 @@ def _frame(axes: Axes, panel: Panel, curves: list[Curve]) -> None:
     low, high = axes.dataLim.intervaly
     near = (low / 3, 3 * high) if panel.y_scale.is_log else (low - 0.3 * (high - low), high + 0.3 * (high - low))
     for curve in curves:
-        for y in curve[1:]:
+        for y in [*curve[1:4], *curve.components]:
             axes.update_datalim(np.c_[panel.x_scale.placed(curve.x), y][(near[0] < y) & (y < near[1])])
     axes.margins(0.03, 0.05)
     axes.set_ylim(axes.get_ylim())

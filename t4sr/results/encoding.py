@@ -6,16 +6,20 @@ from typing import Any
 import numpy as np
 
 from t4sr.data.series import Variables
+from t4sr.expression.definitions import defined
 from t4sr.expression.formula import MAX_SIZE, Formula
 from t4sr.expression.operators import ADD
+from t4sr.expression.own_functions import used_in
 from t4sr.inference.posterior import ByGroup, Flow, Posterior
 from t4sr.model.layout import Layout
-from t4sr.model.model import Model
+from t4sr.model.like_terms import taken_apart
+from t4sr.model.model import Model, Terms
 from t4sr.model.system import roots
 from t4sr.noise.stored import noise_from_json
 from t4sr.runtime.typed_json import fields_from_json
 
 _LAYOUT: dict[str, Any] = dict.fromkeys(("states", "outputs", "started"), list[str]) | {"origin": float | int | None}
+_TERMS = {"shape": str, "baseline": str, "number": int, "has_one_form": bool}
 _MOST_EQUATIONS = 200
 
 
@@ -32,9 +36,11 @@ def posterior_to_json(posterior: Posterior) -> dict[str, Any]:
     model = posterior.model
     return {
         "prefix": model.formula.words(),
+        "functions": [own.text for own in used_in(model.formula)],
         "ties": model.ties.tolist(),
         "name": model.title,
         "named": bool(model.names),
+        "terms": model.terms and model.terms._asdict(),
         "bounds": model.bounds.tolist(),
         "covariance_factor": posterior.factor.tolist(),
         "undetermined": posterior.undetermined.tolist(),
@@ -83,10 +89,19 @@ def _flow_from_json(saved: dict[str, Any], model: Model, layout: Layout) -> Flow
     return Flow(layout, titles, _array(saved, "sizes", width), runs, times, starts, factors, doses)
 
 
+def _with_terms(model: Model, saved: dict[str, Any] | None) -> Model:
+    if saved:
+        model = model._replace(terms=Terms(**fields_from_json(saved, _TERMS)))
+        taken_apart(model)  # raises if it lacks a constant of theirs
+    return model
+
+
 def posterior_from_json(saved: dict[str, Any], width: int, groups: int, variables: Variables | None) -> Posterior:
     layout = variables and _layout_from_json(saved["flow"]["layout"], variables)
-    most, width = (4 * MAX_SIZE * layout.equations, len(layout.names)) if layout else (4 * MAX_SIZE, width)
-    formula, ties = Formula.from_words(saved["prefix"][:most]), np.array(saved["ties"], np.int64)
+    most, width = (4 * MAX_SIZE * layout.equations, len(layout.names)) if layout else (12 * MAX_SIZE, width)
+    with defined(saved.get("functions")) as functions:
+        formula = Formula.from_words(saved["prefix"][:most], {name: own.token for name, own in functions.items()})
+    ties = np.array(saved["ties"], np.int64)
     count = len(names := tuple(str(constant["name"]) for constant in saved["constants"]))
     if max(formula.columns, default=0) >= width or ties.shape != formula.constants.shape or {*ties} != {*range(count)}:
         raise ValueError("a formula does not match its columns or constants")
@@ -94,6 +109,7 @@ def posterior_from_json(saved: dict[str, Any], width: int, groups: int, variable
         raise ValueError("a constant's name is not a name")
     bounds = np.where(np.isnan(bounds := _array(saved, "bounds", count, 2)), (-np.inf, np.inf), bounds)
     model = Model(formula, ties, bounds, names if saved["named"] else (), str(saved["name"]) if saved["name"] else None)
+    model = _with_terms(model, saved.get("terms"))
     return Posterior(
         model,
         _array(saved, "covariance_factor", count, count),

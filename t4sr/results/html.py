@@ -29,7 +29,8 @@ def equations(law: Law, target: str) -> list[str]:
 
 def headline(result: Findings) -> str:
     named = zip(equations(result.law, result.target), result.law._titles, strict=True)
-    return "".join(f'<div class="law">{own}<div class="name">{escape(name or "")}</div></div>' for own, name in named)
+    laws = (f'<div class="law">{own}<div class="name">{escape(name or "")}</div></div>' for own, name in named)
+    return "".join([*laws, *(f'<p class="name">where {escape(text)}</p>' for text in result.law.functions)])
 
 
 def constants(result: Findings) -> str:

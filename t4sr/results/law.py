@@ -15,19 +15,22 @@ import numpy as np
 
 from t4sr.data.labels import UNSEEN, Label
 from t4sr.expression.formula import Formula
+from t4sr.expression.own_functions import used_in
 from t4sr.expression.writing import Written
 from t4sr.inference.posterior import Posterior
 from t4sr.model.system import roots, ties_by_rate
 from t4sr.results import comparison, derived, group_frames, inverse
 from t4sr.results.columns import Columns
 from t4sr.results.encoding import posterior_from_json, posterior_to_json
+from t4sr.results.like_terms import WrittenSum
+from t4sr.results.peaks import MEASURES, peaks_of
 from t4sr.results.rounding import resolutions, significant
 from t4sr.results.upgrades import FORMAT, upgraded
 from t4sr.runtime.arrays import FloatArray, IntArray
 from t4sr.runtime.lazy import pd
 from t4sr.runtime.typed_json import fields_from_json
 
-MOST_PROFILED = 40  # of the groups' constants
+MOST_PROFILED, _MOST_OF_A_SUM = 40, 8  # of the groups' constants, and of those of a sum of like terms
 _PLAIN: dict[str, Any] = dict.fromkeys(("support", "misfit", "chi_squared", "aicc"), float | int | None)
 _PLAIN |= dict.fromkeys(("constant_units", "consistent_with", "derived"), dict[str, str])
 
@@ -58,6 +61,11 @@ class Law:
     def names(self) -> list[str | None]:
         """The same for each rate of a system."""
         return self._one_or_all(self._titles) if self._posterior.flow else [self.name]
+
+    @property
+    def functions(self) -> list[str]:
+        """The definitions of the user's own that it holds."""
+        return [own.text for own in used_in(self._posterior.formula)]
 
     @property
     def _titles(self) -> list[str | None]:
@@ -98,9 +106,14 @@ class Law:
     def _shared(self) -> dict[str, derived.Interval]:
         return dict(compress(self._intervals.items(), ~self._posterior.varies))
 
+    @property
+    def _has_few_constants(self) -> bool:
+        """Or the profile limits of all would take longer than the search."""
+        return not self._posterior.model.terms or len(self._posterior.model.bounds) <= _MOST_OF_A_SUM
+
     @cached_property
     def _profiled(self) -> dict[str, derived.Interval]:
-        if self._columns.fitted_rows is None:
+        if self._columns.fitted_rows is None or not self._has_few_constants:
             return self._shared
         quantities = [derived.Quantity(name, self._constant_names) for name in self._shared]
         return dict(zip(self._shared, derived.derive(self._posterior, self._columns, UNSEEN, quantities), strict=True))
@@ -125,7 +138,7 @@ class Law:
         """Of the constants that vary. The limits are profile limits unless there are many."""
         found, names, labels = dict[tuple[str, Label], derived.Interval](), self._varying_names, self._columns.labels
         for place, label in enumerate(labels if names else ()):
-            if len(names) * len(labels) <= MOST_PROFILED:
+            if len(names) * len(labels) <= MOST_PROFILED and self._has_few_constants:
                 own = self._derive(names, self._constant_names, label)
             else:
                 own = list(compress(self._of_place(place)._intervals.values(), self._posterior.varies))
@@ -136,6 +149,24 @@ class Law:
     def group_spread(self) -> pd.DataFrame:
         """Each varying constant's mean over the groups, that mean's error, and the groups' standard deviation."""
         return group_frames.spread(self._posterior, self._varying_names)
+
+    @cached_property
+    def peaks(self) -> pd.DataFrame:
+        """A row for each peak or dip, from 1: its centre, fwhm, height over the baseline and area, with their errors.
+
+        If constants vary by group, each group has its rows.
+        """
+        self._refuse_a_system("peaks")
+        limits = self._columns.ranges[(self._posterior.formula.columns or [0])[0]]
+
+        def frame(posterior: Posterior) -> pd.DataFrame:
+            rows, names = peaks_of(posterior, limits), [*MEASURES, *(f"{name}_error" for name in MEASURES)]
+            return pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="peak"), names)
+
+        if not self._varying_names:
+            return frame(self._posterior)
+        frames = {label: frame(self._posterior.of_group(place)) for place, label in enumerate(self._columns.labels)}
+        return pd.concat(frames, names=[self._columns.group_name])
 
     @property
     def groups(self) -> list[Label]:
@@ -308,10 +339,13 @@ class Law:
             formula, is_shown, texts = self._formula, model.free & ~varies, list(map(repr, model.values.tolist()))
             inputs = inputs + self._varying_names
         count, as_typed = len(self._titles), self._titles if self._posterior.flow else [model.names]
-        return [
+        found = [
             Written(formula.subtree(root), inputs, [texts[j] for j in ties if is_shown[j]], bool(typed))
             for root, ties, typed in zip(roots(formula, count), ties_by_rate(model, count), as_typed, strict=True)
         ]
+        if model.terms and model.terms.number > 1:
+            return [WrittenSum(found[0], model, dict(zip(model.names, texts, strict=True)))]
+        return found
 
     @property
     def _left_sides(self) -> list[str]:

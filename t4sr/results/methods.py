@@ -33,6 +33,7 @@ def _choice(found: Findings) -> Iterator[str]:
     law, kind = found.law, "system" if found.states else "formula"
     name = f" ({law.name})" if law.name and not found.states else ""
     text = re.sub(r"`((?:[^`]|``)+)`", lambda own: bare(own[1]), ", ".join(equations(found, "named")))
+    text += f", with {listed(law.functions)}" if law.functions else ""
     model = f"The model{name}, {text.replace('**', '^')},"
     if found.stopped == "given":
         yield f"{model} was specified by the analyst."
@@ -78,7 +79,7 @@ def _constants(found: Findings) -> Iterator[str]:
             limits.append(f"{name} = {low:g}")
         elif np.isfinite([low, high]).any():
             limits.append(" ≤ ".join([f"{low:g}", name, f"{high:g}"][int(low == -np.inf) : 2 if high == np.inf else 3]))
-    if limits and model.names:
+    if limits and model.names and not model.terms:
         yield f"They were constrained to {listed(limits)}."
 
 
@@ -101,7 +102,7 @@ def _noise_and_rows(found: Findings) -> Iterator[str]:
 def _has_profile_limits(found: Findings) -> bool:
     law = found.law
     with np.errstate(all="ignore"):
-        is_few = len(law._varying_names) * len(law.groups) <= MOST_PROFILED
+        is_few = len(law._varying_names) * len(law.groups) <= MOST_PROFILED and law._has_few_constants
         return is_few and Profile(law._posterior, law._columns.fitted_rows, [0]).has_rows
 
 
@@ -133,6 +134,8 @@ def caption(found: Findings, log_x: bool | None = None) -> str:
             has_errors = any(np.isfinite(trace.points.error).any() for trace in panel.traces)
             parts = [f"Symbols are the measurements{', with their stated uncertainties' if has_errors else ''}."]
         parts.append("Curves are the fit, with its 95% confidence band.")
+    if found.law._posterior.model.terms and not panel.is_partial:
+        parts.append("Thin lines are the baseline, and each term on it.")
     if panel.x_scale.zero_at:
         parts.append("The control, at 0, stands left of the break in the axis.")
     if (shown := len(shown_rows(found)[0].y)) < found.rows:

@@ -1,6 +1,6 @@
 """What a figure shows, as numbers: the rows as measured, and the curves with their bands. The workbook has the same."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,17 +8,19 @@ import numpy as np
 
 from t4sr.data.dataset import Dataset
 from t4sr.data.series import Series
+from t4sr.expression.evaluate import evaluate
 from t4sr.inference.posterior import Posterior
 from t4sr.inference.profile import reach_of_95
 from t4sr.ode.simulation import fitted_pieces
 from t4sr.results.findings import Findings
 from t4sr.results.law import Law
+from t4sr.results.peaks import terms_of
 from t4sr.results.scales import MOST_CURVES, Scale, most_varied
 from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
 from t4sr.tables.names import bare
 from t4sr.tables.units import PURE
 
-_POINTS, _TIMES = 200, 400  # of a curve, and of a path
+_POINTS, _POINTS_OF_A_SUM, _TIMES = 200, 1500, 400  # of a curve, and of a path
 MOST_GROUPS = 20  # that are drawn
 _WIDE = 100  # the ratio of the ends of a logarithmic y
 
@@ -57,6 +59,7 @@ class Curve(NamedTuple):
     y: FloatArray
     low: FloatArray  # the 95% confidence band, given the form
     high: FloatArray
+    components: Sequence[FloatArray] = ()  # of a sum of like terms: the baseline, and each term on it
 
 
 class Trace(NamedTuple):
@@ -136,6 +139,14 @@ def _curve(posterior: Posterior, x: FloatArray, y: FloatArray, deviation: FloatA
     return Curve(x, y, *np.clip([y - reach, y + reach], *posterior.noise.mean_range))
 
 
+def _components(posterior: Posterior, inputs: FloatArray) -> list[FloatArray]:
+    if not (terms := posterior.model.terms):
+        return []
+    curves = [evaluate(own.formula, inputs) for own in terms_of(posterior.model)]
+    baseline = sum(curves[: -terms.number], np.zeros(len(inputs)))
+    return [baseline, *(baseline + own for own in curves[-terms.number :])]
+
+
 def along(data: Dataset, column: int, x: FloatArray, rows: BoolArray | slice = slice(None)) -> FloatArray:
     """Inputs that run through x, with the others at their medians over these rows."""
     return np.where(np.arange(data.inputs.shape[1]) == column, x[:, None], np.median(data.inputs[rows], axis=0))
@@ -151,10 +162,14 @@ def panel_along(found: Findings, column: int, is_log: bool | None = None, past: 
     if is_partial := bool(others) and len(np.unique(keys, axis=0)) > min(MOST_CURVES, len(x) // 2):
         keys = keys[:, :1]
 
+    count = _POINTS_OF_A_SUM if posterior.model.terms else _POINTS
+
     def curve(rows: BoolArray, group: int | None) -> Curve:
-        own, grid = posterior if group is None else posterior.of_group(group), x_scale.grid(x[rows], _POINTS, past)
+        own, grid = posterior if group is None else posterior.of_group(group), x_scale.grid(x[rows], count, past)
         inputs = along(data, column, grid, rows)
-        return _curve(own, grid, own.predict(inputs), own.deviations(inputs)[0])
+        return _curve(own, grid, own.predict(inputs), own.deviations(inputs)[0])._replace(
+            components=_components(own, inputs)
+        )
 
     traces, is_shared = [], groups is not None and not posterior.by_group and keys.shape[1] == 1
     for key in np.unique(keys, axis=0):

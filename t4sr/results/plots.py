@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from t4sr.results.drawing import COLOURS, INK, RIVAL, draw, draw_curve, label, legend, look_of
 from t4sr.results.findings import Findings
-from t4sr.results.panels import Curve, Panel, along, axis_name, panel_along, parity_panel, shown_rows
+from t4sr.results.panels import Panel, along, axis_name, panel_along, parity_panel, shown_rows
 from t4sr.results.scales import MOST_CURVES, Scale
 
 _PAST = 0.25  # of the measured range: how far the curves go on, so that the rivals part
@@ -25,7 +25,7 @@ def _draw_rivals(axes: Axes, found: Findings, panel: Panel, column: int) -> list
         edge = chosen._replace(y=chosen.y + sign * found._band(inputs))
         draw_curve(axes, edge, panel.x_scale, False, color=COLOURS[0], lw=0.7, ls=":")
     for rival in found.rivals:
-        draw_curve(axes, Curve(chosen.x, *[rival._posterior.predict(inputs)] * 3), panel.x_scale, False, **_FAINT)
+        draw_curve(axes, chosen._replace(y=rival._posterior.predict(inputs)), panel.x_scale, False, **_FAINT)
     entries = [Line2D([], [], color=COLOURS[0], lw=0.7, ls=":", label="95% of new rows")]
     return [*entries, Line2D([], [], label="rivals", **_FAINT)] if found.rivals else entries
 

@@ -1,6 +1,7 @@
 """The files that are written of a result: the report, its figures, the workbook and the methods."""
 
 import base64
+from contextlib import suppress
 from functools import partial
 from html import escape
 from typing import Any
@@ -44,7 +45,10 @@ def written_forms(result: Findings) -> dict[str, tuple[str, str]]:
         return {"LaTeX": (" \\\\\n".join(f"{left} &= {rate}" for left, rate in rates), "for an aligned environment")}
     cells = f"with {', '.join(result.columns + law._varying_names)} in row 2 from column A on"
     latex = f"{latex_name(result.target)} = {law.latex(rounded=True)}"
-    return {"LaTeX": (latex, ""), "Python": (law.python(), ""), "Spreadsheet": (law.spreadsheet(), cells)}
+    forms = {"LaTeX": (latex, ""), "Python": (law.python(), "")}
+    with suppress(ValueError):  # spreadsheets lack a function of it
+        forms["Spreadsheet"] = law.spreadsheet(), cells
+    return forms
 
 
 def _page(result: Findings, figure: bytes, plots: bytes, log_x: bool | None = None) -> str:

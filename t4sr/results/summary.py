@@ -12,11 +12,13 @@ from t4sr.data.inputs import WAYS
 from t4sr.data.labels import Label
 from t4sr.expression.parse import quoted
 from t4sr.expression.writing import Written
+from t4sr.model.like_terms import family_of, own_constants
 from t4sr.noise.noise import KNOWN
 from t4sr.results import derived
 from t4sr.results.derived import Interval
 from t4sr.results.findings import STOPPED, Findings
 from t4sr.results.law import Law
+from t4sr.results.peaks import MEASURES
 from t4sr.results.rounding import significant
 from t4sr.runtime.lazy import special
 from t4sr.runtime.wording import shortened
@@ -102,10 +104,36 @@ def _with_column(section: Section, name: str, cells: list[str]) -> Section:
     return section._replace(header=[*section.header, name], rows=rows) if any(cells) else section
 
 
+def _of_terms(law: Law) -> dict[str, tuple[str, int]]:
+    """The constants that a table of like terms stands for: each one's plain name, and the number of its term."""
+    terms, names = law._posterior.model.terms, dict(zip(law._posterior.model.names, law._constant_names, strict=False))
+    if not terms or terms.number == 1:
+        return {}
+    return {names[f"{name}{k}"]: (name, k) for k in range(1, terms.number + 1) for name in own_constants(terms)}
+
+
+def _like_terms(law: Law) -> list[Section]:
+    if not (terms := law._posterior.model.terms):
+        return []
+    family, rows = family_of(terms).name, list[list[str | Written]]()
+    header = MEASURES if family == "peaks" else own_constants(terms)
+    for label in law.groups[:_FEW_GROUPS] if law._varying_names else [None]:
+        if family == "peaks":
+            peaks = law.peaks if label is None else law.peaks.loc[label]
+            cells = [list(map(_with_error, own[: len(header)], own[len(header) :])) for own in peaks.to_numpy()]
+        else:
+            every = [_with_error(*law._of(label)._intervals[name][:2]) for name in _of_terms(law)]
+            cells = np.reshape(every, (-1, len(header))).tolist()
+        rows += [[f"{number}" if label is None else f"{number}, {label}", *own] for number, own in enumerate(cells, 1)]
+    which = f" of the first {_FEW_GROUPS} groups" if law._varying_names and law.groups[_FEW_GROUPS:] else ""
+    return [Section(f"The {family}{which}, with standard errors", ["", *header], rows)]
+
+
 def _constants(law: Law) -> Section:
     """With those of each group, if the groups are few."""
     found: dict[tuple[str, Label | None], Interval] = {(name, None): own for name, own in law._profiled.items()}
     found.update(law._by_group.items() if len(law.groups) <= _FEW_GROUPS else ())
+    found = {key: own for key, own in found.items() if key[0] not in _of_terms(law)}
     held = set(law._constant_names) - set(law.constant_names)
     names = [name if label is None else f"{name}, {label}" for name, label in found]
     section = interval_section("Constants, given the form", zip(names, found.values(), strict=True), _lead(law))
@@ -126,7 +154,7 @@ def usual_quantities(law: Law, most_groups: int = _FEW_GROUPS) -> list[tuple[str
 
 
 def _by_group(law: Law) -> list[Section]:
-    if not law._varying_names or len(law.groups) <= _FEW_GROUPS:
+    if not law._varying_names or len(law.groups) <= _FEW_GROUPS or _of_terms(law):
         return []
     values, errors, spread, borrowed = law.group_constants, law.group_errors, law.group_spread, law.borrowed
     rows: list[list[str | Written]] = [
@@ -156,7 +184,13 @@ def _by_group(law: Law) -> list[Section]:
 def answer_sections(result: Findings) -> list[Section]:
     law = result.law
     usual = [(name if label is None else f"{name}, {label}", own) for name, label, own in usual_quantities(law)]
-    found = [*_system(law), _constants(law), *_by_group(law), interval_section("Derived, given the form", usual)]
+    found = [
+        *_system(law),
+        *_like_terms(law),
+        _constants(law),
+        *_by_group(law),
+        interval_section("Derived, given the form", usual),
+    ]
     return [section for section in [*found, *_starts(law)] if section.rows]
 
 
@@ -261,7 +295,8 @@ def equations(result: Findings, constants: str = "rounded") -> list[str]:
 def as_text(result: Findings) -> str:
     """The answer first, then the doubts, then the rivals."""
     named = zip(equations(result), result.law._titles, strict=True)
-    lines = [*(f"{text}   ({name})" if name else text for text, name in named), ""]
+    lines = [*(f"{text}   ({name})" if name else text for text, name in named)]
+    lines += [*(f"where {text}" for text in result.law.functions), ""]
     lines += [line for section in answer_sections(result) for line in aligned(section)]
     lines += [*(f"Warning: {warning}" for warning in result.warnings), *remarks(result), ""]
     lines += [line for section in rival_sections(result) for line in aligned(section)]

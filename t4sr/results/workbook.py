@@ -55,7 +55,8 @@ def _constants(found: Findings) -> Rows:
 
 def _comparisons(found: Findings) -> Iterator[pd.DataFrame]:
     """In each constant that varies, as far as the data allow."""
-    law = found.law
+    if not (law := found.law)._has_few_constants:
+        return
     for name in law._varying_names if math.comb(len(law.groups), 2) * len(law._varying_names) <= _MOST_COMPARED else ():
         with suppress(ValueError):
             yield follow_up(found, Request(compared=[name]))[0][COMPARED_FILE]
@@ -71,7 +72,7 @@ def _of_a_system(found: Findings) -> tuple[Rows, Rows]:
     residuals: list[Any] = [("state", "run", panels[0].x_name, "measured", "fitted", "residual", "note")]
     for panel in panels:
         for label, points, pieces, _ in panel.traces:
-            curves += [(panel.y_name, label, *row) for curve in pieces for row in zip(*curve, strict=True)]
+            curves += [(panel.y_name, label, *row) for curve in pieces for row in zip(*curve[:4], strict=True)]
             for x, y, _, side, is_outlier, fitted in zip(*points.rows(~np.isnan(points.y)), strict=True):
                 residuals.append((panel.y_name, label, x, y, fitted, y - fitted, _note(side, is_outlier)))
     return curves, residuals
@@ -82,7 +83,7 @@ def _curve(found: Findings) -> Rows:
     named = [("", panel.shared)] if panel.shared else [(own.label, own.curves[0]) for own in panel.traces]
     fitted = f"fitted {panel.y_name}{', at the medians of the other inputs' if panel.is_partial else ''}"
     yield panel.legend_title or "curve", panel.x_name, fitted, *_LIMITS
-    yield from ((label, *row) for label, curve in named for row in zip(*curve, strict=True))
+    yield from ((label, *row) for label, curve in named for row in zip(*curve[:4], strict=True))
 
 
 def _residuals(found: Findings) -> Rows:
@@ -145,6 +146,8 @@ def as_workbook(found: Findings, tables: Mapping[str, pd.DataFrame] | None = Non
         if compared := [*_comparisons(found), *([tables[COMPARED_FILE]] if COMPARED_FILE in tables else [])]:
             tables[COMPARED_FILE] = pd.concat(compared).drop_duplicates(["constant", "first", "second"])
         sheets = {"Summary": _summary(found), "Constants": _constants(found)}
+        if found.law._posterior.model.terms and len(peaks := found.law.peaks.reset_index(allow_duplicates=True)):
+            sheets["Peaks"] = [peaks.columns, *peaks.itertuples(index=False)]
         sheets |= {_TITLES[name]: [own.columns, *own.itertuples(index=False)] for name, own in tables.items()}
         sheets["Curve"], sheets["Residuals"] = (
             _of_a_system(found) if found.states else (_curve(found), _residuals(found))

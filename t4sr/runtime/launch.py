@@ -14,7 +14,7 @@ from pathlib import Path
 
 _TEXTS, _LISTS = (
     "target|time|template|uncertainty|sheet|decimal|encoding|group|catalogue|scheduler|formula|trials|folder",
-    "inputs|states|constraints|operators|guesses|derive|targets|compare|varying|ignore",
+    "inputs|states|constraints|operators|functions|guesses|derive|targets|compare|varying|ignore",
 )
 _TEXT_OVERRIDE = re.compile(
     rf"(\+*(?:output_dir|[A-Z_]+\.\w+_path|(?:INFER|BATCH|APP)\.(?:{_TEXTS}|{_LISTS})))=(.+)", re.DOTALL

@@ -17,6 +17,7 @@ from t4sr.prior.cost import GUESS_COST, cost_of_named
 from t4sr.prior.prior import Prior
 from t4sr.runtime.arrays import FloatArray
 from t4sr.search.context import Context, Proposer
+from t4sr.search.like_terms.growing import LikeTerms
 from t4sr.search.named import fit_named
 from t4sr.search.reduction import reduction_of
 from t4sr.search.relevance import with_what_is_left
@@ -35,7 +36,9 @@ def is_guess(key: str) -> bool:
 
 
 class Search:
-    def __init__(self, scorer: Scorer, proposer: Proposer, relevance: FloatArray) -> None:
+    def __init__(self, scorer: Scorer, proposer: Proposer, relevance: FloatArray, fits_sums: bool = False) -> None:
+        """Sums of like terms take long, so a search of a smaller table or on a further core leaves them out."""
+        self.sums = LikeTerms(scorer) if fits_sums else None
         self.scorer, self.run, self.options = scorer, scorer.run, scorer.options
         self.proposer, self.relevance, self.population = proposer, relevance, population_for(scorer)
         self.relevance_to_y = relevance
@@ -101,6 +104,11 @@ class Search:
                     self.population.keep_named(candidate)
                 if self.leader.exact or self.run.is_out_of_time():
                     break
+        if self.sums and not self.leader.exact:
+            for candidate in self.sums.beside(self.leader):
+                self.population.widen()
+                if own := self.scorer.reassess(candidate, steps=10):
+                    self.population.keep_named(own)
         self.note_progress(best)
 
     def _review(self) -> None:
@@ -158,7 +166,7 @@ class Search:
         name = min(self.schedule, key=progress)
         limit = 2 * progress(name) + options.lead_when_following if progress(name) else 0.0  # the opening comes first
         followed = [self.population.island.elbow()]
-        if leader.structural_cost < options.heaviest_followed:
+        if leader.structural_cost < options.heaviest_followed and self.scorer.prior.permits(leader.formula):
             followed.append(leader)
         for parent, (follower, entry) in product(followed, self.schedule.items()):
             if parent.fit.scale < entry.follows and follower not in parent.visits and progress(follower) < limit:

@@ -47,14 +47,16 @@ def nothing_keeps_to(broken: str) -> str:
 def _members(population: Population) -> list[Candidate]:
     """Those that may be chosen, best first, on as many rows as they are weighed on."""
     origins, leader = population.scorer.prior.origins, population.leader.formula
-    if not set(origins.of).isdisjoint(leader.columns):
+    if not set(origins.of).isdisjoint(leader.columns) and population.leader not in population.apart:
         population.admit(origins.counted(leader), "origin", prune=True)
     if not (set(origins.twins.values()).isdisjoint(leader.columns) or origins.arguments or origins.scales):
         population.admit(origins.expanded(leader), "origin", prune=True)  # an offset may only undo the origin
     if not population.leader.exact:
         population.widen()
     population.settle()
-    members = [m for m in population.pool.members if (is_proper(m) if m.fit.model.title else m.defined)]
+    members = [
+        m for m in [*population.pool.members, *population.apart] if (is_proper(m) if m.fit.model.title else m.defined)
+    ]
     return sorted((member for member in members if not member.broken), key=lambda member: member.score)
 
 
@@ -119,7 +121,12 @@ class TableShortlist(Shortlist):
         if exact:
             self.is_exact, self.is_approximation, self.longer = True, False, 0
             self.excess = _tied_with(exact, population)
-            self.hypotheses = list(map(self._hypothesis, [recognised(self.scorer, exact) or exact, *self.excess]))
+            self.hypotheses = list(
+                map(
+                    self._hypothesis,
+                    [(not exact.fit.model.title and recognised(self.scorer, exact)) or exact, *self.excess],
+                )
+            )
             self.warnings = [_LONG] if is_a_heap(exact.formula, exact.cost) else []
         self.guesses = list(map(self._hypothesis, population.guesses))
         others = [*self.hypotheses, *(self._hypothesis(member, member.key) for member in members)]
@@ -141,7 +148,7 @@ class TableShortlist(Shortlist):
 
     def _is_allowed(self, own: Candidate) -> bool:
         prior = self.scorer.prior
-        return not own.broken and prior.permits(own.formula) and prior.known.has_the_shape(own.formula)
+        return not own.broken and prior.permits_model(own.fit.model) and prior.known.has_the_shape(own.formula)
 
     def _has_values(self, own: Candidate) -> bool:
         if not (own.defined and self._is_allowed(own)):

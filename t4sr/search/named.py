@@ -14,6 +14,7 @@ from t4sr.inference.objective import Objective
 from t4sr.inference.starts import best_starts
 from t4sr.model.aliases import canonical
 from t4sr.model.model import Model
+from t4sr.model.thresholds import has_corner, has_rows_on_both_sides
 from t4sr.noise.noise import Additive
 from t4sr.prior.catalogue import Entry
 from t4sr.prior.cost import cost_of_named
@@ -35,7 +36,8 @@ def _with_amplitude_one(model: Model) -> Iterator[Model]:
 
 def _models(scorer: Scorer, entry: Entry, columns: Sequence[int]) -> Iterator[Model]:
     for model in entry.on(columns):
-        if scorer.prior.permits(model.formula) and model.free.sum() <= scorer.objective.rows - 2:
+        is_counted = has_corner(model.formula) and max(columns) >= scorer.prior.origins.width  # it needs no origin
+        if scorer.prior.permits_model(model) and not is_counted and model.free.sum() <= scorer.objective.rows - 2:
             yield model
             yield from () if scorer.objective.noise.mean_has_units else _with_amplitude_one(model)
 
@@ -55,7 +57,12 @@ def cost_of_entry(scorer: Scorer, entry: Entry) -> float:
 def _assessed(scorer: Scorer, entry: Entry, model: Model) -> Candidate | None:
     model = canonical(model, model.free, scorer.objective.confirmed.inputs[:BLOCK])
     key = f"{model.title} {model.formula.values[model.formula.tokens == op.VARIABLE]} {model.free}"
-    candidate = scorer.assess_model(model, key, cost_of_entry(scorer, entry))
+    is_broken = has_corner(model.formula)
+    candidate = scorer.assess_model(
+        model, key, cost_of_entry(scorer, entry) + is_broken * scorer.prior.cost_of_places(model)
+    )
+    if candidate and is_broken and not has_rows_on_both_sides(candidate.formula, scorer.objective.confirmed.inputs):
+        return None
     return candidate if candidate and is_proper(candidate) else None
 
 

@@ -87,9 +87,24 @@ class Population:
             self.keep(candidate, origin)
             for mended in self._mended(candidate):
                 self.keep_named(mended, origin)
+        elif not self.scorer.prior.permits(candidate.formula) and self.scorer.prior.permits_model(candidate.fit.model):
+            self._keep_apart(candidate, origin)
         elif candidate.key not in self.named or candidate.score < self.named[candidate.key].score:
             self.named |= {} if candidate.exact else {candidate.key: candidate}
             self.keep(candidate, origin)
+
+    def _keep_apart(self, candidate: Candidate, origin: str) -> None:
+        """One that no move may work on, for its length or its corners. It may still lead."""
+        if candidate.exact:
+            self.admit(candidate.formula, origin, prune=True)
+        is_new = candidate.key not in self.named or candidate.score < self.named[candidate.key].score
+        if is_new and not (self.leader.exact and self.leader in self.pool.members):
+            self.named[candidate.key] = candidate
+            self.leader = candidate if candidate.defined and candidate.score < self.leader.score else self.leader
+
+    @property
+    def apart(self) -> list[Candidate]:
+        return [own for own in self.named.values() if not self.scorer.prior.permits(own.formula)]
 
     def _mended(self, candidate: Candidate) -> list[Candidate]:
         """Made to pass through a point that it misses."""

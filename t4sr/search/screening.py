@@ -51,6 +51,7 @@ def screen(
     steps: int,
     loss_threshold: float,
     variable_cost: float,
+    bodies: FloatArray,
 ) -> tuple[FloatArray, FloatArray, int]:
     """Fits each formula in place. Returns the losses, the structural costs, and the nodes evaluated times their rows.
 
@@ -59,7 +60,7 @@ def screen(
     count, longest = len(batch.bounds) - 1, 1
     for i in range(count):
         longest = max(longest, batch.bounds[i + 1] - batch.bounds[i])
-    tape, work, keys = new_tape(longest), new_workspace(longest, len(sample.y)), np.empty(longest, np.int64)
+    tape, work, keys = new_tape(longest, bodies), new_workspace(longest, len(sample.y)), np.empty(longest, np.int64)
     losses, structural_costs, evaluated = np.empty(count), np.empty(count), 0
     for i in range(count):
         span = slice(batch.bounds[i], batch.bounds[i + 1])

@@ -24,23 +24,23 @@ class Patterns(NamedTuple):
     powers: IntArray  # [node, 2] of the sizes of H and of P, by which a constant's value is multiplied
 
 
-def _node(word: str) -> tuple[int, float, int, int]:
+def _node(word: str, function: int) -> tuple[int, float, int, int]:
     if match := _CONSTANT.fullmatch(word):
         hole, piece = ({"*": 1, "/": -1}[match[part][0]] if match[part] else 0 for part in ("hole", "piece"))
         return CONSTANT, float(match["value"]), hole, piece
-    if word in ("H", "P"):
-        return (HOLE if word == "H" else PIECE), 0.0, 0, 0
+    if word in ("H", "P", "F"):
+        return {"H": HOLE, "P": PIECE, "F": function}[word], 0.0, 0, 0
     return (BY_NAME[word].token, 0.0, 0, 0) if word in BY_NAME else (NUMBER, float(word), 0, 0)
 
 
-def patterns(*texts: str) -> Patterns:
+def patterns(*texts: str, function: int = PAD) -> Patterns:
     """Reads prefix expressions such as `add H mul ~0.3*H/P P`.
 
     `~` marks a fitted constant; `*H` and `/P` scale its start by those subtrees' typical sizes. A word with commas,
-    as in `sin,cos` or `~1,~-1`, makes one template of each choice.
+    as in `sin,cos` or `~1,~-1`, makes one template of each choice. `F` stands for the token `function`.
     """
     choices = [product(*(word.split(",") for word in text.split())) for text in texts]
-    written = [[_node(word) for word in words] for choice in choices for words in choice]
+    written = [[_node(word, function) for word in words] for choice in choices for words in choice]
     batch = Batch.of([Formula.of([node[:2] for node in nodes]) for nodes in written])
     return Patterns(batch, np.array([node[2:] for nodes in written for node in nodes]))
 

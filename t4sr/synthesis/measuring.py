@@ -118,7 +118,7 @@ def _blur(y: FloatArray, is_experiment: bool) -> None:
 def _measure(ids: IntArray, constants: FloatArray, table: FloatArray, may_be_negative: bool) -> int:
     """Returns the number of rows."""
     size, width = len(ids), len(table) - 1
-    tape, values, angles = new_tape(size), np.zeros(size), np.zeros(COLUMNS, np.bool_)
+    tape, values, angles = new_tape(size, np.empty((0, 0, 0))), np.zeros(size), np.zeros(COLUMNS, np.bool_)
     tokens, parent, end = ids.copy(), np.zeros(size, np.int64), np.zeros(size, np.int64)
     for node in range(size):
         values[node] = ids[node] == NUMBER

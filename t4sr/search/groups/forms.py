@@ -131,7 +131,7 @@ class Forms:
                 self._keep(self._scored(key, fit, rows))
 
     def confirm(self, model: Model, key: str) -> None:
-        if self.attempts[key] < 2 and (is_guess(key) or self.scorer.prior.permits(model.formula)):
+        if self.attempts[key] < 2 and (is_guess(key) or self.scorer.prior.permits_model(model)):
             self.attempts[key] += 1
             self._fit(model, key, self.rows)
 

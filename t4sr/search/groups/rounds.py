@@ -16,6 +16,7 @@ from t4sr.search.context import Proposer
 from t4sr.search.engine import Search, is_guess
 from t4sr.search.groups.forms import Form, Forms
 from t4sr.search.groups.surrogates import aligned, has_input_by_group, surrogate
+from t4sr.search.like_terms.growing import LikeTerms
 from t4sr.search.named import is_proper, recognised
 from t4sr.search.parallel import explore_on_cores
 from t4sr.search.relevance import relevance
@@ -24,7 +25,7 @@ from t4sr.search.tidy import in_any_units, is_same, polished, spellings
 
 _TURNS_WITH_NAMES = (0, 1, 3)  # the catalogue takes a third of a round
 _TURNS_WITH_GUESSES = (0, 1, 2)
-_SEEDS = 5
+_SEEDS, _GROUPS_FOR_SUMS, _SUMS_CONFIRMED = 5, 12, 3
 _WORK_TO_SET_UP = 0.01
 _IDLE = 0.4  # the relative error of a constant that may be 0
 _SPELLING_MARGIN = 4.0  # in nats for each group: about what one more varying constant costs
@@ -52,7 +53,7 @@ class Rounds:
         scorer = Scorer(objective, prior, run, self.options)
         search = Search(scorer, self.proposer, relevance(objective, prior.columns, rng))
         search.fit_guesses(self.guesses if turn in _TURNS_WITH_GUESSES else {})
-        for form in self.forms.best_of_each()[:_SEEDS]:
+        for form in [form for form in self.forms.best_of_each() if not form.model.terms][:_SEEDS]:
             search.population.admit(form.model.formula, "groups", prune=True)
         return search
 
@@ -119,16 +120,29 @@ class Rounds:
             if candidate.key not in confirmed:
                 forms.confirm(candidate.fit.model, candidate.key)
                 confirmed[candidate.key] = candidate
-        if not self.run.is_late():
+        if not (self.run.is_late() or forms.leader.model.terms):
             self._confirm_without_idle_terms(search.scorer, forms.leader)
         limit = forms.leader.score + _SPELLING_MARGIN * len(forms.rows.counts)
         hopeful = [form for form in forms.best_of_each() if form.key in confirmed and form.score < limit]
         for form in hopeful[: self.options.respelt_of_a_round]:
-            if form.fit.varies.sum() > 1 and form.key not in self.respelt and not self.run.is_late():
+            is_plain = self.scorer.prior.permits(form.model.formula) and form.key not in self.respelt
+            if form.fit.varies.sum() > 1 and is_plain and not self.run.is_late():
                 self.respelt.add(form.key)
                 self._confirm_spellings(search.scorer, confirmed[form.key], form.fit.varies.sum())
         if not self.run.is_late():
             forms.review_noise()
+
+    def _confirm_sums(self, leader: Candidate) -> None:
+        """Those of like terms that the group with the most signal shows, on all of its rows."""
+        data, rng = self.scorer.objective.data, self.run.rng
+        assert data.groups is not None
+        places = np.argsort(-np.bincount(data.groups), kind="stable")[:_GROUPS_FOR_SUMS]
+        one = max((data.rows(data.groups == place) for place in places), key=lambda own: np.std(own.y) * len(own.y))
+        objective = Objective(replace(one, groups=None, labels=[]), rng)
+        scorer = Scorer(objective, self.scorer.prior.for_table(objective, rng, True), self.run, self.options)
+        for candidate in LikeTerms(scorer).beside(leader)[:_SUMS_CONFIRMED]:
+            if not self.run.is_over():
+                self.forms.confirm(candidate.fit.model, candidate.key)
 
     def _leaves_only_noise(self) -> bool:
         fit, data = self.forms.leader.fit, self.forms.leader.rows.data
@@ -144,6 +158,8 @@ class Rounds:
                 search = self._search_on(surrogate(turn, before.rows, before.fit), turn, part)
                 explore_on_cores(search)
                 self._confirm(search)
+            if not turn:
+                self._confirm_sums(search.leader)
             run.spend(_WORK_TO_SET_UP)
             run.report()
             leader, turn = self.forms.leader, turn + 1

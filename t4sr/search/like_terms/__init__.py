@@ -1,0 +1,1 @@
+"""Finds sums of like terms: their number, their shape and their baseline."""
