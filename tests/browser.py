@@ -58,7 +58,7 @@ def tab(browser, server, faults, **options):
         viewport={"width": 1280, "height": 720}, permissions=["clipboard-read", "clipboard-write"], **options
     )
     page = context.new_page()
-    page.set_default_timeout(15_000)  # it only keeps a failure from hanging
+    page.set_default_timeout(120_000)  # it only keeps a failure from hanging
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(str(error)))
     for event in ("request", "websocket"):

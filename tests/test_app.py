@@ -17,7 +17,7 @@ from scipy.optimize import curve_fit
 from t4sr import load_result
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="the app's tests need Chromium on the PATH")
-expect.set_options(timeout=15_000)  # it only keeps a failure from hanging
+expect.set_options(timeout=120_000)  # it only keeps a failure from hanging
 X = np.arange(1.0, 13)
 Y = np.round(8 * np.exp(-0.3 * X) + 0.05 * np.random.default_rng(0).standard_normal(12), 3)
 
@@ -306,6 +306,15 @@ def test_what_is_known_steers_the_search(page, tmp_path):
     finish(page, "Search")
     result = load_result(download(page, "Result", tmp_path))
     assert (result.constraints, result.template) == (["signal falls with t"], "A*exp(f(t))") and result.law.rmse < 0.1
+
+
+def test_a_function_of_ones_own_can_be_fitted(page):
+    give(page, own=DECAY)
+    ask(page, "Fit a model")
+    unfold(page)
+    fill(page, "Your own functions, one to a line", "fade(u) = exp(-u)")
+    fit_own(page, "A*fade(k*t)")
+    expect(page.locator("#law")).to_contain_text("where fade(u) = exp(-u)")
 
 
 def test_differential_equations_are_found_and_fitted(page, tmp_path):

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from conftest import FIXTURES, ROOT
 
-from t4sr import load_result
+from t4sr import fit_formula, load_result
 
 FIRST = FIXTURES / "release_1"
 X = pd.read_csv(FIRST / "spring.csv").iloc[:, :2]
@@ -137,3 +137,9 @@ def test_a_damaged_result_works_or_is_refused_at_once(name, tmp_path):
         assert repr(result) and result._repr_html_() and result.to_json()
         result.simulate([0, 1], [4, 1], True) if name == "system" else result.predict([[1.0]], True)
     assert 0 < refused < len(trials)
+
+
+def test_a_named_model_opens_although_a_column_has_the_name_of_its_constant(tmp_path):
+    result = fit_formula("Straight line", pd.DataFrame({"a": [1.0, 2, 3, 4, 5]}), [2.1, 3.9, 6.2, 8.0, 9.9])
+    result.save(tmp_path / "result.json")
+    assert repr(load_result(tmp_path / "result.json")) == repr(result)

@@ -160,9 +160,9 @@ class Prior:
         return cost_of_unnamed(terms, width, self.catalogue.experiment.chance_of_none)
 
     def cost_of_places(self, model: Model) -> float:
-        """A break or a peak may be anywhere among the rows. The evidence takes its prior to be as wide as its value."""
-        values = np.nan_to_num(model.values)
-        return -sum(math.log(max(abs(values[j]) / self.spans[column], 1.0)) for j, column in places_in(model).items())
+        """A break or peak may be anywhere among the rows. The evidence gives it a normal prior as wide as its value."""
+        widths = math.sqrt(math.tau) * np.abs(np.nan_to_num(model.values))
+        return -sum(math.log(max(widths[j] / self.spans[column], 1.0)) for j, column in places_in(model).items())
 
     def cost_of_form(self, model: Model) -> float:
         """Minus the log of its probability before the data are seen, with the ranges of its constants."""

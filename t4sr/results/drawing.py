@@ -28,6 +28,7 @@ _FOR_OTHER_SCRIPTS = {"Noto Sans CJK JP", "Noto Sans CJK SC", "PingFang SC", "Mi
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # a label may hold them
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _LONGEST_LABEL = 28
+_MANY = 150  # points, which would hide their curve
 _DRAWING = threading.RLock()  # Matplotlib's settings are those of the whole process
 
 
@@ -164,7 +165,7 @@ def draw(axes: Axes, panel: Panel, as_means: bool = True) -> list[Line2D]:
     """All but the labels. Returns the entries of its legend."""
     axes.set(xscale="log" if panel.x_scale.is_log else "linear", yscale="log" if panel.y_scale.is_log else "linear")
     count, is_single, entries = sum(len(trace.points.x) for trace in panel.traces), len(panel.traces) == 1, []
-    size = 4.5 if count <= 150 else 3 if count <= 1000 else 1.5
+    size = 4.5 if count <= _MANY else 3 if count <= 1000 else 1.5
     for place, trace in enumerate(panel.traces):
         look = look_of(place)._replace(colour=INK) if is_single and (trace.curves or panel.shared) else look_of(place)
         _draw_points(axes, trace.points, panel.x_scale, look, size, as_means and not panel.is_partial)
@@ -172,7 +173,7 @@ def draw(axes: Axes, panel: Panel, as_means: bool = True) -> list[Line2D]:
     for place, trace in enumerate(panel.traces):
         colour, marker, dashes = look_of(place)
         for curve in trace.curves:
-            draw_curve(axes, curve, panel.x_scale, color=colour, ls=dashes)
+            draw_curve(axes, curve, panel.x_scale, color=colour, ls=dashes, zorder=3.5 if count > _MANY else 2)
         name = legible(trace.label if len(trace.label) <= _LONGEST_LABEL else trace.label[: _LONGEST_LABEL - 1] + "…")
         if not is_single:
             entries.append(

@@ -40,6 +40,7 @@ def posterior_to_json(posterior: Posterior) -> dict[str, Any]:
         "ties": model.ties.tolist(),
         "name": model.title,
         "named": bool(model.names),
+        "model_names": list(model.names),  # a constant is shown under another if a column has its name
         "terms": model.terms and model.terms._asdict(),
         "bounds": model.bounds.tolist(),
         "covariance_factor": posterior.factor.tolist(),
@@ -102,7 +103,7 @@ def posterior_from_json(saved: dict[str, Any], width: int, groups: int, variable
     with defined(saved.get("functions")) as functions:
         formula = Formula.from_words(saved["prefix"][:most], {name: own.token for name, own in functions.items()})
     ties = np.array(saved["ties"], np.int64)
-    count = len(names := tuple(str(constant["name"]) for constant in saved["constants"]))
+    count = len(names := tuple(map(str, saved.get("model_names") or [own["name"] for own in saved["constants"]])))
     if max(formula.columns, default=0) >= width or ties.shape != formula.constants.shape or {*ties} != {*range(count)}:
         raise ValueError("a formula does not match its columns or constants")
     if not all(re.fullmatch(r"[^\W\d]\w*", name) for name in names):

@@ -130,10 +130,10 @@ class Forms:
             if fit.varies.sum() <= self.most_varying.get(key, math.inf):
                 self._keep(self._scored(key, fit, rows))
 
-    def confirm(self, model: Model, key: str) -> None:
+    def confirm(self, model: Model, key: str, rows: Rows | None = None) -> None:
         if self.attempts[key] < 2 and (is_guess(key) or self.scorer.prior.permits_model(model)):
             self.attempts[key] += 1
-            self._fit(model, key, self.rows)
+            self._fit(model, key, rows or self.rows)
 
     def best_of_each(self) -> list[Form]:
         """Form by form, likeliest first."""

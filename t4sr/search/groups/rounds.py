@@ -142,7 +142,7 @@ class Rounds:
         scorer = Scorer(objective, self.scorer.prior.for_table(objective, rng, True), self.run, self.options)
         for candidate in LikeTerms(scorer).beside(leader)[:_SUMS_CONFIRMED]:
             if not self.run.is_over():
-                self.forms.confirm(candidate.fit.model, candidate.key)
+                self.forms.confirm(candidate.fit.model, candidate.key, self.forms.plain[-1])  # as it was found
 
     def _leaves_only_noise(self) -> bool:
         fit, data = self.forms.leader.fit, self.forms.leader.rows.data
@@ -157,9 +157,9 @@ class Rounds:
             with run.child(self.options.work_per_round * (1 + 0.1 * turn), 0.6 if turn else 0.35) as part:
                 search = self._search_on(surrogate(turn, before.rows, before.fit), turn, part)
                 explore_on_cores(search)
+                if not turn:
+                    self._confirm_sums(search.leader)
                 self._confirm(search)
-            if not turn:
-                self._confirm_sums(search.leader)
             run.spend(_WORK_TO_SET_UP)
             run.report()
             leader, turn = self.forms.leader, turn + 1

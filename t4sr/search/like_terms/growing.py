@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise
 from statistics import fmean
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ _FIRST = {
     "decays": ("exponential", "a constant"),
     "waves": ("sine", "a constant"),
 }
+_TAILED = "tailed", "a parabola"
 _STEPS, _KEPT, _WEAKEST = 40, 8, 3
 _ONLY_NOISE = 0.25  # a correlation of neighbouring residuals
 _SPARE = 4  # constants beyond those of a formula that leaves only noise
@@ -121,8 +122,8 @@ class _Grower:
                 if (terms := now.terms._replace(shape=shape, has_one_form=has_one_form)) != now.terms:
                     yield self.fitted(terms, shared, [{"k": 0.3 / self.proposals.span} | one for one in own])
 
-    def first(self, sign: float) -> _Sum | None:
-        terms, y, weight = Terms(*_FIRST[self.family.name], 1), self.data.y, self.proposals.weight
+    def first(self, start: tuple[str, str], sign: float) -> _Sum | None:
+        terms, y, weight = Terms(*start, 1), self.data.y, self.proposals.weight
         flat = {"y0": float(np.quantile(y, 0.5 - 0.4 * sign)), "slope": 0.0, "bend": 0.0}
         shared, along = flat | {like_terms.ORIGIN: self.proposals.origin}, self.proposals.x - self.proposals.x.mean()
         slopes = np.array([weight * along**power for power in range(3 if self.family.name == "peaks" else 1)])
@@ -130,8 +131,8 @@ class _Grower:
             self.fitted(terms, shared, [term]) for term in self._new_terms((y - flat["y0"]) * weight, slopes, sign)
         )
 
-    def grown(self, sign: float, most: float = math.inf) -> _Sum | None:
-        now = self.first(sign)
+    def grown(self, start: tuple[str, str], sign: float, most: float = math.inf) -> _Sum | None:
+        now = self.first(start, sign)
         while (
             now
             and now.terms.number < most
@@ -170,6 +171,11 @@ class _Grower:
         return now
 
 
+def _are_crowded(peaks: list[Term]) -> bool:
+    """As when several make up one with a tail."""
+    return any(b["mu"] - a["mu"] < 0.4 * (a["w"] + b["w"]) for a, b in pairwise(peaks))
+
+
 def _best(some: Iterator[_Sum | None]) -> _Sum | None:
     return min(filter(None, some), key=lambda own: own.score, default=None)
 
@@ -195,7 +201,10 @@ class LikeTerms:
         if earlier := self.best.get(name):  # under another noise
             best = grower.fitted(earlier.terms, *earlier.parts)
         for sign in () if earlier else signs:
-            best = _best(iter([best, grower.grown(sign, best.terms.number if best else math.inf)]))
+            best = _best(iter([best, grower.grown(_FIRST[name], sign, best.terms.number if best else math.inf)]))
+        if best and not earlier and name == "peaks" and _are_crowded(own := best.parts[1]):
+            tailed = grower.grown(_TAILED, math.copysign(1.0, sum(one["A"] for one in own)), best.terms.number - 1)
+            best = _best(iter([best, tailed]))
         return best and grower.refined(best, signs[0])
 
     def beside(self, leader: Candidate) -> list[Candidate]:
