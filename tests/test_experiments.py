@@ -18,6 +18,7 @@ from t4sr.inference.discrepancy import _shapes, gain_by_discrepancy
 from t4sr.inference.ridge import ridge
 from t4sr.model import beliefs
 from t4sr.prior import fit_grammar, grammar
+from t4sr.model.like_terms import families
 from t4sr.prior.catalogue import Catalogue
 from t4sr.prior.experiments import Experiment, bundled_kinds
 from t4sr.results.derived import Quantity
@@ -82,9 +83,12 @@ def test_a_user_can_add_a_kind(saturating, tmp_path):
 @pytest.mark.parametrize("name", bundled_kinds())
 def test_a_kind_lists_known_models_whose_chances_stay_within_their_share(name):
     catalogue, kind = Catalogue(True).expecting(Experiment(bundled_kinds(), {name: 1.0})), bundled_kinds()[name]
-    assert all(map(catalogue.entry, kind.usual + kind.also)) and set(kind.names) <= {*kind.usual, *kind.also}
+    sums = {family.title for family in families().values()}
+    assert all(catalogue.entry(title) or title in sums for title in kind.usual + kind.also)
+    assert set(kind.names) <= {*kind.usual, *kind.also}
     assert all(set(names) <= set(catalogue.entry(title).model.names) for title, (_, names) in kind.names.items())
     total = sum(math.exp(-catalogue.cost(entry)) for entry in catalogue.for_width(1))
+    total += sum(catalogue._of_width(1)[title] for title in sums)
     assert beliefs.SHARE_OF_FIELD < total < beliefs.SHARE_OF_FIELD + beliefs.SHARE_OF_NAMED
 
 
@@ -103,7 +107,8 @@ def test_derived_quantities_are_what_their_names_say():
             elif label in ("peak at", "optimum", "vertex at", "minimum at"):
                 assert curve(value + 1e-4) == pytest.approx(curve(value - 1e-4), 1e-8)
             elif label[:2] in ("EC", "IC") or (label in ("half-life", "half-time") and "ka" not in model.names):
-                assert (curve(value) - start) / (end - start) == pytest.approx(
+                lag = dict(zip(model.names, model.values, strict=True))["x0"] if "after a lag" in model.title else 0
+                assert (curve(lag + value) - start) / (end - start) == pytest.approx(
                     int(label[2:]) / 100 if label[1] == "C" else 0.5, 1e-3
                 )
             else:

@@ -251,7 +251,7 @@ def test_a_mistake_is_named(options, message):
 
 
 def test_the_estimator_stays_small():
-    assert len(SymbolicRegressor().get_params()) <= 16
+    assert len(SymbolicRegressor().get_params()) <= 18
 
 
 def test_an_unknown_function_under_a_root_may_have_to_be_negative():

@@ -21,7 +21,7 @@ def name(page):
 
 def pages_with_examples():
     for page in PAGES:
-        if re.search("```python|\ntransformer4sr", page.read_text()):
+        if re.search("```python|```bash\n[^`]*^transformer4sr", page.read_text(), re.MULTILINE):
             yield pytest.param(page, id=page.name, marks=[needs_paddlescience] if page.name == "training.md" else [])
 
 

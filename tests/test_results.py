@@ -43,7 +43,8 @@ def written_formulas(rng):
 def test_every_written_form_evaluates_to_the_prediction(rng):
     for written, X, values in written_formulas(rng):
         np.testing.assert_allclose(python_function(written.python())(*X.T), values, 1e-9, 1e-12)
-        assert spreadsheet_value(written.spreadsheet(["A2", "B2", "C2"]), X[0]) == pytest.approx(values[0], 1e-9)
+        if "LET(" not in (cell := written.spreadsheet(["A2", "B2", "C2"])):  # `test_operators` reads that
+            assert spreadsheet_value(cell, X[0]) == pytest.approx(values[0], 1e-9)
         assert latex_value(written.latex(), X[0]) == pytest.approx(values[0], 1e-9), written.latex()
 
 

@@ -115,9 +115,9 @@ def test_guesses_are_fitted_shown_and_used(rng):
     ("options", "message"),
     [
         ({"guesses": ["C*speed"]}, "unknown name 'speed'.*x1, x2"),
-        ({"guesses": "gamma(x1)"}, "unknown function 'gamma'.*exp"),
+        ({"guesses": "zeta(x1)"}, "unknown function 'zeta'.*exp"),
         ({"guesses": ["log(-x1)"]}, "no value on some rows"),
-        ({"operators": ["gamma"]}, "unknown operator 'gamma'.*sqrt"),
+        ({"operators": ["zeta"]}, "unknown operator 'zeta'.*sqrt"),
         ({"max_size": 0}, "max_size"),
         ({"time_limit": -1}, "time_limit"),
         ({"n_jobs": 0}, "n_jobs"),

@@ -36,8 +36,16 @@ class Form:
     def __init__(self, name: str, inputs: Inputs, attempt: Callable[[Callable[[], object]], None]) -> None:
         self._name, self._inputs, self._attempt, self._drawings = name, inputs, attempt, 0
         self._effects: list[Any] = []
+        self._retired = reactive.value(0)
+
+    def retire(self) -> None:
+        """For controls that leave the page. Shiny would bring them back as they were drawn, which reads as a change."""
+        with reactive.isolate():
+            self.clear()
+            self._retired.set(self._drawings)
 
     def clear(self) -> None:
+        self._retired()  # whatever draws the controls then draws them anew
         for effect in self._effects:
             effect.destroy()
         self._effects, self._drawings = [], self._drawings + 1

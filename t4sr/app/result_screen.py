@@ -154,14 +154,25 @@ def server(workspace: Workspace, form: Callable[[str], Form], intended: Callable
         laws = _laws(found())
         return found().pick(laws[min(pick() or 0, len(laws) - 1)])
 
-    follow_ups = FollowUps(workspace, result, form)
+    forms: list[Form] = []
+
+    def own_form(name: str) -> Form:
+        forms.append(form(name))
+        return forms[-1]
+
+    @reactive.effect
+    def retire() -> None:
+        for own in forms if state() != "ready" else ():
+            own.retire()
+
+    follow_ups = FollowUps(workspace, result, own_form)
     exports.server(workspace, result, log_x, follow_ups)
-    _history(workspace, form, intended)
-    _answer(workspace, found, result, log_x, form)
+    _history(workspace, own_form, intended)
+    _answer(workspace, found, result, log_x, own_form)
 
     @render.ui
     def tools() -> Any:
-        result()
+        result(), state()
         with reactive.isolate():
             return follow_ups.layout()
 

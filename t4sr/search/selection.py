@@ -17,6 +17,7 @@ from t4sr.runtime.arrays import BoolArray
 from t4sr.search.options import OPTIONS
 
 BROKEN = 1e7  # in nats: a formula that breaks what the user stated comes after all others
+_TIE = 0.2  # in nats: less than the error of a score
 _MOST_ALTERNATIVES, _LEAST_SUPPORT = 15, 2e-3
 
 
@@ -115,6 +116,15 @@ def ranked(shortlist: Shortlist, some: Iterable[Hypothesis], margin: float) -> l
     return kept
 
 
+def _simplest_of_the_best(some: list[Hypothesis]) -> list[Hypothesis]:
+    """Of forms that are as good as tied, the one with the fewest constants comes first."""
+    tied = [own for own in some if own.score < some[0].score + _TIE and own.varies == some[0].varies]
+    first = min(tied, key=lambda own: own.model.free.sum(), default=None)
+    if first is None or first is some[0]:
+        return some
+    return [first.scored(some[0].score), *(own for own in some if own is not first)]
+
+
 def _rivals(chosen: Hypothesis, supports: dict[Hypothesis, float]) -> list[Hypothesis]:
     """The likeliest other forms, and the simplest that holds up, which variants of the chosen one would crowd out."""
     rivals = [own for own, support in supports.items() if support > math.exp(-OPTIONS.rival_margin)]
@@ -140,7 +150,7 @@ def _front(shortlist: Shortlist, chosen: Hypothesis) -> list[Hypothesis]:
 
 def select(shortlist: Shortlist, stopped: str) -> Answer:
     """The rule: choose the most probable form that can be fitted to all of the data."""
-    others = ranked(shortlist, shortlist.hypotheses, 2 * OPTIONS.rival_margin)
+    others = _simplest_of_the_best(ranked(shortlist, shortlist.hypotheses, 2 * OPTIONS.rival_margin))
     while others and not (posterior := shortlist.fit_chosen(others[0])):
         del others[0]
     if not (others and posterior):

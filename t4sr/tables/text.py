@@ -20,7 +20,8 @@ def _decoded(path: Path, encoding: str | None) -> tuple[str, tuple[str, ...]]:
             ) from None
     decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
     note = f"Read the text as {decoded.original_encoding}; if names look wrong, set encoding."
-    return decoded.unicode_markup or "", () if decoded.original_encoding == "utf-8" else (note,)
+    is_sure = decoded.original_encoding == "utf-8" and not decoded.contains_replacement_characters
+    return decoded.unicode_markup or "", () if is_sure else (note,)
 
 
 def _lines(path: Path, text: str) -> list[str]:
