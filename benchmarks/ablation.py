@@ -1,10 +1,11 @@
 """What each move is worth, under a budget of work, so that machines agree.
 
-    python ablation.py [--work 1.5] [--seeds 2] [--moves NAME ...]
+    python ablation.py [--work 1.5] [--seeds 2] [--jobs N] [--moves NAME ...]
 
 Each run without a move is paired with the run on the same table and seed that has all moves. The tables are those of
-curves.json, and the laws of srsd.json, laws.json and erbench.json that tell moves apart: on seed 100, which is not
-scored, the opening does not recover them, and twice the budget does. The catalogue is off, and p is from a sign test.
+curves.json, and the laws of srsd.json, laws.json, erbench.json and compound.json that tell moves apart: on seed 100,
+which is not scored, the opening does not recover them, and the budget does. The catalogue is off, and p is from a
+sign test.
 """
 
 import argparse
@@ -53,18 +54,19 @@ def attempt(problem, seed, work, without=None):
 
 
 def tells_apart(problem, work):
-    return not attempt(problem, 100, OPENING)[0] and attempt(problem, 100, 2 * work)[0]
+    return not attempt(problem, 100, OPENING)[0] and attempt(problem, 100, work)[0]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--work", type=float, default=1.5)
     parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--jobs", type=int)
     parser.add_argument(
         "--moves", nargs="+", choices=SCHEDULE, default=[m for m in SCHEDULE if m not in ONLY_WHEN_ASKED]
     )
-    args, laws = parser.parse_args(), listed("srsd", "laws", "erbench")
-    with ProcessPoolExecutor() as pool:
+    args, laws = parser.parse_args(), listed("srsd", "laws", "erbench", "compound")
+    with ProcessPoolExecutor(args.jobs) as pool:
         telling = pool.map(partial(tells_apart, work=args.work), laws)
         problems = [law for law, tells in zip(laws, telling, strict=True) if tells] + listed("curves")
         runs = [(problem, seed) for problem in problems for seed in range(args.seeds)]

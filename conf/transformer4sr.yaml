@@ -158,6 +158,7 @@ INFER:
   max_size: 60
   guesses: null
   catalogue: true # named models; false, or a file of your own to add
+  network: true # false searches without the Transformer
   n_jobs: 1 # threads; -1 is one for each core
   resume_path: null # a result.json of the same columns, whose formulas the search goes on from
 

@@ -13,7 +13,9 @@ from t4sr.search.scorer import Scorer
 
 SYMBOLS = sympy.symbols("x1:4")
 _UNARY = [operator.token for operator in op.OPERATORS if operator.arity == 1]
-_BINARY = [op.ADD, op.MUL] * 8 + [token for token in op.FUNCTIONS if op.ARITY[token] == 2 and op.FUNCTIONS[token].forms.spreadsheet]
+_BINARY = [op.ADD, op.MUL] * 8 + [
+    token for token in op.FUNCTIONS if op.ARITY[token] == 2 and op.FUNCTIONS[token].forms.spreadsheet
+]
 
 
 def random_formula(rng, depth=3):

@@ -17,8 +17,8 @@ from t4sr.expression.evaluate import evaluate
 from t4sr.inference.discrepancy import _shapes, gain_by_discrepancy
 from t4sr.inference.ridge import ridge
 from t4sr.model import beliefs
-from t4sr.prior import fit_grammar, grammar
 from t4sr.model.like_terms import families
+from t4sr.prior import fit_grammar, grammar
 from t4sr.prior.catalogue import Catalogue
 from t4sr.prior.experiments import Experiment, bundled_kinds
 from t4sr.results.derived import Quantity

@@ -63,6 +63,7 @@ class Analysis:
     max_size: int = 60
     guesses: Sequence[str] | None = None
     catalogue: bool | str = True
+    network: bool = True
     n_jobs: int = 1
     resume_path: str | None = None
     experiment: str | None = None

@@ -30,7 +30,7 @@ from t4sr.results.result import Result
 from t4sr.results.scales import MOST_CURVES
 from t4sr.results.sketches import sketched
 from t4sr.runtime.run import Run, Sketch
-from t4sr.search.context import Proposer
+from t4sr.search.context import NoNetwork, Proposer
 from t4sr.search.engine import Search, guess_key
 from t4sr.search.finish import TableShortlist
 from t4sr.search.groups.finish import GroupShortlist
@@ -157,7 +157,7 @@ def _discover(
             raise ValueError("a template needs an unknown function, such as f(x); fit_formula fits a whole formula")
         if not np.isfinite((extended := origins.extended_data(data)).inputs).all():
             raise ValueError("an argument of a function in the template has no value on some rows")
-    proposer = load_proposer()
+    proposer = load_proposer() if settings.network else NoNetwork()
     with numerical_work():
         run = begun(run, settings, seed, started, partial(_reserve, data))
         objective = Objective(extended, run.rng)

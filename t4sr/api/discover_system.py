@@ -29,7 +29,7 @@ from t4sr.prior.rates import RATE_LAWS
 from t4sr.results.assemble_system import SystemAssembler
 from t4sr.results.result import Result
 from t4sr.runtime.run import Run
-from t4sr.search.context import Proposer
+from t4sr.search.context import NoNetwork, Proposer
 from t4sr.search.dynamics.finish import (
     SystemShortlist,
 )
@@ -107,7 +107,7 @@ def _discover(
     partial_forms = {} if settings.template is None else read_rate_templates(settings.template, whole.variables)
     if partial_forms and guesses:
         raise ValueError("a system takes a template or guesses, not both")
-    catalogue, proposer = Catalogue(settings.catalogue, RATE_LAWS), load_proposer()
+    catalogue, proposer = Catalogue(settings.catalogue, RATE_LAWS), load_proposer() if settings.network else NoNetwork()
     experiment = experiment_of(about_series(whole, table), settings.experiment, bundled_kinds())
     path_prior = PathPrior(whole, table, as_list(settings.constraints))
     with numerical_work():

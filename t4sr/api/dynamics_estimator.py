@@ -34,7 +34,7 @@ class DynamicsRegressor(SearchEstimator):
         that moves in steps is held, and any other is joined by a curve.
     experiment : the kind of experiment, which favours its own rate laws; by default it is weighed from the names.
     constraints : about a path, as in `"x > 0"` or `"x falls with t"`; or about a rate, as in `"x' rises with u"`.
-    time_limit, work_limit, operators, functions, pretrained_model_path, n_jobs, random_state, verbose : as in
+    time_limit, work_limit, operators, functions, network, pretrained_model_path, n_jobs, random_state, verbose : as in
         `SymbolicRegressor`.
 
     Attributes
@@ -59,6 +59,7 @@ class DynamicsRegressor(SearchEstimator):
         between: Between = None,
         experiment: str | None = None,
         constraints: Sequence[str] | None = None,
+        network: bool = True,
         pretrained_model_path: PathLike | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -78,6 +79,7 @@ class DynamicsRegressor(SearchEstimator):
         self.between = between
         self.experiment = experiment
         self.constraints = constraints
+        self.network = network
         self.pretrained_model_path = pretrained_model_path
         self.n_jobs = n_jobs
         self.random_state = random_state

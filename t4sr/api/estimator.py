@@ -43,6 +43,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
     noise : by default it is inferred, and outliers are set aside. Or "additive", "relative", "laplace", "poisson",
         "binomial", "by_group", "drifting" or "replicates", with which all rows count.
     absolute_sigma : whether `sample_weight` is exactly 1/sigma**2, so that errors are not scaled to the scatter.
+    network : whether the Transformer is asked at all.
     pretrained_model_path : a file or URL of other weights than the bundled ones.
     n_jobs : cores for the search; -1 is all.
     random_state : the seed.
@@ -70,6 +71,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         dimensional_constants: bool = True,
         noise: str | None = None,
         absolute_sigma: bool = False,
+        network: bool = True,
         pretrained_model_path: PathLike | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -88,6 +90,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         self.dimensional_constants = dimensional_constants
         self.noise = noise
         self.absolute_sigma = absolute_sigma
+        self.network = network
         self.pretrained_model_path = pretrained_model_path
         self.n_jobs = n_jobs
         self.random_state = random_state

@@ -63,6 +63,7 @@ class Settings:
     formula: str | None = None  # to fit in the place of a search, for the command
     varying: Sequence[str] | None = None  # of that formula's constants
     functions: Sequence[str] | None = None
+    network: bool = True
     earlier: "Result | None" = None  # whose formulas the search goes on from
 
     def __post_init__(self) -> None:
@@ -75,6 +76,8 @@ class Settings:
             allowed_tokens(as_list(self.operators))
         if not isinstance(self.catalogue, bool | str | os.PathLike):
             raise ValueError(f"catalogue must be true, false or a file of models to add, not {self.catalogue!r}")
+        if not isinstance(self.network, bool | np.bool_):
+            raise ValueError(f"network must be true or false, not {self.network!r}")
         if self.n_jobs not in (None, -1) and not (isinstance(self.n_jobs, Integral) and self.n_jobs > 0):
             raise ValueError(f"n_jobs must be a whole number above 0, or -1 for all cores, not {self.n_jobs!r}")
 

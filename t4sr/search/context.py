@@ -24,6 +24,13 @@ class Proposer(Protocol):
         """Formulas, with starting constants, for shuffled rows of y, x1..xk in which each column is of order one."""
 
 
+class NoNetwork:
+    max_inputs = 0
+
+    def propose(self, table: FloatArray, count: int, rng: np.random.Generator) -> list[Formula]:
+        return []
+
+
 @dataclass
 class Context:
     scorer: Scorer

@@ -7,9 +7,9 @@ from itertools import product
 import numpy as np
 
 from t4sr.expression.evaluate import BLOCK
-from t4sr.expression.formula import apply
+from t4sr.expression.formula import Formula, apply
 from t4sr.expression.operators import MUL
-from t4sr.inference.objective import CONFIRM_ROWS
+from t4sr.inference.objective import CONFIRM_ROWS, Objective
 from t4sr.inference.starts import best_fit
 from t4sr.model.model import Model
 from t4sr.noise.residuals import MOST_OUTLIERS, looks_like_noise, neighbour_correlation
@@ -17,8 +17,10 @@ from t4sr.prior.cost import GUESS_COST, cost_of_named
 from t4sr.prior.prior import Prior
 from t4sr.runtime.arrays import FloatArray
 from t4sr.search.context import Context, Proposer
+from t4sr.search.division.parts import divided
 from t4sr.search.like_terms.growing import LikeTerms
 from t4sr.search.named import fit_named
+from t4sr.search.population import Population
 from t4sr.search.reduction import reduction_of
 from t4sr.search.relevance import with_what_is_left
 from t4sr.search.schedule import SCHEDULE
@@ -42,7 +44,11 @@ class Search:
         self.scorer, self.run, self.options = scorer, scorer.run, scorer.options
         self.proposer, self.relevance, self.population = proposer, relevance, population_for(scorer)
         self.relevance_to_y = relevance
-        self.schedule = {name: entry for name, entry in SCHEDULE.items() if entry.applies(scorer.prior)}
+        self.schedule = {
+            name: entry
+            for name, entry in SCHEDULE.items()
+            if entry.applies(scorer.prior) and (proposer.max_inputs or not entry.needs_network)
+        }
         self.spent, self.turns = dict.fromkeys(self.schedule, 0.0), dict.fromkeys(self.schedule, 0)
         self.progress_at = self.started_afresh_at = 0.0  # by the work done
         self.reviewed: Candidate | None = None
@@ -133,11 +139,8 @@ class Search:
             return self._names_are_overdue()
         return self.run.share_used() > self.options.share_before_review[self.scorer.objective.has_many_rows]
 
-    def _is_settled(self) -> bool:
-        """Whether the leader leaves only noise, and has long had no challenger."""
-        objective, fit = self.scorer.objective, self.leader.fit
-        if self.run.work - self.progress_at < max(self.options.patience, 1.5 * self.progress_at):
-            return False
+    def _leaves_only_noise(self, candidate: Candidate) -> bool:
+        objective, fit = self.scorer.objective, candidate.fit
         if objective.is_nearly_exact(fit):  # the other rows are outliers only if they are far out
             inexact = np.abs(fit.residuals[~objective.rounding_only(fit)])
             return len(inexact) < MOST_OUTLIERS * objective.rows and bool((inexact > 1e-4).all())
@@ -145,6 +148,11 @@ class Search:
         return looks_like_noise(
             fit.residuals, axes[:, : objective.rows], len(fit.precision), objective.noise.outlier_share
         )
+
+    def _is_settled(self) -> bool:
+        """Whether the leader leaves only noise, and has long had no challenger."""
+        is_unchallenged = self.run.work - self.progress_at >= max(self.options.patience, 1.5 * self.progress_at)
+        return is_unchallenged and self._leaves_only_noise(self.leader)
 
     def _patience_when_exact(self) -> float:
         """How much longer to look for a shorter exact formula.
@@ -211,19 +219,52 @@ class Search:
         is_smaller = reduction and 0 < len(reduction.arguments) < len(closest.formula.columns)
         if not (reduction and is_smaller and (own := reduction.objective(objective, rng))):
             return
-        prior, best = Prior(own, scorer.prior.allowed, scorer.prior.max_size, rng), self.leader.score
-        with self.run.child(self.options.work_per_reduction, 0.5) as run:
-            smaller = Search(Scorer(own, prior, run), self.proposer, np.ones(len(prior.columns)))
-            smaller.explore()
-        for member in smaller.population.pool.best(1)[:8]:
+        best, smaller = self.leader.score, self._searched(own, self.options.work_per_reduction, 0.5)
+        for member in smaller.pool.best(1)[:8]:
             whole = apply(MUL, reduction.scale, member.formula.substituted(reduction.arguments))
             self.population.admit(whole, "reduction", prune=member is smaller.leader)
         self.note_progress(best)
+
+    def _searched(self, table: Objective, work: float, share: float, known: Formula | None = None) -> Population:
+        """A smaller table. It needs no search if the formula that is known is short and exact there."""
+        prior = Prior(table, self.scorer.prior.allowed, self.scorer.prior.max_size, self.run.rng)
+        with self.run.child(work, share) as run:
+            smaller = Search(scorer := Scorer(table, prior, run), self.proposer, np.ones(len(prior.columns)))
+            own = known and scorer.assess(scorer.normalised(known))
+            if own and own.exact and own.cost < self.options.cost_of_a_plain_law:
+                smaller.population.keep(own, "part")
+            else:
+                smaller.explore()
+        return smaller.population
+
+    def _divide(self) -> bool:
+        """Solves the parts of a close formula apart, and says whether it found any."""
+        scorer, island, options, best = self.scorer, self.population.island, self.options, self.leader.score
+        closest = min(island.members, key=lambda member: member.score)
+        if (
+            len(scorer.prior.columns) < 2
+            or not scorer.objective.has_many_rows
+            or closest.fit.scale > options.close_enough_to_divide
+        ):
+            return False
+        if self._leaves_only_noise(self.leader):
+            return False
+
+        def solve(table: Objective, known: Formula) -> list[Formula]:
+            return [own.formula for own in self._searched(table, options.work_per_part, 0.7, known).pool.best(1)[:4]]
+
+        parents = dict.fromkeys([closest, island.choose("divide", (2.0, 15.0), self.run.rng)])
+        joined = divided(scorer, [scorer.prior.origins.expanded(own.formula) for own in parents], solve)
+        for rank, whole in enumerate(joined):
+            self.population.admit(whole, "division", prune=not rank)
+        self.note_progress(best)
+        return bool(joined)
 
     def explore(self, after_each_move: Callable[[], object] = bool) -> str:
         """Returns why it stopped."""
         run, population, next_review = self.run, self.population, self.options.first_review
         template, next_reduction = self.scorer.prior.known.template, self.options.first_reduction
+        next_division = self.options.first_division
         while self.scorer.prior.columns and (not template or template.arguments):
             if self.leader.exact:
                 if run.work - self.progress_at >= self._patience_when_exact() or run.is_over():
@@ -235,6 +276,15 @@ class Search:
                 next_review = 1.25 * run.work + 0.1
                 if not self.leader.exact and self._is_settled() and (not population.widen() or self._is_settled()):
                     return "settled"
+            if run.work > next_division and not self.leader.exact and not template:
+                before = run.work
+                is_divided = self._divide()
+                self.started_afresh_at += run.work - before
+                next_reduction += run.work - before
+                next_division = run.work + max(
+                    self.options.work_between_divisions, 0.0 if is_divided else 8 * (run.work - before)
+                )
+                continue
             if run.work > next_reduction and not self.leader.exact and not template:
                 before = run.work
                 self._solve_reduced()

@@ -20,6 +20,11 @@ class Options:
     close_approximation: float = 0.03  # the most that its residuals' scale may be
     first_reduction: float = 0.8  # the work before it
     work_between_reductions: float = 0.3  # after a look that found none
+    first_division: float = 0.3  # the work before it
+    work_between_divisions: float = 0.25
+    work_per_part: float = 0.3
+    close_enough_to_divide: float = 0.1  # the most that a formula's residuals' scale may be
+    close_frame: float = 1e-4  # and what free curves in its gaps may leave, for each to be searched
     lead_when_following: float = 0.02  # how far ahead of its share a move may get by following new leaders
     head_start: float = 0.012  # work that each move counts as spent, so that large shares come sooner
     share_for_fresh_starts: float = 0.75  # the rest of the budget goes to the best of all starts

@@ -34,10 +34,13 @@ class Entry(NamedTuple):
     opening_turns: int = 0  # that it gets before any shares count
     worth_of_fit: tuple[float, float] = (1.0, 15.0)  # in nats for a unit of loss: the range that parents are ranked by
     follows: float = 0.0  # it gets each new light leader at once, if its residuals are under this scale
+    needs_network: bool = False
 
 
 SCHEDULE = {
-    "propose": Entry(questions.propose, 0.9, opening_turns=1),
+    "propose": Entry(questions.propose, 0.9, opening_turns=1, needs_network=True),
+    "peel": Entry(questions.peel, 1.5, needs_network=True),
+    "repair": Entry(questions.repair, 1.5, needs_network=True),
     "similarity": Entry(similarity.use_groups, 3.0, similarity.has_units),
     "identity": Entry(relations.find_identity, 0.3, opening_turns=2),
     "grow": Entry(monomials.grow, 3.0),

@@ -1,6 +1,7 @@
 """Asks the network about the table, or about a smaller one."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -13,8 +14,10 @@ from t4sr.expression.operators import ADD, MUL
 from t4sr.inference.fit import distinct_by_loss
 from t4sr.runtime.arrays import FloatArray
 from t4sr.search.context import Context
+from t4sr.search.moves.sums import clear_powers, product_of_powers, raised
 
 _FEWEST_ROWS = 3
+_PEELED = (0, -1, 2, 0, -2)  # powers of y; 0 is its logarithm
 
 
 def answers_for(context: Context, target: FloatArray, inputs: list[Formula], count: int) -> list[Formula]:
@@ -58,3 +61,36 @@ def _inputs(context: Context) -> list[Formula]:
 
 def propose(context: Context) -> Iterator[Batch]:
     yield Batch.of(answers_for(context, context.objective.confirmed.y, _inputs(context), 64 if context.turn else 24))
+
+
+def peel(context: Context) -> Iterator[Batch]:
+    """Asks for what is left of y without its clear powers and one outer function."""
+    rng, variables = context.rng, context.variables(context.proposer.max_inputs)
+    powers = clear_powers(context, variables) * (rng.random() < 0.8)
+    scale, others = product_of_powers(context, variables, powers), list(compress(variables, powers == 0))
+    left = context.objective.confirmed.y / context.values(scale)[: context.objective.rows]
+    sign, power = np.sign(np.median(left)), _PEELED[context.turn % len(_PEELED)]
+    inner = (sign * left) ** power if power else np.log(sign * left)
+    yield Batch.of(
+        [
+            apply(MUL, number(sign), scale, raised(own, power))
+            for own in answers_for(context, inner, others or variables, 48)
+        ]
+    )
+
+
+def repair(context: Context) -> Iterator[Batch]:
+    """Asks for what a part of the parent should be, given the rest."""
+    rng, formula, wanted = context.rng, context.parent.formula, context.traced[1]
+    nodes = [
+        node for node in {*context.parts.products, *context.parts.factors} if node and formula.subtree(node).columns
+    ]
+    if not nodes:
+        return
+    sizes = np.array([min(formula.subtree(node).size, 12) ** 1.5 for node in nodes])
+    node = rng.choice(nodes, p=sizes / sizes.sum())
+    part = formula.subtree(node)
+    inputs = [variable(j) for j in part.columns]
+    if rng.random() < 0.3:
+        inputs += [x for x in context.variables(8) if x.columns[0] not in formula.columns]
+    yield Batch.of([formula.replaced(node, own) for own in answers_for(context, wanted[node], inputs, 32)])

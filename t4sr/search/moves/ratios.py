@@ -82,15 +82,12 @@ def _scanned(
 
 
 def transcendental_ratios(context: Context, x: Formula, wanted: FloatArray, weight: FloatArray) -> list[Formula]:
-    """(a + b*x)/(1 + c*E) and the like, or their roots, where E is exp or cos of k*x or k/x."""
-    formulas = []
-    for power in (1, 2) if wanted.min() > 0 else (1,):
-        y, own = wanted[:BLOCK] ** power, weight[:BLOCK] / np.abs(wanted[:BLOCK] ** power)
-        for along, token in product((x, apply(INV, x)), (EXP, COS)) if np.isfinite(y * own).all() else ():
-            for above in _NUMERATORS if token == EXP and along is x and power == 1 else _NUMERATORS[:1]:
-                found = _scanned(token, along, context.values(along)[: len(y)], above, y, own)
-                formulas += [raised(formula, power) for formula in found]
-    context.spend(5e-3)
+    """(a + b*x)/(1 + c*E) and the like, where E is exp(k*x), exp(k/x) or cos(k*x)."""
+    y, own, formulas = wanted[:BLOCK], weight[:BLOCK] / np.abs(wanted[:BLOCK]), []
+    for along, token in ((x, EXP), (apply(INV, x), EXP), (x, COS)) if np.isfinite(y * own).all() else ():
+        for above in _NUMERATORS if token == EXP and along is x else _NUMERATORS[:1]:
+            formulas += _scanned(token, along, context.values(along)[: len(y)], above, y, own)
+    context.spend(3e-3)
     return formulas
 
 

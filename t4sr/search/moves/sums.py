@@ -9,7 +9,7 @@ import numpy as np
 
 from t4sr.expression.batch import Batch
 from t4sr.expression.formula import Formula, apply, constant, monomial, number
-from t4sr.expression.operators import ADD, CB, COS, EXP, LOG, MUL, NEG, POW, SIN, SQ, SQRT
+from t4sr.expression.operators import ADD, COS, EXP, LOG, MUL, NEG, POW, SIN, SQ, SQRT
 from t4sr.inference.subsets import best_subsets
 from t4sr.runtime.arrays import FloatArray, IntArray
 from t4sr.search.context import Context
@@ -164,9 +164,6 @@ def _survey(context: Context) -> list[Formula]:
     if len(variables) == 1:
         found = sums_in_one(context, variables[0], sign * y, weight)
         asked = [(squares, power, True, 30) for power in (1, 2, -2, 4)]
-        if context.objective.has_many_rows and 0.3 < np.abs(context.values(x := variables[0])).max() < 7:
-            plain = [apply(token, own) for token in (SIN, COS, EXP) for own in (x, *squares, apply(CB, x))]
-            asked.append(([x, *plain], 1, False, 70))  # a pure number needs no scale inside a function
     else:
         asked = [(squares, power, True, 160) for power in (2, -2, 0)]
     asked += [(waves, power, False, 170) for power in (1, -1) if 0 < len(waves) - len(variables) <= 4]
