@@ -96,10 +96,19 @@ def test_a_function_that_calls_itself_has_a_fingerprint_that_follows_its_constan
 
 
 def test_the_search_compiles_nothing_in_a_second_process():
-    code = "from t4sr.network.loading import bundled_model; from t4sr.search.warm_up import warm_up\n"
+    code = "from t4sr.network.loading import bundled_model; from t4sr.api.warm_up import warm_up\n"
     code += "bundled_model(), warm_up()"
     run_python(code, PYTHONHASHSEED="1")
     assert "compiling" not in run_python(code, PYTHONHASHSEED="2").stderr
+
+
+def test_a_second_process_shares_the_compiling_only_when_there_is_some(toy):
+    (toy / "toy" / "other.py").write_text("def mark():\n    open('marked', 'a').write('x')\n")
+    code = "from t4sr.runtime import second_core; from toy.entry import *; second_core.usable_cores = lambda: 2\n"
+    code += "with second_core.compiling_beside('toy.other:mark', 'toy.missing:name'): entry(helpers.Pair(3.0, 4.0))"
+    for _ in range(2):
+        run_python(code, cwd=toy, NUMBA_CACHE_DIR=str(toy / "cache"))
+        assert (toy / "marked").read_text() == "x"
 
 
 def test_a_damaged_cache_is_rebuilt(toy):

@@ -11,6 +11,7 @@ import numpy as np
 from t4sr.api.given_formula import best_suited, fit_given
 from t4sr.api.searching import Stages, begun, searched
 from t4sr.api.settings import Settings, as_list
+from t4sr.api.warm_up import numerical_work
 from t4sr.data.dataset import Dataset
 from t4sr.data.validation import training_data
 from t4sr.expression.definitions import defined
@@ -39,7 +40,6 @@ from t4sr.search.parallel import explore_on_cores
 from t4sr.search.precision import look_under_rounding
 from t4sr.search.relevance import relevance
 from t4sr.search.scorer import Scorer
-from t4sr.search.warm_up import numerical_work
 
 if TYPE_CHECKING:
     from t4sr.tables.table import Table

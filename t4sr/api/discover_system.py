@@ -9,6 +9,7 @@ from typing import Any
 from t4sr.api.given_system import fit_given_system
 from t4sr.api.searching import Stages, begun, searched
 from t4sr.api.settings import Settings, as_list
+from t4sr.api.warm_up import numerical_work
 from t4sr.data.dataset import Dataset
 from t4sr.data.series import Series
 from t4sr.expression.definitions import defined
@@ -36,7 +37,6 @@ from t4sr.search.dynamics.finish import (
 from t4sr.search.dynamics.rates import Rate
 from t4sr.search.dynamics.rounds import SystemSearch
 from t4sr.search.engine import guess_key
-from t4sr.search.warm_up import numerical_work
 
 
 def _as_rates(model: Model, count: int, text: str, cost: float) -> list[Rate]:
@@ -107,11 +107,12 @@ def _discover(
     partial_forms = {} if settings.template is None else read_rate_templates(settings.template, whole.variables)
     if partial_forms and guesses:
         raise ValueError("a system takes a template or guesses, not both")
-    catalogue, proposer = Catalogue(settings.catalogue, RATE_LAWS), load_proposer() if settings.network else NoNetwork()
+    catalogue = Catalogue(settings.catalogue, RATE_LAWS)
     experiment = experiment_of(about_series(whole, table), settings.experiment, bundled_kinds())
     path_prior = PathPrior(whole, table, as_list(settings.constraints))
     with numerical_work():
         load_integrator()
+        proposer = load_proposer() if settings.network else NoNetwork()
         run = begun(run, settings, seed, started, lambda left: min(0.5 * left, 0.3 + 0.06 * left + 4e-5 * whole.y.size))
         path = smooth_path(series := without_spikes(whole))
         make_prior = partial(Prior, allowed=allowed, max_size=settings.max_size, rng=run.rng)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from t4sr.api.settings import as_list, varying_constants
+from t4sr.api.warm_up import numerical_work
 from t4sr.data.dataset import Dataset
 from t4sr.data.stated import Stated
 from t4sr.data.validation import training_data
@@ -32,7 +33,6 @@ from t4sr.results.result import Result
 from t4sr.runtime.arrays import BoolArray
 from t4sr.runtime.files import PathLike
 from t4sr.search.options import OPTIONS
-from t4sr.search.warm_up import numerical_work
 
 _STEPS = 5000
 _OUT_OF_ORDER = 1.0  # in nats, of a fit whose Top is under its Bottom

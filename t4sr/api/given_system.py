@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from t4sr.api.settings import varying_constants
+from t4sr.api.warm_up import numerical_work
 from t4sr.data.dataset import Dataset
 from t4sr.data.doses import doses_by_run
 from t4sr.data.inputs import Between
@@ -24,7 +25,6 @@ from t4sr.ode.given_fit import fitted_system
 from t4sr.ode.outliers import cells_set_aside
 from t4sr.results.assemble_system import SystemAssembler
 from t4sr.results.result import Result
-from t4sr.search.warm_up import numerical_work
 
 _FAR_OFF = "A better fit may have been missed; starting values, as in '; k ~ 2', would help."
 

@@ -2,9 +2,9 @@
 
 from importlib import import_module
 
+from t4sr.api.warm_up import warm_up
 from t4sr.network.loading import bundled_model
 from t4sr.prior.catalogue import Catalogue
-from t4sr.search.warm_up import warm_up
 from t4sr.tables.units import quantity
 
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from t4sr.api.discover import discover_in_table
 from t4sr.api.settings import Settings
+from t4sr.api.warm_up import warm_up
 from t4sr.network.checkpoint import read_checkpoint
 from t4sr.network.loading import load_for_search
 from t4sr.results.report import report_files
 from t4sr.results.result import Result
 from t4sr.search.context import Proposer
-from t4sr.search.warm_up import warm_up
 from t4sr.tables.table import Table
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -31,9 +32,8 @@ def as_pandas(X: Any) -> Any:
 
 
 def is_table(X: Any) -> bool:
-    from t4sr.tables.table import Table  # it needs pandas, which the demo does without
-
-    return isinstance(X, Table)
+    module = sys.modules.get("t4sr.tables.table")  # it is slow to import, and without it there is no table
+    return module is not None and isinstance(X, module.Table)
 
 
 def column_names(X: Any) -> list[str] | None:

@@ -1,19 +1,20 @@
 """Values and derivatives of a formula, over blocks of rows. One interpreter serves every formula."""
 
-from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from t4sr.expression.formula import Formula
-from t4sr.expression.operators import ADD, ARITY, BY_TOKEN, CONSTANT, FIRST_OWN, MUL, OPERATORS, VARIABLE, Operator
+from t4sr.expression.operator_loops import BLOCK, addresses, run_loop
+from t4sr.expression.operators import ADD, ARITY, CONSTANT, FIRST_OWN, MUL, VARIABLE
 from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
-from t4sr.runtime.compiled import YES, compiled, elementwise, inner
+from t4sr.runtime.compiled import YES, compiled, inner
 
-BLOCK = 64  # rows evaluated together: all of a formula's values stay in the first-level cache
 MAX_BODY = 80  # nodes of an own function
-#: [own token, tokens or values, node], with each size last. Compiled code gets it as an argument, so it may change.
-BODIES = np.zeros((len(ARITY) - FIRST_OWN, 2, MAX_BODY + 1))
+#: [own token, tokens or values, node], with each size last; and in a last slab, the address of each built-in
+#: operator's loop. Compiled code gets it as an argument, so it may change.
+DEFINITIONS = np.zeros((len(ARITY) - FIRST_OWN + 1, 2, MAX_BODY + 1))
 
 
 class Tape(NamedTuple):
@@ -24,61 +25,20 @@ class Tape(NamedTuple):
     adjoint: FloatArray  # [node, row] the derivative of the whole formula by the node
     end: IntArray  # where the node's subtree stops; a second operand starts at end[node + 1]
     live: BoolArray  # whether the node depends on a fitted constant
-    bodies: FloatArray  # `BODIES`. One of them is worked out in the last nodes of the other arrays
+    defined: FloatArray  # `definitions()`. An own function is worked out in the last nodes of the other arrays
 
 
-Apply = Callable[[int, FloatArray, FloatArray, int, int], None]
-
-
-def _loop(operator: Operator) -> Apply:
-    """Compiles a row of the operator table into a vectorised loop."""
-    value_and_slopes = elementwise(operator.value_and_slopes)
-
-    def unary(token: int, value: FloatArray, slope: FloatArray, node: int, second: int) -> None:
-        result, a, by_a = value[node], value[node + 1], slope[node + 1]
-        for row in range(len(result)):
-            result[row], by_a[row] = value_and_slopes(a[row])
-
-    def binary(token: int, value: FloatArray, slope: FloatArray, node: int, second: int) -> None:
-        result, a, b, by_a, by_b = value[node], value[node + 1], value[second], slope[node + 1], slope[second]
-        for row in range(len(result)):
-            result[row], by_a[row], by_b[row] = value_and_slopes(a[row], b[row])
-
-    apply = {1: unary, 2: binary}[operator.arity]
-    apply.__qualname__ = f"apply_{operator.name}"
-    return inner(apply)
-
-
-def _dispatcher(operators: Sequence[Operator]) -> Apply:
-    """Of operators in the order of their tokens. By halves, since numba optimises a function again in each caller."""
-    if len(operators) == 1:
-        return _loop(operators[0])
-    middle = len(operators) // 2
-    lower, upper, first_upper = (
-        _dispatcher(operators[:middle]),
-        _dispatcher(operators[middle:]),
-        operators[middle].token,
-    )
-
-    def apply(token: int, value: FloatArray, slope: FloatArray, node: int, second: int) -> None:
-        if token < first_upper:
-            lower(token, value, slope, node, second)
-        else:
-            upper(token, value, slope, node, second)
-
-    apply.__qualname__ = f"apply_{operators[0].name}_to_{operators[-1].name}"
-    return inner(apply)
-
-
-# Sums and products are most of all nodes, so `forward` and `backward` spell them out and store no slopes for them.
-_apply = _dispatcher(sorted(own for own in OPERATORS if own.arity and own.token not in (ADD, MUL)))
-_apply_sum_or_product = _dispatcher([BY_TOKEN[ADD], BY_TOKEN[MUL]])
+@cache
+def definitions() -> FloatArray:
+    """What compiled code is given: `DEFINITIONS`, with the addresses in it."""
+    DEFINITIONS[-1, 0, list(addresses())] = list(addresses().values())  # they have fewer bits than a float holds
+    return DEFINITIONS
 
 
 @compiled
-def new_tape(size: int, bodies: FloatArray) -> Tape:
+def new_tape(size: int, defined: FloatArray) -> Tape:
     rows = np.empty((3, size + MAX_BODY, BLOCK))
-    return Tape(rows[0], rows[1], rows[2], np.empty(size + MAX_BODY, np.int64), np.empty(size, np.bool_), bodies)
+    return Tape(rows[0], rows[1], rows[2], np.empty(size + MAX_BODY, np.int64), np.empty(size, np.bool_), defined)
 
 
 @inner
@@ -90,10 +50,8 @@ def _apply_own(body: FloatArray, tape: Tape, node: int, second: int) -> None:
         token, own, end[at] = int(body[0, at - first]), body[1, at - first], at + 1
         for _ in range(ARITY[token]):
             end[at] = end[end[at]]
-        if token in (ADD, MUL):
-            _apply_sum_or_product(token, value, slope, at, end[at + 1])
-        elif ARITY[token]:
-            _apply(token, value, slope, at, end[at + 1])
+        if ARITY[token]:
+            run_loop(int(tape.defined[-1, 0, token]), value, slope, at, end[at + 1] if ARITY[token] == 2 else at)
         else:
             for row in range(BLOCK):
                 value[at, row] = value[second if own else node + 1, row] if token == VARIABLE else own
@@ -130,25 +88,25 @@ def forward(tokens: IntArray, values: FloatArray, columns: FloatArray, start: in
         token, result = tokens[node], value[node]
         if ARITY[token]:
             second = tape.end[node + 1]
-            if token == MUL:
+            if token == MUL:  # sums and products are most of all nodes, so no slopes are stored for them
                 a, b = value[node + 1], value[second]
-                for row in range(len(result)):
+                for row in range(BLOCK):
                     result[row] = a[row] * b[row]
             elif token == ADD:
                 a, b = value[node + 1], value[second]
-                for row in range(len(result)):
+                for row in range(BLOCK):
                     result[row] = a[row] + b[row]
             elif token < FIRST_OWN:
-                _apply(token, value, slope, node, second)
+                run_loop(int(tape.defined[-1, 0, token]), value, slope, node, second)
             else:
-                _apply_own(tape.bodies[token - FIRST_OWN], tape, node, second if ARITY[token] == 2 else node + 1)
+                _apply_own(tape.defined[token - FIRST_OWN], tape, node, second if ARITY[token] == 2 else node + 1)
         elif token == VARIABLE:
             column = columns[int(values[node]), start:]
-            for row in range(len(result)):
+            for row in range(BLOCK):
                 result[row] = column[row]
         else:
             same = values[node]
-            for row in range(len(result)):
+            for row in range(BLOCK):
                 result[row] = same
 
 
@@ -161,12 +119,12 @@ def backward(tokens: IntArray, tape: Tape) -> None:
             if tape.live[operand]:
                 below = tape.adjoint[operand]
                 if token == ADD:
-                    for row in range(len(below)):
+                    for row in range(BLOCK):
                         below[row] = above[row]
                 else:
                     sibling = tape.end[operand] if position == 0 else node + 1
                     factor = tape.value[sibling] if token == MUL else tape.slope[operand]
-                    for row in range(len(below)):
+                    for row in range(BLOCK):
                         below[row] = above[row] * factor[row]
             operand = tape.end[operand]
 
@@ -178,10 +136,10 @@ def _sweep(
     columns: FloatArray,
     value: FloatArray,
     adjoint: FloatArray,
-    bodies: FloatArray,
+    defined: FloatArray,
 ) -> None:
     """Fills as many nodes' rows of `value` and `adjoint` as each has."""
-    tape = new_tape(len(tokens), bodies)
+    tape = new_tape(len(tokens), defined)
     link(tokens, tape, len(adjoint) > 0)
     for start in range(0, columns.shape[1], BLOCK):
         forward(tokens, values, columns, start, tape, YES)
@@ -205,7 +163,7 @@ def as_columns(inputs: FloatArray) -> FloatArray:
 
 def evaluate_columns(formula: Formula, columns: FloatArray) -> FloatArray:
     value = np.empty((1, columns.shape[1]))
-    _sweep(formula.tokens, formula.values, columns, value, value[:0], BODIES)
+    _sweep(formula.tokens, formula.values, columns, value, value[:0], definitions())
     return value[0]
 
 
@@ -217,7 +175,7 @@ def evaluate(formula: Formula, inputs: FloatArray) -> FloatArray:
 def trace(formula: Formula, columns: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Each node's value, and the derivative of the formula by that value: both [node, row]."""
     value, adjoint = np.empty((2, formula.size, columns.shape[1]))
-    _sweep(formula.tokens, formula.values, columns, value, adjoint, BODIES)
+    _sweep(formula.tokens, formula.values, columns, value, adjoint, definitions())
     return value, adjoint
 
 

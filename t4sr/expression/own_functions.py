@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from t4sr.expression import operators as op
-from t4sr.expression.evaluate import BODIES, evaluate
+from t4sr.expression.evaluate import DEFINITIONS, evaluate
 from t4sr.expression.formula import Formula
 
 
@@ -38,7 +38,8 @@ def registered(own: Own) -> Own:
             return known
         if (token := next((token for token in op.OWN_TOKENS[own.arity] if token not in OWN), None)) is None:
             raise ValueError(f"one process can define {len(op.OWN_TOKENS[own.arity])} such functions; start a new one")
-        BODIES[token - op.FIRST_OWN, :, : own.body.size], BODIES[token - op.FIRST_OWN, 0, -1] = own.body, own.body.size
+        slab = DEFINITIONS[token - op.FIRST_OWN]
+        slab[:, : own.body.size], slab[0, -1] = own.body, own.body.size
         row = op.BY_TOKEN[token] = op.own_operator(
             token, own.name, lambda *by_row: evaluate(own.body, np.column_stack(by_row))
         )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from t4sr.expression import operators as op
-from t4sr.expression.evaluate import BODIES, trace
+from t4sr.expression.evaluate import definitions, trace
 from t4sr.expression.formula import Formula
 from t4sr.inference.kernel import fit_from_starts
 from t4sr.model.model import Model
@@ -49,7 +49,9 @@ def fit_many(model: Model, starts: FloatArray, sample: Sample, steps: int) -> tu
     values, reached = np.tile(model.formula.values, (len(starts), 1)), np.empty_like(starts)
     values[:, is_constant] = starts[:, model.ties]
     tolerance = ENOUGH / sample.rows
-    losses, *_ = fit_from_starts(free.formula.tokens, values, free.ties, free.bounds, sample, steps, tolerance, BODIES)
+    losses, *_ = fit_from_starts(
+        free.formula.tokens, values, free.ties, free.bounds, sample, steps, tolerance, definitions()
+    )
     reached[:, model.ties] = values[:, is_constant]
     return reached, np.nan_to_num(losses, nan=np.inf)
 
@@ -85,7 +87,7 @@ def fit_model(model: Model, sample: Sample, steps: int = 100, enough: float = EN
         gaps.append(sharpness)
     free, values = model.free_part(), model.formula.values[None].copy()
     (loss,), scale, taken, residuals, jacobian, precision = fit_from_starts(
-        free.formula.tokens, values, free.ties, free.bounds, sample, steps, enough / sample.rows, BODIES
+        free.formula.tokens, values, free.ties, free.bounds, sample, steps, enough / sample.rows, definitions()
     )
     for sharpness in gaps:  # each counts like one more row
         jacobian, precision = np.column_stack([jacobian, scale * sharpness]), precision + np.diag(sharpness**2)

@@ -54,7 +54,7 @@ def _linearise(tokens: IntArray, values: FloatArray, sample: Sample, tape: Tape,
             node, j = nodes[i], work.ties[i]
             size, is_first = abs(values[node]) if values[node] != 0.0 else 1.0, node == work.firsts[j]
             source, column = tape.adjoint[node], work.jacobian[j, start:]
-            for row in range(len(source)):
+            for row in range(BLOCK):
                 slope = source[row] * size
                 column[row] = (slope if abs(slope) < 1e100 else 0.0) + (0.0 if is_first else column[row])
 
@@ -248,13 +248,13 @@ def fit_from_starts(
     sample: Sample,
     steps: int,
     tolerance: float,
-    bodies: FloatArray,
+    defined: FloatArray,
 ) -> tuple[FloatArray, float, int, FloatArray, FloatArray, FloatArray]:
     """Improves each row of `starts` [start, node] in place, and returns their losses and all the steps taken.
 
     The scale, residuals, Jacobian and normal matrix are those of the last.
     """
-    tape, work = new_tape(len(tokens), bodies), new_workspace(len(tokens), len(sample.y))
+    tape, work = new_tape(len(tokens), defined), new_workspace(len(tokens), len(sample.y))
     for i in range(len(ties)):
         work.ties[i], work.bounds[ties[i], 0], work.bounds[ties[i], 1] = ties[i], bounds[ties[i], 0], bounds[ties[i], 1]
     losses, scale, total, count = np.empty(len(starts)), 1.0, 0, len(bounds)

@@ -25,7 +25,7 @@ from t4sr.runtime.fingerprint import fingerprint
 
 _HOME = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
 CACHE_FOLDER = Path(_HOME, "t4sr")
-COMPILING = "compiling for this machine, once. It takes about a minute."
+_COMPILING = "compiling for this machine, once. It takes about 15 seconds."
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
@@ -81,7 +81,7 @@ class CodeCache(NullCache):
             stored = b""
         checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
         if checksum != hashlib.sha256(code).digest():
-            say_once(COMPILING)
+            say_once(_COMPILING)
             PROGRESS.begin(self.dispatcher.__name__)
             return None
         rtsys.initialize(context)  # all that the code needs; `context.refresh` would load the whole compiler

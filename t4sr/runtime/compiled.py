@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 
-from t4sr.runtime.code_cache import CACHE_FOLDER, COMPILING, CodeCache, say_once
+from t4sr.runtime.code_cache import CodeCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,12 +18,6 @@ ZERO: Any = np.int64(0)
 # Never "nnan" or "ninf": NaN and infinity are how a formula says that it has left its domain.
 _STRICT = {"contract"}
 _REORDERED = {"contract", "reassoc", "nsz"}
-
-
-def announce_compiling(last_function: str) -> None:
-    """Explains the wait beforehand, if this function has never been cached."""
-    if not any(CACHE_FOLDER.glob(f"{last_function}-*")):
-        say_once(COMPILING)
 
 
 def _cached(function: Function, nogil: bool) -> Function:
@@ -60,3 +54,16 @@ def summing(function: Function) -> Function:
 def elementwise(function: Function) -> Function:
     """A function of numbers that melts into the loop which calls it, so that the loop is vectorised."""
     return _internal(function, _STRICT, forceinline=True, no_cpython_wrapper=True)
+
+
+def by_address(function: Callable[..., None], signature: Any) -> Callable[[], int]:
+    """Like `inner`, but callers get only its address, so that their code holds none of its own. Cached on disk."""
+    dispatcher = numba.njit(function, error_model="numpy", fastmath=_STRICT, _nrt=False, no_cpython_wrapper=True)
+    dispatcher._cache = CodeCache(dispatcher)
+
+    def address() -> int:
+        dispatcher.compile(signature)
+        result = dispatcher.overloads[signature.args]
+        return int(result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name))
+
+    return address

@@ -37,7 +37,7 @@ _LONG = (
     "shorter one, so check it on rows from a wider range."
 )
 _SLACK = 1e-6  # past the range of a mean count or a probability
-_ROWS_FOR_THE_CHOSEN, _ROWS_FOR_OTHERS = 100_000, 1024
+_ROWS_FOR_THE_CHOSEN, _ROWS_FOR_OTHERS, _ROWS_WHEN_LATE = 100_000, 1024, 256
 
 
 def nothing_keeps_to(broken: str) -> str:
@@ -217,4 +217,5 @@ class TableShortlist(Shortlist):
         return fitted
 
     def fit_other(self, hypothesis: Hypothesis, fit: Evidence, is_shown: bool) -> Posterior:
-        return self._posterior(hypothesis.source, fit, 30 if is_shown else 5 * (not self.is_exact), _ROWS_FOR_OTHERS)
+        rows = _ROWS_WHEN_LATE if self.scorer.run.is_late() and not is_shown else _ROWS_FOR_OTHERS
+        return self._posterior(hypothesis.source, fit, 30 if is_shown else 5 * (not self.is_exact), rows)

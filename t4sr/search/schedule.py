@@ -45,7 +45,7 @@ SCHEDULE = {
     "identity": Entry(relations.find_identity, 0.3, opening_turns=2),
     "grow": Entry(monomials.grow, 3.0),
     "edit": Entry(edits.edit, 1.8),
-    "requested": Entry(requested.try_requested, 2.0, requested.requested_functions),
+    "requested": Entry(requested.try_requested, 2.0, requested.requested_functions, follows=1.0),
     "symmetry": Entry(symmetry.reduce_by_symmetry, 3.0, symmetry.has_several_inputs, worth_of_fit=(8.0, 80.0)),
     "sum": Entry(sums.sparse_sums, 2.2),
     "close": Entry(closed_forms.close_series, 1.0, follows=1e-3),

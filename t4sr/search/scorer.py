@@ -8,7 +8,7 @@ import numpy as np
 
 from t4sr.expression.algebra import Sum, skeleton
 from t4sr.expression.batch import Batch
-from t4sr.expression.evaluate import BODIES
+from t4sr.expression.evaluate import definitions
 from t4sr.expression.formula import Formula
 from t4sr.expression.normal_form import loosened, to_formula, to_normal_form
 from t4sr.inference.fit import Fit, fit_model
@@ -74,7 +74,7 @@ class Scorer:
         allowed = self.prior.screened | (not only_new)
         seen = self.run.seen if only_new else np.zeros(256, np.int64)
         losses, costs, evaluated = screen(
-            batch, sample, allowed, seen, steps, loss_threshold, self.prior.variable_cost, BODIES
+            batch, sample, allowed, seen, steps, loss_threshold, self.prior.variable_cost, definitions()
         )
         self.run.spend(1e-4 + evaluated * _WORK_PER_NODE_AND_ROW)
         return losses, costs

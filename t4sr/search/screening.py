@@ -9,7 +9,7 @@ from t4sr.inference.kernel import begin, descend, new_workspace
 from t4sr.noise.kernels import Sample
 from t4sr.prior.cost import structural_cost_of
 from t4sr.runtime.arrays import BoolArray, FloatArray, IntArray
-from t4sr.runtime.compiled import elementwise, inner, nogil
+from t4sr.runtime.compiled import ZERO, elementwise, inner, nogil
 
 _NEGATIVE = -(2**63)  # two of these cancel
 _TOLERANCE = 2e-3  # in the loss per row
@@ -51,16 +51,16 @@ def screen(
     steps: int,
     loss_threshold: float,
     variable_cost: float,
-    bodies: FloatArray,
+    defined: FloatArray,
 ) -> tuple[FloatArray, FloatArray, int]:
     """Fits each formula in place. Returns the losses, the structural costs, and the nodes evaluated times their rows.
 
     `seen` remembers each formula with the loss that it started from. One met again keeps an infinite loss.
     """
-    count, longest = len(batch.bounds) - 1, 1
+    count, longest = len(batch.bounds) - 1, ZERO + 1
     for i in range(count):
         longest = max(longest, batch.bounds[i + 1] - batch.bounds[i])
-    tape, work, keys = new_tape(longest, bodies), new_workspace(longest, len(sample.y)), np.empty(longest, np.int64)
+    tape, work, keys = new_tape(longest, defined), new_workspace(longest, len(sample.y)), np.empty(longest, np.int64)
     losses, structural_costs, evaluated = np.empty(count), np.empty(count), 0
     for i in range(count):
         span = slice(batch.bounds[i], batch.bounds[i + 1])

@@ -115,10 +115,12 @@ def _blur(y: FloatArray, is_experiment: bool) -> None:
 
 
 @compiled
-def _measure(ids: IntArray, constants: FloatArray, table: FloatArray, may_be_negative: bool) -> int:
+def _measure(
+    ids: IntArray, constants: FloatArray, table: FloatArray, may_be_negative: bool, defined: FloatArray
+) -> int:
     """Returns the number of rows."""
     size, width = len(ids), len(table) - 1
-    tape, values, angles = new_tape(size, np.empty((0, 0, 0))), np.zeros(size), np.zeros(COLUMNS, np.bool_)
+    tape, values, angles = new_tape(size, defined), np.zeros(size), np.zeros(COLUMNS, np.bool_)
     tokens, parent, end = ids.copy(), np.zeros(size, np.int64), np.zeros(size, np.int64)
     for node in range(size):
         values[node] = ids[node] == NUMBER
@@ -176,12 +178,12 @@ def _measure(ids: IntArray, constants: FloatArray, table: FloatArray, may_be_neg
 
 
 @nogil
-def measure(examples: Examples, seed: int) -> None:
+def measure(examples: Examples, seed: int, defined: FloatArray) -> None:
     """Fills in the constants, tables and rows for the ids and widths."""
     np.random.seed(seed)
     for i in range(len(examples.ids)):
         ids, table = examples.ids[i, : np.count_nonzero(examples.ids[i])], examples.tables[i, : examples.widths[i] + 1]
         for attempt in range(3):
-            examples.rows[i] = _measure(ids, examples.constants[i], table, attempt == 0)
+            examples.rows[i] = _measure(ids, examples.constants[i], table, attempt == 0, defined)
             if examples.rows[i]:
                 break

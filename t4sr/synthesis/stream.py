@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from t4sr.expression.evaluate import definitions
 from t4sr.expression.operators import CONSTANT, SOS, VOCABULARY
 from t4sr.network.decoding import MAX_TOKENS, size_class
 from t4sr.network.features import COLUMN_FEATURES, COLUMNS, ROW_FEATURES, ROWS, fill_features
@@ -47,7 +48,7 @@ def _from_grammar(count: int, rng: np.random.Generator, held_out: bool) -> Examp
             while is_held_out(words) != held_out:
                 words, width = draw_form(forms)
             fresh.ids[i : i + repeats, : len(words)], fresh.widths[i : i + repeats] = [_ID[w] for w in words], width
-        measure(fresh, int(rng.integers(2**31)))
+        measure(fresh, int(rng.integers(2**31)), definitions())
         for whole, part in zip(drawn, fresh, strict=True) if fresh is not drawn else ():
             whole[lacking] = part
     return drawn

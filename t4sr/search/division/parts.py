@@ -39,7 +39,8 @@ def _frames(objective: Objective, formulas: list[Formula]) -> list[Frame]:
     if len(columns) > 1 and np.isfinite(logs := np.log(np.abs(np.column_stack([inputs, y / y[0]])))).all():
         level, *powers = np.linalg.lstsq(np.column_stack([np.ones(len(y)), logs[:, :-1]]), logs[:, -1], rcond=None)[0]
         factors = [apply(POW, apply(ABS, variable(j)), number(n)) for j, n in zip(columns, powers, strict=True)]
-        found += [Frame(apply(MUL, constant(y[0] * np.exp(level)), *gaps), first, tuple(factors))] * (min(y / y[0]) > 0)
+        if (y / y[0]).min() > 0:
+            found.append(Frame(apply(MUL, constant(y[0] * np.exp(level)), *gaps), first, tuple(factors)))
     return [frame for frame in found if len(frame.parts) <= _MOST_GAPS]
 
 

@@ -31,6 +31,7 @@ _FIRST = {
 }
 _TAILED = "tailed", "a parabola"
 _STEPS, _KEPT, _WEAKEST = 40, 8, 3
+_NO_SPECTRUM = 2e-4  # residuals that one formula leaves: no further peak or wave is hidden under them
 _ONLY_NOISE = 0.25  # a correlation of neighbouring residuals
 _SPARE = 4  # constants beyond those of a formula that leaves only noise
 _CLEAR_SKEW, _MARGIN = 0.8, 25.0
@@ -216,6 +217,7 @@ class LikeTerms:
         if (
             len(columns) != 1
             or noise.name in self.noises
+            or leader.fit.scale < _NO_SPECTRUM
             or not (prior.catalogue.has_bundled and prior.has_usual_operators)
         ):
             return []

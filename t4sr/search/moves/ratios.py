@@ -18,7 +18,7 @@ _NUMERATORS = np.array([[(0, 0), (0, 1)], [(0, 0), (1, 0)], [(1, 0), (1, 1)]])  
 _STEPS = np.linspace(-1, 1, 11)
 _RATES = {  # across the rows
     EXP: np.concatenate([sign * np.r_[np.geomspace(0.5, 8, 10), 10:42:2] for sign in (1, -1)]),
-    COS: np.concatenate([np.geomspace(0.5, 3, 7), np.arange(4.0, 30)]),
+    COS: np.concatenate([np.geomspace(0.5, 3, 7), np.arange(4.0, 40)]),
 }
 
 
@@ -63,7 +63,8 @@ def _scanned(
     token: int, along: Formula, x: FloatArray, above: IntArray, y: FloatArray, weight: FloatArray
 ) -> list[Formula]:
     """The best P/(1 + c*E), where E is the function of k*x. Only k is not linear, so that is narrowed down."""
-    rates, found = _RATES[token] / np.ptp(x), []
+    span = np.ptp(x) if token == EXP else np.abs(x).max()  # no coefficient can make up for a wrong phase
+    rates, found = _RATES[token] / span, []
     for width in (0.3, 0.06, 0.012, 0.0):
         curves = (np.exp if token == EXP else np.cos)(rates[:, None] * x)
         design = np.stack([*(x**i * curves**j for i, j in above), -y * curves], axis=1) * weight
@@ -76,7 +77,7 @@ def _scanned(
         below = 1 + (solutions / sizes)[:, -1] * curves[usable]
         misses = np.median(np.abs(((solutions * design).sum(axis=1) - y * weight) / below), axis=1)
         best = np.nan_to_num(misses, nan=np.inf).argmin()
-        reach = min(abs(rates[best]), (6 if token == EXP else 3) / np.ptp(x))
+        reach = min(abs(rates[best]), (6 if token == EXP else 3) / span)
         found, rates = [(rates[best], (solutions / sizes)[best, :, 0])], rates[best] + width * _STEPS * reach
     return [_written(along, apply(token, apply(MUL, constant(rate), along)), above, own) for rate, own in found]
 

@@ -28,7 +28,7 @@ _OF_A_PIECE = {
     2: ("mul ~1 mul H F mul ~1/P,~0.3/P P ~1,~3", "mul ~1 mul H F ~1,~3 mul ~1/P P", "mul ~1 mul H F P ~1*P,~2",
         "add H mul ~0.3*H F mul ~1/P P ~1,~3", "mul ~1 F H P", "mul ~1 F P H"),
 }  # fmt: skip
-_AROUND = {1: ("mul ~1*H F mul ~1/H,~0.3/H H",), 2: ("F H ~0.5*H,~1*H,~1.5*H",)}
+_AROUND = {1: ("mul ~1*H F mul ~1/H,~0.3/H,~3/H H",), 2: ("F H ~0.5*H,~1*H,~1.5*H",)}
 
 
 def requested_functions(prior: Prior) -> list[op.Operator]:
