@@ -1,10 +1,10 @@
-"""Laws recovered against time, beside Operon: the same problems, judge, machine and one thread each.
+"""Laws recovered against time, beside Operon and eggp: the same problems, judge, machine and one thread each.
 
-    python benchmarks/peers.py [--seconds 0.2 1 10] [--solvers t4sr operon pysr] [--out DIR]
+    python benchmarks/peers.py [--seconds 0.2 1 10] [--solvers t4sr operon eggp] [--problems FILE] [--rows 8000]
 
 The peers get rescaled data and our operators where they have them. They may answer late, the judge picks the best
 formula of their front, and a law that they recover once counts for all longer limits. t4sr must be on time with one
-answer, at each limit anew. Operon comes with `pip install '.[operon]'`.
+answer, at each limit anew. The peers need NumPy 2, so give them an environment without PaddleScience.
 """
 
 import argparse
@@ -57,21 +57,14 @@ def operon_front(X, y, seconds):
     ]
 
 
-def pysr_front(X, y, seconds):
-    from pysr import PySRRegressor
+def eggp_front(X, y, seconds):
+    from eggp import EGGP
 
-    model = PySRRegressor(
-        binary_operators=["+", "-", "*", "/", "^"],
-        unary_operators=["square", "sqrt", "exp", "log", "sin", "cos", "tanh"],
-        maxsize=30,
-        niterations=10**6,
-        timeout_in_seconds=seconds,
-        procs=0,
-        multithreading=False,
-        temp_equation_file=True,
-        verbosity=0,
-    ).fit(X, y, variable_names=[f"x{j + 1}" for j in range(X.shape[1])])
-    return list(zip(model.equations_["loss"], map(str, model.equations_["sympy_format"]), strict=True))
+    names = "add,sub,mul,div,square,sqrt,exp,log,sin,cos,tanh,power"
+    model = EGGP(gen=10**6, nPop=100, maxSize=30, nonterminals=names, optIter=20, max_time=max(int(seconds), 1))
+    front = model.fit(X, y).results
+    texts = (re.sub(r"x(\d+)", lambda found: f"x{int(found[1]) + 1}", text) for text in front["Expression"])
+    return list(zip(front["loss_train"].astype(float), (text.lower().replace("^", "**") for text in texts), strict=True))
 
 
 def without_dust(formula, X):
@@ -99,7 +92,7 @@ def peer_recovers(front_of, problem, options):
         took.append(time.perf_counter() - started)
         back = {sympy.Symbol(f"x{j}"): sympy.Symbol(f"x{j}") / own for j, own in enumerate(units, 1)}
         for text in sorted({text for error, text in front if error < 1e-7}, key=len)[:5]:
-            formula = sympy.sympify(text)
+            formula = sympy.sympify(text, {"square": lambda x: x**2})
             answers.extend(unit * without_dust(one, X).xreplace(back) for one in (formula, sympy.expand_mul(formula)))
         return 0
 
@@ -116,7 +109,7 @@ def counted_screen(batch, sample, *arguments, screen=scorer.screen):
 
 def recovers(solver, problem, options):
     if solver != "t4sr":
-        return peer_recovers({"operon": operon_front, "pysr": pysr_front}[solver], problem, options)
+        return peer_recovers({"operon": operon_front, "eggp": eggp_front}[solver], problem, options)
     with mock.patch.object(scorer, "screen", counted_screen):
         found, _, took, _ = attempt(problem, t4sr_solver, options)
     return found, took
@@ -139,7 +132,8 @@ def main():
     parser.add_argument("--problems", type=Path, default=Path(__file__).with_name("srsd.json"))
     parser.add_argument("--every", type=int, default=1, help="take every Nth problem")
     parser.add_argument("--seconds", type=float, nargs="+", default=[0.2, 1, 10])
-    parser.add_argument("--solvers", nargs="+", choices=["t4sr", "operon", "pysr"], default=["t4sr", "operon"])
+    parser.add_argument("--solvers", nargs="+", choices=["t4sr", "operon", "eggp"], default=["t4sr", "operon", "eggp"])
+    parser.add_argument("--rows", type=int, default=8000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=Path("outputs_transformer4sr", "peers"))
     args, rows = parser.parse_args(), []
@@ -148,8 +142,8 @@ def main():
     args.out.mkdir(parents=True, exist_ok=True)
     for solver in args.solvers:
         if solver != "t4sr":  # the judge would take a missing package for 120 misses
-            __import__({"operon": "pyoperon", "pysr": "pysr"}[solver])
-        options = argparse.Namespace(seed=args.seed, dummies=False, rows=8000, noise=0.0, lenient=solver != "t4sr")
+            __import__({"operon": "pyoperon", "eggp": "eggp"}[solver])
+        options = argparse.Namespace(seed=args.seed, dummies=False, rows=args.rows, noise=0.0, lenient=solver != "t4sr")
         options.seconds, left = min(args.seconds), problems
         recovers(solver, problems[0], options)  # loads and compiles
         for options.seconds in sorted(args.seconds):

@@ -128,7 +128,7 @@ PIECEWISE = {
 @pytest.mark.parametrize(("name", "catalogue"), [*((name, True) for name in PIECEWISE), ("erf", False)])
 def test_the_functions_on_request(name, catalogue, rng):
     formula, clean = PIECEWISE[name]
-    noise = 0.003 * clean.std()
+    noise = (0.003 if name == "erf" else 0.01) * clean.std()  # squares of erf come very near it
     y = clean + noise * rng.standard_normal(60)
     given = fit_formula(formula, X[:, None], y)
     assert np.abs(given.predict(X[:, None]) - clean).max() < 1.5 * noise and not given.warnings

@@ -107,6 +107,8 @@ def label(axes: Axes, x: str, y: str, x_scale: Scale = Scale(), y_scale: Scale =
     """The last step for a panel, since it fixes the limits."""
     axes.set_title(title, loc="left")
     axes.set(xlabel=legible(x), ylabel=legible(y))
+    if axes.get_xscale() == "linear":  # long labels, such as years, would run together
+        axes.locator_params("x", nbins=6, steps=[1, 2, 5, 10])
     for axis, scale in ((axes.xaxis, x_scale), (axes.yaxis, y_scale)):
         if scale.is_log:
             _mark_decades(axis, scale)
