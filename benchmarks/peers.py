@@ -63,8 +63,9 @@ def eggp_front(X, y, seconds):
     names = "add,sub,mul,div,square,sqrt,exp,log,sin,cos,tanh,power"
     model = EGGP(gen=10**6, nPop=100, maxSize=30, nonterminals=names, optIter=20, max_time=max(int(seconds), 1))
     front = model.fit(X, y).results
-    texts = (re.sub(r"x(\d+)", lambda found: f"x{int(found[1]) + 1}", text) for text in front["Expression"])
-    return list(zip(front["loss_train"].astype(float), (text.lower().replace("^", "**") for text in texts), strict=True))
+    texts = front["Expression"].str.lower().str.replace("^", "**")
+    texts = texts.str.replace(r"x(\d+)", lambda found: f"x{int(found[1]) + 1}", regex=True)
+    return list(zip(front["loss_train"].astype(float), texts, strict=True))
 
 
 def without_dust(formula, X):

@@ -273,3 +273,4 @@ def test_a_template_keeps_its_lighter_formulas_when_time_runs_out(monkeypatch):
     X, y = table(lambda x: special.k0(x) * special.erf(3 * x), rows=400, low=0.05)
     result = search(X, y, 1.0, template="f(x1)*exp(g(x1) - a*x1)")
     assert result.law.r2 > 0.999 and len(result.front) > 2
+    assert all(law.r2 > 0.9 for law in result.front if law.size > result.law.size)  # a robust loss once hid their poles

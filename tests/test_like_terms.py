@@ -86,7 +86,7 @@ def test_groups_share_centres_and_widths(rng):
 def test_sums_of_waves_and_of_decays(rng):
     t = np.linspace(0, 20, 200)
     y = 1 + 2 * np.sin(1.1 * t + 0.3) + np.sin(2.9 * t + 2) + 0.6 * np.sin(4.7 * t + 1) + 0.1 * rng.standard_normal(200)
-    periods = search(t[:, None], y).law.constants["value"].filter(regex="^T")
+    periods = search(t[:, None], y, work_limit=2).law.constants["value"].filter(regex="^T")
     assert periods.tolist() == pytest.approx(2 * np.pi / np.array([1.1, 2.9, 4.7]), 0.01)
     t, rates = np.geomspace(0.01, 100, 150), np.array([8, 1, 0.15, 0.02])
     y = np.exp(-t[:, None] * rates) @ [5, 3, 1, 0.4] * (1 + 0.003 * rng.standard_normal(150))

@@ -111,6 +111,17 @@ def test_a_second_process_shares_the_compiling_only_when_there_is_some(toy):
         assert (toy / "marked").read_text() == "x"
 
 
+def test_the_run_that_compiles_gives_the_digits_of_later_ones(tmp_path):
+    code = """
+import numpy as np, t4sr
+x = np.random.default_rng(0).uniform(0.1, 3, (400, 1))
+result = t4sr.SymbolicRegressor(work_limit=0.2, random_state=0).fit(x, np.tanh(x * np.exp(np.sin(x)))[:, 0]).result_
+print([law.rmse for law in result.front])
+"""
+    first, second = (run_python(code, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
+    assert "compiling" in first.stderr and "compiling" not in second.stderr and first.stdout == second.stdout
+
+
 def test_a_damaged_cache_is_rebuilt(toy):
     call(toy)
     (path,) = (toy / "cache" / "t4sr").iterdir()

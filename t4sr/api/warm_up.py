@@ -22,11 +22,7 @@ from t4sr.search.screening import screen
 from t4sr.search.splice import NO_PIECE, Sites, patterns, splice
 
 #: About half of the compiling.
-_FOR_ANOTHER_CORE = (
-    "t4sr.expression.evaluate:definitions",
-    "t4sr.network.loading:bundled_model",
-    f"{__name__}:load_the_small_ones",
-)
+_FOR_ANOTHER_CORE = "t4sr.expression.evaluate:definitions", "t4sr.network.loading:bundled_model"
 
 
 def _load_the_fitters(objective: Objective) -> None:
@@ -37,7 +33,7 @@ def _load_the_fitters(objective: Objective) -> None:
     fit_from_starts(one.tokens, np.ones((1, 1)), ties, bounds, sample, 1, 1.0, DEFINITIONS)
 
 
-def load_the_small_ones() -> None:
+def _load_the_small_ones() -> None:
     x, first = np.linspace(1, 2, 8), np.zeros(1, np.int64)
     splice(Sites(variable(0), first, first + 1, np.ones(1)), patterns("mul ~1 H"), NO_PIECE)
     occam_factor(np.eye(1))
@@ -51,10 +47,11 @@ def warm_up() -> ThreadpoolController:
     objective = Objective(Dataset.of(x[:, None], x), rng)
     with compiling_beside(*_FOR_ANOTHER_CORE):
         _load_the_fitters(objective)
+        _load_the_small_ones()
         objective.noise.residuals(x, objective.data)
         scorer = Scorer(objective, Prior(objective, allowed_tokens(None), 9, rng), Run.unlimited(rng))
         scorer.assess(scorer.normalised(variable(0)))  # by now, the other has the operators
-    load_the_small_ones()
+        objective.values(variable(0))
     return ThreadpoolController()
 
 

@@ -7,6 +7,7 @@ import numba
 import numpy as np
 
 from t4sr.runtime.code_cache import CodeCache
+from t4sr.runtime.linking import EntryCompiler, InnerCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,15 +21,15 @@ _STRICT = {"contract"}
 _REORDERED = {"contract", "reassoc", "nsz"}
 
 
-def _cached(function: Function, nogil: bool) -> Function:
-    dispatcher = numba.njit(function, nogil=nogil, error_model="numpy")
+def _cached(function: Function, **options: Any) -> Function:
+    dispatcher = numba.njit(function, error_model="numpy", pipeline_class=EntryCompiler, **options)
     dispatcher._cache = CodeCache(dispatcher)  # numba has no public way to give a function another cache
     return dispatcher
 
 
 def compiled(function: Function) -> Function:
     """An entry point from Python, cached on disk."""
-    return _cached(function, nogil=False)
+    return _cached(function)
 
 
 def nogil(function: Function) -> Function:
@@ -38,28 +39,28 @@ def nogil(function: Function) -> Function:
 
 def _internal(function: Function, fastmath: set[str], **options: Any) -> Function:
     # Counting references to arrays (`_nrt`) would cost more than the arithmetic on a block of rows.
-    return numba.njit(function, error_model="numpy", fastmath=fastmath, _nrt=False, no_cfunc_wrapper=True, **options)
+    options |= {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
+    return numba.njit(function, fastmath=fastmath, pipeline_class=InnerCompiler, **options)
 
 
 def inner(function: Function) -> Function:
     """Called from compiled code only. It may not allocate."""
-    return _internal(function, _STRICT, no_cpython_wrapper=True)
+    return _internal(function, _STRICT)
 
 
 def summing(function: Function) -> Function:
     """Like `inner`, but free to reorder additions, without which a sum over rows is not vectorised."""
-    return _internal(function, _REORDERED, no_cpython_wrapper=True)
+    return _internal(function, _REORDERED)
 
 
 def elementwise(function: Function) -> Function:
     """A function of numbers that melts into the loop which calls it, so that the loop is vectorised."""
-    return _internal(function, _STRICT, forceinline=True, no_cpython_wrapper=True)
+    return _internal(function, _STRICT, forceinline=True)
 
 
 def by_address(function: Callable[..., None], signature: Any) -> Callable[[], int]:
     """Like `inner`, but callers get only its address, so that their code holds none of its own. Cached on disk."""
-    dispatcher = numba.njit(function, error_model="numpy", fastmath=_STRICT, _nrt=False, no_cpython_wrapper=True)
-    dispatcher._cache = CodeCache(dispatcher)
+    dispatcher: Any = _cached(function, fastmath=_STRICT, _nrt=False, no_cpython_wrapper=True)
 
     def address() -> int:
         dispatcher.compile(signature)

@@ -26,6 +26,7 @@ from t4sr.search.weighing import (
     is_approximation,
     rough_score,
     structures_of,
+    understatement,
     unweighed,
     weighed,
 )
@@ -143,6 +144,7 @@ class TableShortlist(Shortlist):
 
     def _hypothesis(self, own: Candidate, key: str = "") -> Hypothesis:
         model, error = own.fit.model, self.scorer.objective.typical_error(own.fit)
+        error *= understatement(own) if self.is_approximation else 1.0
         key = key or (own.key if model.names else skeleton(self.scorer.normalised(own.formula) or ()))
         return Hypothesis(key, model, error, own, partial(self._scores, own), bool(model.names))
 

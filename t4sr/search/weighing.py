@@ -18,7 +18,7 @@ from t4sr.search.selection import score_of
 _SYSTEMATIC = (0.5, 0.85)  # correlations of neighbouring residuals: if they are tiny, and at any size
 _NO_NOISE = 0.01  # a chance of structure in the residuals
 _TINY = 2e-3  # residuals, as a share of the range of y
-
+_HEAVIEST_TAILS = 10.0  # the RMS of an approximation's residuals, over their robust size
 
 Scores = list[tuple[float, Evidence]]  # minus the log of the probability with each kind of noise
 
@@ -52,10 +52,16 @@ def _cost(scorer: Scorer, candidate: Candidate) -> float:
     return math.inf if candidate.broken else candidate.unit_cost + final
 
 
+def understatement(candidate: Candidate) -> float:
+    """Of an approximation's error by a robust loss, which hardly sees a pole."""
+    overall = np.hypot.reduce(candidate.fit.residuals) / len(candidate.fit.residuals) ** 0.5
+    return float(np.fmax(1.0, overall / (_HEAVIEST_TAILS * np.exp(candidate.fit.loss))))
+
+
 def as_approximation(scorer: Scorer, candidate: Candidate) -> Scores:
     """Errors that are alike from row to row count as a few rows, and far digits not at all."""
     options = scorer.options
-    error, rows = _relative_error(scorer.objective, candidate), scorer.objective.rows
+    error, rows = _relative_error(scorer.objective, candidate) * understatement(candidate), scorer.objective.rows
     few = min(options.rows_of_an_approximation, rows)
     more = min(options.rows_of_gross_errors * (len(scorer.prior.columns) - 1), rows - few)
     misfit = few * math.log(math.hypot(error, options.finest_approximation)) + more * math.log(
