@@ -189,8 +189,9 @@ def test_a_law_that_only_a_helper_finds_is_the_answer(budget, is_helper, rng, mo
 
 def test_a_series_that_is_exact_to_rounding_gives_way_to_its_shorter_closed_form(rng):
     X, y = table("x1*tanh(2e-4*x2/x3)", rng, [(1, 3)] * 3)
-    found = fit(X, y, catalogue=False).sympy()
-    assert found.atoms(sympy.Function) and found.count(sympy.Symbol("x2")) == 1  # the rows cannot tell sin from tanh
+    found = [SymbolicRegressor(work_limit=6, catalogue=False, random_state=seed).fit(X, y).sympy() for seed in range(6)]
+    closed = [own for own in found if own.atoms(sympy.Function) and own.count(sympy.Symbol("x2")) == 1]
+    assert len(closed) >= 5  # the rows cannot tell sin from tanh
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -1,5 +1,6 @@
 """A fit that is running: its best formula so far, and that formula's curve."""
 
+import time
 from typing import Any
 
 from shiny import reactive, render, req, ui
@@ -17,14 +18,18 @@ def layout() -> ui.Tag:
 def server(workspace: Workspace) -> None:
     is_running, formula = settled(lambda: bool(workspace.job())), settled(lambda: workspace.best().formula)
 
-    def on_the_beat() -> Any:
+    @settled
+    def beat() -> float:
+        """The search's reports drive it: Shiny's timer prints a traceback if its tab closes at the wrong moment."""
+        workspace.best()
+        return time.monotonic() // _BETWEEN_PLOTS
+
+    @settled
+    def drawn() -> str:
         """Drawing takes longer than the search takes to change its mind."""
-        if is_running():
-            reactive.invalidate_later(_BETWEEN_PLOTS)
+        beat()
         with reactive.isolate():
             return workspace.best().formula
-
-    drawn = settled(on_the_beat)
 
     @render.ui
     def running() -> Any:

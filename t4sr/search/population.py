@@ -22,6 +22,7 @@ from t4sr.search.tidy import pruned
 from t4sr.search.variation import varied
 
 _WORTH_OF_FIT = (200, 8, 3, 20)  # nats for a unit of loss: a batch's best are picked under each in turn
+_SNAPPING = 2.0  # nats by which tidying may yet shorten an exact formula more than another
 _ROUNDING_LOSS, _MOST_TIED = 1.5, 12  # above the log of the floor; and of a batch: the lightest, and as many others
 
 
@@ -209,7 +210,7 @@ class Population:
         scorer.run.rng.shuffle(tied[_MOST_TIED:])
         forms = (scorer.normalised(batch.formula(i)) for i in tied[: 2 * _MOST_TIED])
         for formula in sorted(map(to_formula, filter(None, forms)), key=scorer.prior.cost)[:_MOST_TIED]:
-            if not self.leader.exact or scorer.prior.cost(formula) < self.leader.cost:
+            if not self.leader.exact or scorer.prior.cost(formula) < self.leader.cost + _SNAPPING:
                 self.admit(formula, origin, prune=False)
 
     def sift(self, batch: Batch, origin: str, parent: Candidate, parent_loss: float) -> None:
