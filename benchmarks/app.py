@@ -68,8 +68,8 @@ def one_round(browser, folder):
         )
         page.locator("#grid td").nth(2).dblclick()
         page.locator("#grid textarea").fill("3.5")
-        timed("100,000 rows: a cell changed", page, lambda: page.keyboard.press("Enter"), has("#notes", "Changed"))
-        timed("100,000 rows: a first formula", page, search.click, has(".best code, #law", "x"))
+        timed("100,000 rows: a cell changed", page, lambda: page.keyboard.press("Enter"), has("#notes li", "Changed"))
+        timed("100,000 rows: a first formula", page, search.click, has(".best code, #law *", "x"))
 
 
 if __name__ == "__main__":
