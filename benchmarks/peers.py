@@ -9,10 +9,12 @@ answer, at each limit anew. The peers need NumPy 2, so give them an environment 
 
 import argparse
 import json
+import multiprocessing
 import re
 import time
 import warnings
 from collections import Counter
+from importlib.util import find_spec
 from pathlib import Path
 from unittest import mock
 
@@ -57,7 +59,7 @@ def operon_front(X, y, seconds):
     ]
 
 
-def eggp_front(X, y, seconds):
+def _eggp_front(X, y, seconds):
     from eggp import EGGP
 
     names = "add,sub,mul,div,square,sqrt,exp,log,sin,cos,tanh,power"
@@ -66,6 +68,16 @@ def eggp_front(X, y, seconds):
     texts = front["Expression"].str.lower().str.replace("^", "**")
     texts = texts.str.replace(r"x(\d+)", lambda found: f"x{int(found[1]) + 1}", regex=True)
     return list(zip(front["loss_train"].astype(float), texts, strict=True))
+
+
+def eggp_front(X, y, seconds):
+    """In a process of its own, since it may never return."""
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        try:
+            return pool.apply_async(_eggp_front, (X, y, seconds)).get(seconds + 7)
+        except multiprocessing.TimeoutError:
+            print("eggp was stopped, 7 s past its limit", flush=True)
+            return []
 
 
 def without_dust(formula, X):
@@ -142,8 +154,8 @@ def main():
     warnings.simplefilter("ignore")
     args.out.mkdir(parents=True, exist_ok=True)
     for solver in args.solvers:
-        if solver != "t4sr":  # the judge would take a missing package for 120 misses
-            __import__({"operon": "pyoperon", "eggp": "eggp"}[solver])
+        if not find_spec({"operon": "pyoperon"}.get(solver, solver)):  # the judge would take that for 120 misses
+            parser.error(f"{solver} is not installed")
         options = argparse.Namespace(seed=args.seed, dummies=False, rows=args.rows, noise=0.0, lenient=solver != "t4sr")
         options.seconds, left = min(args.seconds), problems
         recovers(solver, problems[0], options)  # loads and compiles
