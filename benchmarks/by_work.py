@@ -1,4 +1,4 @@
-"""Solvers for the judges under a budget of work, which gives one result on any machine, with the catalogue on or off.
+"""Solvers for the judges under a budget of work, which does not depend on the clock, with the catalogue on or off.
 
 WORK=2 python judge.py srsd.json --lenient --solver by_work.py:off
 WORK=2 python curves.py curves.json --seconds 1000 --solver by_work.py:curve_off
