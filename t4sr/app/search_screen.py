@@ -40,7 +40,7 @@ def server(workspace: Workspace) -> None:
     def progress() -> Any:
         job, share = needed(workspace.job()), workspace.best().share
         doing = "Fitting" if job.analysis.formula else "Finishing" if job.is_stopping or share >= 1 else "Searching"
-        doing = doing if workspace.compiling() is None else "Waiting for the preparation, which takes about 15 seconds"
+        doing = doing if workspace.compiling() is None else "Waiting for the preparation, which takes 15 to 20 seconds"
         return ui.tags.label(doing, ui.tags.progress(value=f"{share:.2f}" if share else None))
 
     @render.ui

@@ -25,7 +25,7 @@ from t4sr.runtime.fingerprint import fingerprint
 
 _HOME = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
 CACHE_FOLDER = Path(_HOME, "t4sr")
-_COMPILING = "compiling for this machine, once. It takes about 15 seconds."
+_COMPILING = "compiling for this machine, once. It takes 15 to 20 seconds."
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
